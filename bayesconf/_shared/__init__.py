@@ -1,0 +1,1 @@
+"""Plumbing that ``bayesconf`` and ``ddcrowd`` both use. It imports nothing from either."""

@@ -1,0 +1,112 @@
+"""What both commands share: file options, one-line errors, and CSV that is safe in a spreadsheet.
+
+Nothing heavy is imported at the top, so that ``--help`` answers at once.
+"""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FILE_OPTIONS = ("encoding", "sheet", "separator", "decimal")
+
+
+def pair(text: str) -> tuple[str, str]:
+    """Parse an option's NAME=VALUE."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name.strip(), value.strip()
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    """Add ``--column`` and the options in ``FILE_OPTIONS``."""
+    parser.add_argument(
+        "--column",
+        "--columns",
+        type=pair,
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help="the file's name for a column; may be repeated",
+    )
+    parser.add_argument("--encoding", help="of a text file (default: UTF-8)")
+    parser.add_argument("--sheet", help="of a workbook that has several tables")
+    parser.add_argument("--separator", help="between cells (default: found from the header)")
+    parser.add_argument("--decimal", choices=[".", ","], help="mark, where it is unclear")
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    """Add ``--seed`` and the options that ``write_outputs`` serves."""
+    parser.add_argument("--seed", type=int, default=0, help="random seed (default: 0)")
+    parser.add_argument("--out", type=Path, metavar="FILE.nc", help="save the whole result")
+    parser.add_argument("--csv", type=Path, metavar="FOLDER", help="write the tables as CSV")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a report")
+    parser.add_argument("--pseudonyms", action="store_true", help="hide people's ids in the report")
+
+
+def write_outputs(
+    arguments: argparse.Namespace, result: Any, tables: Mapping[str, "pd.DataFrame"]
+) -> None:
+    """Save, tabulate and report a result as the options ask."""
+    if arguments.out:
+        result.save(arguments.out)
+    if arguments.csv:
+        for name, table in tables.items():
+            write_csv(table, _spare_the_input(arguments, arguments.csv / f"{name}.csv"))
+    if arguments.report:
+        result.report(arguments.report, pseudonyms=arguments.pseudonyms)
+
+
+def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+    """Write a table in which no text can run as a formula."""
+    from bayesconf._shared.storage import replacing
+
+    def inert(cell: Any) -> Any:
+        return (
+            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
+        )
+
+    safe = frame.reset_index(allow_duplicates=True).map(inert).rename(columns=inert)
+    with replacing(path) as scratch:  # Excel reads UTF-8 only after a byte-order mark.
+        safe.to_csv(scratch, index=False, encoding="utf-8-sig")
+
+
+def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Call the chosen subcommand's ``action`` with its arguments, and return the exit status."""
+    arguments = parser.parse_args(argv)
+    os.environ.setdefault("MPLBACKEND", "agg")
+    try:
+        _prepare_outputs(arguments)
+        return arguments.action(arguments) or 0
+    except (ValueError, OSError) as error:
+        print(f"{parser.prog}: error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"{parser.prog}: interrupted", file=sys.stderr)
+        return 130
+
+
+def _prepare_outputs(arguments: argparse.Namespace) -> None:
+    """Find out before a long fit, and not after it, whether its results can be written."""
+    files = [path for name in ("out", "report") if (path := getattr(arguments, name, None))]
+    if len({path.resolve() for path in files}) < len(files):
+        raise ValueError("--out and --report name the same file. Give each its own.")
+    folders = [_spare_the_input(arguments, path).parent for path in files]
+    for folder in filter(None, [*folders, getattr(arguments, "csv", None)]):
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(f"{folder} cannot be written to. Choose another folder.")
+
+
+def _spare_the_input(arguments: argparse.Namespace, path: Path) -> Path:
+    source = getattr(arguments, "file", None)
+    if path.is_dir() or (source and path.resolve() == Path(source).resolve()):
+        raise ValueError(f"{path} is a folder or the input file. Write to another path.")
+    return path

@@ -1,0 +1,73 @@
+"""PyTensor Ops that run a Numba kernel natively and are cached on disk."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+
+type Signature = Sequence[tuple[str, int]]
+
+
+class KernelOp(Op):
+    """An Op that is one call of a Numba function.
+
+    A subclass sets ``kernel`` (wrapped in ``staticmethod``, or as a property), and gives the dtype
+    and number of dimensions of each argument in ``takes`` and of each result in ``gives``. The
+    kernel gets scalars as numbers and arrays in C order. It returns new arrays or numbers, as a
+    tuple if there are several.
+    """
+
+    __props__: tuple[str, ...] = ()
+    kernel: Any
+    takes: Signature
+    gives: Signature
+
+    def make_node(self, *inputs: Any) -> Apply:
+        arguments = [
+            pt.as_tensor(value, ndim=ndim).astype(dtype)
+            for value, (dtype, ndim) in zip(inputs, self.takes, strict=True)
+        ]
+        results = [pt.tensor(dtype=dtype, shape=(None,) * ndim) for dtype, ndim in self.gives]
+        return Apply(self, arguments, results)
+
+    def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
+        results = self.kernel(*(np.array(x, order="C") if x.ndim else x.item() for x in inputs))
+        results = results if len(self.gives) > 1 else [results]
+        for cell, result, (dtype, _) in zip(output_storage, results, self.gives, strict=True):
+            cell[0] = np.asarray(result, dtype=dtype)
+
+
+@cache
+def source_digest(folder: Path) -> int:
+    """Return a hash of the Python files in and below a folder."""
+    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return int(sha256(sources).hexdigest()[:16], 16)
+
+
+@register_funcify_default_op_cache_key(KernelOp)
+def _funcify(op: KernelOp, **_: Any) -> tuple[Callable, int]:
+    # Numba compiles a function again for each memory layout, so the kernel is given only one.
+    names = [f"x{index}" for index in range(len(op.takes))]
+    arguments = ", ".join(
+        f"np.ascontiguousarray({name})" if ndim else f"np.asarray({name}).item()"
+        for name, (_, ndim) in zip(names, op.takes, strict=True)
+    )
+    results = [f"y{index}" for index in range(len(op.gives))]
+    source = (
+        f"def call_kernel({', '.join(names)}):\n"
+        f"    {', '.join(results)} = kernel({arguments})\n"
+        f"    return {', '.join(f'np.asarray({name})' for name in results)}\n"
+    )
+    call = compile_numba_function_src(source, "call_kernel", {"np": np, "kernel": op.kernel})
+    # PyTensor's own cache key ignores the kernel's code. Kernels call their neighbours, so the
+    # version covers the whole folder.
+    folder = Path(inspect.getfile(op.kernel.py_func)).parent
+    return numba_njit(call), source_digest(folder)

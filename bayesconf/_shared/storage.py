@@ -1,0 +1,149 @@
+"""Results as one netCDF file: written whole or not at all, versioned, and free of pickles."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+type PathLike = str | os.PathLike[str]
+
+#: Raise this with any change to what a result stores, and migrate older files on loading.
+FORMAT_VERSION = 1
+#: Arrays smaller than this gain nothing from compression.
+COMPRESS_FROM = 2_000
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of ``path`` only if the block succeeds."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {target.parent} to write in. Create it first.")
+    scratch = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[str, Any]) -> None:
+    """Write a tree, marked with its kind (such as "ddcrowd.CrowdFit") and its settings."""
+    tree = tree.copy()
+    tree.attrs = {
+        **tree.attrs,
+        "kind": kind,
+        "format_version": FORMAT_VERSION,
+        "package_version": version("bayesconf"),
+        "settings": to_json(settings),
+    }
+    tree.attrs["checksum"] = _checksum(tree)
+    encoding = {
+        node.path: {
+            name: {"zlib": True, "complevel": 1, "shuffle": False}
+            for name, array in node.data_vars.items()
+            if array.size >= COMPRESS_FROM and array.dtype.kind in "fiu"
+        }
+        for node in tree.subtree
+    }
+    with replacing(path) as scratch:
+        tree.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
+
+
+def load_tree(path: PathLike, package: str) -> tuple[xr.DataTree, str, dict[str, Any]]:
+    """Return the tree, kind and settings in a file that ``package`` saved."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}. Check the path.")
+    damaged = f"{path.name} is damaged or is not a saved result. Restore it from a copy, or refit."
+    try:
+        tree = xr.load_datatree(path, engine="h5netcdf", phony_dims="sort")
+    except Exception as error:  # HDF5 reports damage through many exception types.
+        raise ValueError(damaged) from error
+    if not {"kind", "format_version", "settings", "checksum"} <= tree.attrs.keys():
+        raise ValueError(damaged)
+    if int(tree.attrs["format_version"]) > FORMAT_VERSION:
+        raise ValueError(
+            f"{path.name} has format version {tree.attrs['format_version']}, from a newer release "
+            f"({tree.attrs.get('package_version')}). Upgrade bayesconf to open it."
+        )
+    kind = tree.attrs["kind"]
+    if (owner := kind.split(".")[0]) != package:
+        raise ValueError(f"{path.name} holds a result of {owner}. Open it with {owner}.load.")
+    if tree.attrs["checksum"] != _checksum(tree):
+        raise ValueError(damaged)
+    return tree, kind, json.loads(tree.attrs["settings"])
+
+
+def to_json(value: Any) -> str:
+    """Return JSON for plain and NumPy values. Anything else is written as its text."""
+    return json.dumps(value, default=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
+
+
+def frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
+    """Store a table so that ``dataset_to_frame`` gives back its index, names and dtypes."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    columns = [frame.iloc[:, place] for place in range(frame.shape[1])]
+    variables = {f"index_{place}": _store(level) for place, level in enumerate(levels)}
+    variables |= {f"column_{place}": _store(column) for place, column in enumerate(columns)}
+    layout = {
+        "index": list(frame.index.names),
+        "columns": frame.columns.tolist(),
+        "columns_name": frame.columns.name,
+    }
+    return xr.Dataset(variables, attrs={"layout": to_json(layout)})
+
+
+def dataset_to_frame(stored: xr.Dataset | xr.DataTree) -> pd.DataFrame:
+    """Rebuild the table that ``frame_to_dataset`` stored."""
+    layout = json.loads(stored.attrs["layout"])
+    levels = [_restore(stored[f"index_{place}"]) for place in range(len(layout["index"]))]
+    frame = pd.DataFrame(
+        {place: _restore(stored[f"column_{place}"]) for place in range(len(layout["columns"]))},
+        index=range(len(levels[0])),
+    )
+    index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
+    frame.index = index.set_names(layout["index"])
+    frame.columns = pd.Index(layout["columns"], name=layout["columns_name"])
+    return frame
+
+
+def _store(values: pd.Series | pd.Index) -> xr.Variable:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return xr.Variable("row", values.to_numpy())
+    # JSON keeps 7 apart from "7", and a missing value apart from the text "NA".
+    codes, distinct = pd.factorize(values)
+    spelled = np.array([*map(to_json, distinct), "null"], dtype=object)
+    return xr.Variable("row", spelled[codes].astype(str), {"pandas_dtype": str(values.dtype)})
+
+
+def _restore(stored: Any) -> pd.Series:
+    if "pandas_dtype" not in stored.attrs:
+        return pd.Series(stored.to_numpy())
+    cells = json.loads(f"[{','.join(stored.to_numpy())}]")
+    return pd.Series(cells, dtype=object).astype(stored.attrs["pandas_dtype"])
+
+
+def _checksum(tree: xr.DataTree) -> str:
+    """Hash the settings and every array: HDF5 alone reads most damaged numbers without a word."""
+    digest = sha256(tree.attrs["settings"].encode())
+    for node in sorted(tree.subtree, key=lambda node: node.path):
+        for name, variable in sorted(node.to_dataset(inherit=False).variables.items()):
+            values = variable.to_numpy()
+            digest.update(f"{node.path}/{name}".encode())
+            if values.dtype.kind in "biuf":
+                digest.update(values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes())
+            else:
+                digest.update("\0".join(map(str, values.ravel().tolist())).encode())
+    return digest.hexdigest()

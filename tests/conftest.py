@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("MPLBACKEND", "agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def _shared(name):
+    if not (SHARED / name).is_dir():
+        pytest.skip(f"../shared/{name} is not beside the checkout")
+    return SHARED / name
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    return _shared("data")
+
+
+@pytest.fixture(scope="session")
+def shared_reference():
+    return _shared("reference")
