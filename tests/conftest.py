@@ -32,3 +32,11 @@ def shared_data():
 @pytest.fixture(scope="session")
 def shared_reference():
     return _shared("reference")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Run each package's tests in one process, so that each model is compiled once."""
+    for item in items:
+        crowd = "crowd" in item.nodeid.split("::")[0] or "crowd" in item.name.partition("[")[2]
+        item.add_marker(pytest.mark.xdist_group("ddcrowd" if crowd else "bayesconf"))

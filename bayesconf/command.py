@@ -1,0 +1,104 @@
+"""The ``bayesconf`` command."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import bayesconf
+from bayesconf._shared import console
+
+_FIT_OPTIONS = ("transducer", "metacognitive_noise", "likelihood", "proposal", "max_draws")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    parser = argparse.ArgumentParser(
+        prog="bayesconf", description="Find how people compute confidence, from their trials."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    demo = commands.add_parser("demo", help="simulate a small study, fit it and compare observers")
+    demo.set_defaults(action=_demo)
+    console.add_output_options(demo)
+
+    fit = commands.add_parser("fit", help="fit every subject of a table, and compare observers")
+    fit.set_defaults(action=_fit)
+    fit.add_argument("file", help="trials as CSV, TSV, Excel or Parquet")
+    console.add_file_options(fit)
+    repeated: dict[str, Any] = {"type": console.pair, "action": "append", "default": []}
+    add = fit.add_argument
+    add("--where", **repeated, metavar="COLUMN=A,B", help="keep only these rows; may be repeated")
+    add("--codes", **repeated, metavar="ROLE=A,B", help="what means 1 and 2 in target or choice")
+    add("--missing", type=_values, default=[], metavar="A,B", help="as in --missing=-99,-1")
+    add("--levels", type=_values, metavar="K|A,B,...", help="the number of levels, or their values")
+    add("--ranked", choices=["higher-is-easier", "higher-is-harder"], help="if strength is a rank")
+    add("--signed-confidence", action="store_true", help="if the sign of confidence is the choice")
+    add("--by", metavar="COLUMN", help="fit each condition of this column apart")
+    add("--observers", type=_values, default="difference,max,bayes", help="also: weighted")
+    add("--transducer", choices=["auto", "linear", "power", "free"], default="auto")
+    add("--metacognitive-noise", action="store_true", help="give every observer such noise")
+    add("--likelihood", choices=["auto", "exact", "simulation"], default="auto")
+    add("--proposal", choices=["adaptive", "paper"], default="adaptive")
+    add("--max-draws", type=int, metavar="N", help="the most importance draws for one evidence")
+    add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one for each core)")
+    add("--folder", help="keep each finished subject here, and resume from it")
+    console.add_output_options(fit)
+    with warnings.catch_warnings():  # The printed result says all that these would.
+        warnings.filterwarnings("ignore", category=UserWarning, module=__name__)
+        return console.run(parser, argv)
+
+
+def _values(text: str) -> list[str]:
+    return [value.strip() for value in text.split(",")]
+
+
+def _demo(arguments: argparse.Namespace) -> int:
+    print("Simulating the paper's design: subjects 1 to 6 follow bayes, and 7 and 8 follow max.")
+    print("The first run compiles the models, which takes a minute or so.\n", flush=True)
+    trials = bayesconf.simulate(["bayes"] * 6 + ["max"] * 2, random_seed=arguments.seed)
+    return _show(arguments, bayesconf.fit_group(trials, n_jobs=1, random_seed=arguments.seed))
+
+
+def _fit(arguments: argparse.Namespace) -> int:
+    levels = arguments.levels
+    where: dict[str, list[str]] = {}
+    for column, values in arguments.where:
+        where.setdefault(column, []).extend(_values(values))
+    trials = bayesconf.read_trials(
+        arguments.file,
+        dict(arguments.column),
+        where=where,
+        codes={role: _values(values) for role, values in arguments.codes},
+        missing=arguments.missing,
+        levels=int(levels[0]) if levels and len(levels) == 1 and levels[0].isdigit() else levels,
+        ranked=arguments.ranked,
+        signed_confidence=arguments.signed_confidence,
+        **{name: getattr(arguments, name) for name in console.FILE_OPTIONS},
+    )
+    result = bayesconf.fit_group(
+        trials,
+        arguments.observers,
+        by=arguments.by,
+        n_jobs=arguments.jobs,
+        folder=arguments.folder,
+        random_seed=arguments.seed,
+        **{name: getattr(arguments, name) for name in _FIT_OPTIONS},
+    )
+    return _show(arguments, result)
+
+
+def _show(arguments: argparse.Namespace, result: Any) -> int:
+    """Print and write a result. The status is 1 if any subject could not be fitted."""
+    groups = list(result.values()) if hasattr(result, "by") else [result]
+    tables = result.tables()
+    try:
+        alone = len(groups) == 1 and len(groups[0].subjects) == 1 and not groups[0].failures
+        print(next(iter(groups[0].subjects.values())) if alone else result)
+    finally:  # A closed pipe must not cost the result.
+        console.write_outputs(arguments, result, tables)
+    if failed := sum(len(group.failures) for group in groups):
+        print(
+            f"bayesconf: error: {failed} subjects could not be fitted; see above.", file=sys.stderr
+        )
+    return int(failed > 0)

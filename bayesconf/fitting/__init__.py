@@ -1,0 +1,1 @@
+"""The calls that take trials through models and inference to a result."""

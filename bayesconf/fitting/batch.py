@@ -1,0 +1,73 @@
+"""Many subjects at once: in parallel, kept in a folder, and safe from each other's failures."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from bayesconf._shared.display import progress
+from bayesconf._shared.native import source_digest
+from bayesconf._shared.storage import PathLike, to_json
+from bayesconf.fitting.settings import Settings
+from bayesconf.fitting.subject import fit_one
+from bayesconf.observers import distinct_observers, resolve
+from bayesconf.results.loading import load
+from bayesconf.results.subject import SubjectFit
+from bayesconf.trials.subjects import Subject
+
+
+def fit_each(
+    subjects: Sequence[Subject],
+    settings: Settings,
+    n_jobs: int,
+    folder: PathLike | None,
+    progressbar: bool,
+) -> Iterator[tuple[int, SubjectFit | str]]:
+    """Yield each subject's place with their fit, or with why it failed, as they finish."""
+    files = {}
+    if folder is not None:
+        home = Path(folder).expanduser()
+        home.mkdir(parents=True, exist_ok=True)
+        files = {at: home / f"{_identity(one, settings)}.nc" for at, one in enumerate(subjects)}
+    with progress("Fitting subjects", len(subjects), progressbar) as advance:
+        waiting = dict(enumerate(subjects))
+        for place, file in files.items():
+            kept = None
+            with suppress(FileNotFoundError, ValueError):  # A damaged file is fitted again.
+                kept = load(file)
+            if isinstance(kept, SubjectFit):
+                del waiting[place]
+                advance(1)
+                yield place, kept
+        # Only this process writes, so a cluster's workers need not see the folder.
+        run = Parallel(
+            n_jobs if len(waiting) > 1 else 1, return_as="generator_unordered", batch_size=1
+        )
+        for place, fit in run(delayed(_attempt)(*job, settings) for job in waiting.items()):
+            if files and isinstance(fit, SubjectFit):
+                fit.save(files[place])
+            advance(1)
+            yield place, fit
+
+
+def _attempt(place: int, subject: Subject, settings: Settings) -> tuple[int, SubjectFit | str]:
+    try:
+        subject.check()
+        return place, fit_one(subject, settings)
+    except Exception as error:  # Whatever it was, the other subjects must not be lost to it.
+        return place, str(error) if type(error) is ValueError else repr(error)
+
+
+def _identity(subject: Subject, settings: Settings) -> str:
+    """Hash all that a fit depends on: the trials, the settings, the observers and this package."""
+    described = [
+        source_digest(Path(__file__).parents[1]),
+        settings.record(),
+        [resolve(observer).fingerprint for observer in distinct_observers(settings.observers)],
+        [subject.levels, subject.scale, subject.ranked],
+        subject.trials.to_dict("list"),
+        subject.left_out.to_dict("list"),
+    ]
+    return sha256(to_json(described).encode()).hexdigest()[:32]

@@ -1,0 +1,116 @@
+"""Fitting observers to every subject of a study."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, overload
+
+import pandas as pd
+
+from bayesconf._shared.storage import PathLike
+from bayesconf._shared.tables import Source, Table, listing
+from bayesconf.fitting.batch import fit_each
+from bayesconf.fitting.settings import Settings
+from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
+from bayesconf.results.group import ConditionFits, GroupFit
+from bayesconf.results.subject import SubjectFit
+from bayesconf.trials.scale import Levels
+from bayesconf.trials.subjects import Subject, checked_trials, left_out_table, split_subjects
+
+MOST_CONDITIONS = 50
+
+
+@overload
+def fit_group(
+    trials: Source, observers: Any = ..., *, by: None = ..., **options: Any
+) -> GroupFit: ...
+@overload
+def fit_group(
+    trials: Source, observers: Any = ..., *, by: str, **options: Any
+) -> ConditionFits: ...
+def fit_group(
+    trials: Source,
+    observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS,
+    *,
+    by: str | None = None,
+    levels: Levels = None,
+    n_jobs: int = -1,
+    folder: PathLike | None = None,
+    progressbar: bool = True,
+    **options: Any,
+) -> GroupFit | ConditionFits:
+    """Fit every subject, and compare the observers across the group.
+
+    Each subject's result is what ``fit_subject`` gives, whatever ``n_jobs`` is. A subject who
+    cannot be fitted is named in a warning and in ``failures``, and the others are kept.
+
+    Parameters
+    ----------
+    trials
+        What ``read_trials`` returns, or a table or file that it reads as is.
+    observers, levels, **options
+        As in ``fit_subject``: ``transducer``, ``metacognitive_noise``, ``likelihood``,
+        ``proposal``, ``tolerance``, ``max_draws`` and ``random_seed``.
+    by
+        A column whose conditions are fitted and compared apart.
+    n_jobs
+        How many processes joblib uses; -1 is one for each core.
+    folder
+        Where to keep each finished subject. The same call later takes up where this one stopped.
+    progressbar
+        Whether to show progress.
+
+    Returns
+    -------
+    GroupFit or ConditionFits
+        With ``by``, a mapping from each condition to its ``GroupFit``.
+
+    Examples
+    --------
+    >>> from bayesconf import simulate
+    >>> group = fit_group(simulate("max", subjects=3), transducer="linear", n_jobs=1)
+    >>> group.evidence.shape
+    (9, 4)
+    """
+    settings = Settings(observers, **options)
+    study = checked_trials(trials, levels)
+    column = None if by is None else Table(study).require(by, "Correct by=.")
+    parts = {None: study} if column is None else _conditions(study, column)
+    members = {condition: split_subjects(part) for condition, part in parts.items()}
+    jobs = [(condition, one) for condition, subjects in members.items() for one in subjects]
+    done = dict(fit_each([one for _, one in jobs], settings, n_jobs, folder, progressbar))
+    outcomes: dict[Any, list[tuple[Subject, SubjectFit | str]]] = {key: [] for key in parts}
+    for place, (condition, subject) in enumerate(jobs):
+        outcomes[condition].append((subject, done[place]))
+    if all(isinstance(outcome, str) for outcome in done.values()):
+        raise ValueError(f"No subject could be fitted. Subject {jobs[0][1].id!r}: {done[0]}")
+
+    groups = {condition: _group(study, pairs) for condition, pairs in outcomes.items()}
+    for condition, group in groups.items():
+        for shortfall in group.shortfalls:
+            place = "" if column is None else f"{column} = {condition}: "
+            warnings.warn(place + shortfall, stacklevel=2)
+    return groups[None] if column is None else ConditionFits(str(column), groups)
+
+
+def _conditions(study: pd.DataFrame, column: Any) -> dict[Any, pd.DataFrame]:
+    values = study[column]
+    if (absent := values.isna() | (values == "")).any():
+        raise ValueError(
+            f"Column {column!r} is empty on {absent.sum()} trials. Fill it in, or select the other "
+            "rows with where=."
+        )
+    if values.nunique() > MOST_CONDITIONS:
+        raise ValueError(
+            f"Column {column!r} holds {listing(values.unique())}: more than the limit of "
+            f"{MOST_CONDITIONS} conditions. Name a column of conditions in by=."
+        )
+    return {
+        value: study[values == value] for value in values.drop_duplicates().sort_values().tolist()
+    }
+
+
+def _group(study: pd.DataFrame, outcomes: list[tuple[Subject, SubjectFit | str]]) -> GroupFit:
+    fits = {one.id: fit for one, fit in outcomes if isinstance(fit, SubjectFit)}
+    failures = {one.id: why for one, why in outcomes if isinstance(why, str)}
+    everyone = [*fits, *failures, *study.attrs["without_trials"]]
+    return GroupFit(fits, failures, left_out_table(study.attrs, everyone))

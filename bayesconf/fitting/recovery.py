@@ -1,0 +1,155 @@
+"""Planning a study: simulate a design, fit it, and see what comes back."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.storage import PathLike
+from bayesconf._shared.tables import listing
+from bayesconf.design import Design, build_design
+from bayesconf.fitting.batch import fit_each
+from bayesconf.fitting.settings import Settings
+from bayesconf.fitting.subject import compiled_density
+from bayesconf.models.observer import Structure, model_data
+from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
+from bayesconf.results.recovery import Recovery
+from bayesconf.results.subject import SubjectFit
+from bayesconf.simulation import (
+    MOST_SIMULATED_TRIALS,
+    PAPER_STRENGTHS,
+    balanced_stimuli,
+    checked_p,
+    power_signal,
+    simulate_session,
+)
+from bayesconf.trials.scale import check_levels
+from bayesconf.trials.subjects import MOST_TRIALS, Subject, left_out_table
+
+#: The posterior interval whose coverage is reported.
+INTERVAL = (0.05, 0.95)
+
+
+def recover(
+    observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS,
+    *,
+    trials: int = 480,
+    subjects: int = 50,
+    strengths: Sequence[float] = PAPER_STRENGTHS,
+    levels: int = 6,
+    parameters: Mapping[str, Any] | None = None,
+    n_jobs: int = -1,
+    folder: PathLike | None = None,
+    progressbar: bool = True,
+    **options: Any,
+) -> Recovery:
+    """Simulate people who follow each observer in a proposed design, and fit all observers to each.
+
+    Parameters
+    ----------
+    observers
+        Those to tell apart.
+    trials, strengths, levels
+        The design, as in ``simulate``.
+    subjects
+        How many people to simulate for each observer. The matrix's standard error is at most
+        ``0.5 / sqrt(subjects)``.
+    parameters
+        True values that all share, such as ``{"sigma": 0.07}`` from a pilot. The rest are drawn
+        from the priors. An ``exponent`` or ``noise`` applies even if the fitted models lack it.
+    n_jobs, folder, progressbar, **options
+        As in ``fit_group``.
+
+    Returns
+    -------
+    Recovery
+        The model-recovery ``matrix``, ``parameters``, and ``power`` by the number of people.
+
+    Examples
+    --------
+    >>> recover(trials=240, subjects=2, transducer="linear", n_jobs=1).matrix.shape
+    (3, 3)
+    """
+    settings, fixed = Settings(observers, **options), dict(parameters or {})
+    if (
+        min(subjects, trials) < 1
+        or trials > MOST_TRIALS
+        or subjects * trials > MOST_SIMULATED_TRIALS
+    ):
+        raise ValueError(
+            f"subjects={subjects} and trials={trials} must be positive, with at most "
+            f"{MOST_TRIALS:,} trials each and {MOST_SIMULATED_TRIALS:,} in all."
+        )
+    levels = check_levels(np.shape(fixed["p"])[-1] if "p" in fixed else levels)
+    stimuli = balanced_stimuli(strengths, trials)
+    design = build_design(stimuli["target"].to_numpy(), stimuli["strength"].to_numpy())
+    structures = settings.structures(design, None)
+    known = {"exponent", "noise"}.union(*(one.parameters for one in structures)) - {"d_prime"}
+    if unknown := fixed.keys() - known:
+        raise ValueError(
+            f"parameters= names {listing(unknown)}. It takes {listing(sorted(known))}."
+        )
+
+    people, truths = [], []
+    none_left_out = left_out_table({"left_out": {}}, [])
+    for place, structure in enumerate(structures):
+        for number in range(1, subjects + 1):
+            # A seed each, so that a folder still serves when more subjects are asked for.
+            rng = np.random.default_rng([settings.random_seed or 0, place, number])
+            truth, signal = _draw_truth(structure, design, levels, fixed, rng)
+            own = {name: value for name, value in truth.items() if name != "exponent"}
+            rows = simulate_session(structure.mechanism, stimuli, design, signal, own, rng)
+            people.append(Subject(number, rows, levels, "simulated", None, none_left_out))
+            truths.append((structure.mechanism.name, number, truth))
+
+    evidence, estimates, failures = {}, {}, {}
+    for place, fit in fit_each(people, settings, n_jobs, folder, progressbar):
+        name, number, truth = truths[place]
+        if isinstance(fit, str):
+            failures[f"{name} {number}"] = fit
+        else:
+            evidence[place] = fit.evidence.join(fit.diagnostics["reliable"])
+            estimates[place] = _estimates(fit, name, truth)
+    if not evidence:
+        raise ValueError(f"No simulated subject could be fitted: {next(iter(failures.values()))}")
+
+    def joined(tables: dict[int, pd.DataFrame]) -> pd.DataFrame:
+        ordered = {truths[place][:2]: tables[place] for place in sorted(tables)}
+        return pd.concat(ordered, names=["true", "subject"])
+
+    plan = {"trials": trials, "subjects": subjects, "levels": levels, "parameters": fixed}
+    plan |= {"strengths": np.asarray(strengths).tolist(), "transducer": structures[0].transducer}
+    return Recovery(joined(evidence), joined(estimates), failures, settings.record() | plan)
+
+
+def _draw_truth(
+    structure: Structure,
+    design: Design,
+    levels: int,
+    fixed: Mapping[str, Any],
+    rng: np.random.Generator,
+) -> tuple[dict[str, Any], np.ndarray]:
+    """Return parameters from the model's prior, unless fixed, and the signal at each level."""
+    data = model_data(structure, design, np.ones(len(design.blend)), levels, rng)
+    density = compiled_density(structure, data)
+    drawn = density.values(density.draw_prior(1, data, rng), data)
+    names = [name for name in structure.parameters if name not in ("p", "d_prime")]
+    truth = {name: drawn[name].item() for name in names} | {"p": drawn["p"].reshape(2, -1)}
+    truth |= {x: value for x, value in fixed.items() if x in truth or x in ("exponent", "noise")}
+    truth["p"] = checked_p(truth["p"], levels)
+    if "exponent" in fixed:
+        return truth, power_signal(design.strengths, design.knots[-1], fixed["exponent"])
+    return truth, drawn["_signal"][0].copy()
+
+
+def _estimates(fit: SubjectFit, observer: str, truth: Mapping[str, Any]) -> pd.DataFrame:
+    """Set each scalar parameter's true value beside its posterior under the true observer."""
+    posterior, rows = fit.idata[observer].posterior, {}
+    for name, value in truth.items():
+        if name != "p" and name in posterior:
+            draws = posterior[name].to_numpy()
+            low, high = np.quantile(draws, INTERVAL)
+            rows[name] = (value, draws.mean(), low, high, np.mean(draws < value))
+    columns = ["value", "estimate", "low", "high", "rank"]
+    return pd.DataFrame.from_dict(rows, "index", float, columns).rename_axis("parameter")

@@ -1,0 +1,1 @@
+"""Evidence and posteriors from a log density. Nothing here knows which observer it serves."""

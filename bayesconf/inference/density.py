@@ -1,0 +1,66 @@
+"""What the importance sampler evaluates of a PyMC model, compiled once for any data."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
+from pytensor.compile import SharedVariable
+
+from bayesconf._shared.density import (
+    INTERPRETED,
+    Data,
+    DataFunction,
+    FlatFunction,
+    unconstrained,
+)
+
+
+class Density:
+    """A model's log prior, log likelihood and other ``outputs``, at many points at a time.
+
+    The free variables must be independent a priori. Everything is in one function, because
+    compiling a second would take longer than many fits.
+    """
+
+    def __init__(self, model: pm.Model, outputs: Mapping[str, Any]) -> None:
+        (pointwise,) = model.logp(model.observed_RVs, sum=False)
+        values = dict(zip(outputs, model.replace_rvs_by_values([*outputs.values()]), strict=True))
+        values["log_likelihood"] = pointwise
+        self._names = list(values)
+        prior = model.logp(model.free_RVs)
+        joined = pt.concatenate([value.ravel() for value in values.values()])
+        sizes = pt.stack([value.size for value in values.values()])
+        self._function = FlatFunction(model, [pt.stack([prior, pointwise.sum()]), joined, sizes])
+
+        count = pt.lscalar("count")
+        draws = [
+            unconstrained(model, rv, change_dist_size(rv, (count,), expand=True)).reshape(
+                (count, -1)
+            )
+            for rv in model.free_RVs
+        ]
+        self._prior = DataFunction([count], [pt.concatenate(draws, axis=1)], INTERPRETED)
+
+    def log_terms(self, points: np.ndarray, data: Data) -> np.ndarray:
+        """Return the log prior, with its Jacobian, and the log likelihood: shape (2, draws)."""
+        function = self._function.bind(data)
+        return np.array([function(point)[0] for point in points]).T
+
+    def values(self, points: np.ndarray, data: Data) -> dict[str, np.ndarray]:
+        """Return each output and the pointwise ``log_likelihood``, with shape (draws, size)."""
+        function = self._function.bind(data)
+        joined = np.array([function(point)[1] for point in points])
+        ends = list(accumulate(function(points[0])[2]))
+        return dict(zip(self._names, np.split(joined, ends[:-1], axis=1), strict=True))
+
+    def draw_prior(self, count: int, data: Data, rng: np.random.Generator) -> np.ndarray:
+        """Return points drawn from the prior."""
+        function = self._prior.function
+        generators: list[SharedVariable] = function.get_shared()
+        for generator, child in zip(generators, rng.spawn(len(generators)), strict=True):
+            generator.set_value(child, borrow=True)
+        return function(count, *self._prior.arguments(data))[0]

@@ -1,0 +1,170 @@
+"""Importance sampling: the evidence with its standard error, and weighted posterior draws."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayesconf.inference.proposal import Proposal
+
+#: Takes points of shape (draws, dimensions). A simulated density is scrambled anew at each call.
+type LogDensity = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+#: Returns so many points, and their log density.
+type Draw = Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
+
+#: Above this Pareto k, the weights' variance cannot be estimated (Vehtari et al., 2024).
+LARGEST_PARETO_K = 0.7
+#: Fewer draws or batches than these would give a standard error that is itself unsure.
+FEWEST_DRAWS, FEWEST_BATCHES = 2_400, 16
+MOST_DRAWS, MOST_ROUNDS, MOST_REFITS = 200_000, 30, 4
+#: Each round of adaptation draws this many points a dimension, and keeps this share effective.
+ROUND_DRAWS, ROUND_EFFICIENCY = 50, 0.3
+#: Eq. 25 was evaluated in 10 runs of 1,000 draws.
+PAPER_RUNS, PAPER_DRAWS = 10, 1_000
+
+
+@dataclass(frozen=True)
+class WeightedSample:
+    """Draws with their log importance weights, and what they say of the evidence."""
+
+    points: np.ndarray
+    log_weights: np.ndarray
+    log_evidence: float
+    standard_error: float
+    effective_draws: float
+    pareto_k: float
+
+    def meets(self, tolerance: float) -> bool:
+        return self.standard_error <= tolerance and self.pareto_k <= LARGEST_PARETO_K
+
+    def resample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the indices of equally weighted draws, by systematic resampling.
+
+        They are not shuffled. Copies of a draw stay side by side, where ArviZ sees them as
+        autocorrelation, so its effective sample size reflects that of the weights.
+        """
+        cumulative = np.cumsum(_relative(self.log_weights))
+        return np.searchsorted(
+            cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1]
+        )
+
+
+def sample_fixed(
+    log_density: LogDensity, draw: Draw, rng: np.random.Generator, *, simulated: bool = False
+) -> WeightedSample:
+    """Weigh as many draws of a given proposal as the paper did."""
+    batches = [_batch(log_density, draw, PAPER_DRAWS, rng) for _ in range(PAPER_RUNS)]
+    return _summarise(batches, simulated)
+
+
+def sample_adaptively(
+    log_density: LogDensity,
+    start: np.ndarray,
+    rng: np.random.Generator,
+    tolerance: float,
+    *,
+    max_draws: int = MOST_DRAWS,
+    simulated: bool = False,
+) -> WeightedSample:
+    """Fit a proposal to the posterior, and draw until the standard error meets the tolerance.
+
+    ``start`` holds points that are spread at least as widely as the posterior. Only draws of the
+    final proposal enter the estimate. The result may fall short: see ``WeightedSample.meets``.
+    """
+    proposal = _adapt(log_density, Proposal.fit(start, np.ones(len(start))), rng)
+    # A simulated density's own error shows only between batches, so it needs many.
+    size = FEWEST_DRAWS // FEWEST_BATCHES if simulated else FEWEST_DRAWS // 4
+    patience, refits = 3 * FEWEST_DRAWS, 0
+    batches: list[tuple[np.ndarray, np.ndarray]] = []
+    wanted = FEWEST_DRAWS
+    while True:
+        while len(batches) * size < wanted:
+            batches.append(_batch(log_density, proposal.draw, size, rng))
+        sample, drawn = _summarise(batches, simulated), len(batches) * size
+        if sample.meets(tolerance) or drawn >= max_draws:
+            return sample
+        needed = drawn * max(1.05 * (sample.standard_error / tolerance) ** 2, 1.25)
+        if refits < MOST_REFITS and drawn >= patience / 3 and needed > max(patience, 2 * drawn):
+            # These draws know the posterior better than those that the proposal was fitted to.
+            proposal = _refit(sample.points, sample.log_weights, len(start[0]) * ROUND_DRAWS / 2)
+            batches, wanted, patience, refits = [], FEWEST_DRAWS, 2 * patience, refits + 1
+        else:
+            wanted = math.ceil(min(needed, 2 * drawn, max_draws))
+
+
+def pareto_k(log_weights: np.ndarray) -> float:
+    """Return the shape of the generalised Pareto distribution that fits the largest weights."""
+    finite = log_weights[np.isfinite(log_weights)]
+    with np.errstate(all="ignore"):
+        shape = float(array_stats.psislw(-finite, r_eff=1.0)[1])  # ArviZ negates its input.
+    return shape if math.isfinite(shape) else math.inf
+
+
+def _adapt(log_density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> Proposal:
+    """Move a proposal to the posterior, in steps that each keep enough effective draws."""
+    count = ROUND_DRAWS * max(len(proposal.mean), 12)
+    best = 0.0
+    for _ in range(MOST_ROUNDS):
+        points, log_weights = _batch(log_density, proposal.draw, count, rng)
+        proposal = _refit(points, log_weights, ROUND_EFFICIENCY * count)
+        efficiency = _effective(log_weights) / count
+        if efficiency > ROUND_EFFICIENCY or ROUND_EFFICIENCY / 4 < efficiency < best:
+            break
+        best = max(best, efficiency)
+    return proposal
+
+
+def _refit(points: np.ndarray, log_weights: np.ndarray, effective: float) -> Proposal:
+    """Fit a proposal to the weights, raised to the highest power that leaves enough effective."""
+    points, log_weights = points[np.isfinite(log_weights)], log_weights[np.isfinite(log_weights)]
+    low, high = -20.0, 0.0
+    if _effective(log_weights) >= effective:
+        low = high
+    while high - low > 0.05:
+        middle = (low + high) / 2
+        enough = _effective(2**middle * log_weights) >= effective
+        low, high = (middle, high) if enough else (low, middle)
+    return Proposal.fit(points, _relative(2**low * log_weights))
+
+
+def _batch(
+    log_density: LogDensity, draw: Draw, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    points, log_proposal = draw(count, rng)
+    log_weights = log_density(points, rng) - log_proposal
+    # Far in the proposal's tails a parameter can overflow. The posterior has no mass there.
+    log_weights[~np.isfinite(log_weights)] = -np.inf
+    if np.isfinite(log_weights).mean() < 0.25:
+        raise ValueError(
+            "The model's log density is not finite for most parameter values. Check that the "
+            "observer's functions and priors are defined for all of them."
+        )
+    return points, log_weights
+
+
+def _summarise(batches: list[tuple[np.ndarray, np.ndarray]], simulated: bool) -> WeightedSample:
+    points, log_weights = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    weights = _relative(log_weights)
+    error = weights.std(ddof=1) / math.sqrt(len(weights))
+    if simulated:  # Each batch has its own scramble, so their spread holds both kinds of error.
+        means = weights.reshape(len(batches), -1).mean(axis=1)
+        error = max(error, means.std(ddof=1) / math.sqrt(len(means)))
+    return WeightedSample(
+        points,
+        log_weights,
+        log_evidence=float(log_weights.max() + math.log(weights.mean())),
+        standard_error=float(error / weights.mean()),
+        effective_draws=_effective(log_weights),
+        pareto_k=pareto_k(log_weights),
+    )
+
+
+def _relative(log_weights: np.ndarray) -> np.ndarray:
+    return np.exp(log_weights - log_weights.max())
+
+
+def _effective(log_weights: np.ndarray) -> float:
+    weights = _relative(log_weights)
+    return float(weights.sum() ** 2 / (weights @ weights))

@@ -1,0 +1,92 @@
+"""A proposal that can follow a skewed posterior: a Gaussian copula with fitted margins.
+
+Posteriors here are close to independent and far from normal: an unused response leaves an
+exponential tail. So each coordinate is a monotone map of a normal score, and only the scores are
+jointly normal. A share of the draws come from a wider Student's t, which bounds the weights.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import gammaln, ndtr
+
+#: The margins are straight between these scores, and beyond them.
+SCORES = np.linspace(-2.75, 2.75, 23)
+DEFENSIVE_SHARE, DEFENSIVE_FREEDOM, DEFENSIVE_SCALE = 0.12, 5.0, 1.15
+#: A margin's slope stays above this part of its mean, so that no tail is cut short.
+LEAST_SLOPE = 0.3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """``knots[j]`` is coordinate j at each of ``SCORES``. The scores are N(mean, root rootᵀ)."""
+
+    knots: np.ndarray
+    mean: np.ndarray
+    root: np.ndarray
+
+    @classmethod
+    def fit(cls, points: np.ndarray, weights: np.ndarray) -> Self:
+        """Match weighted points, of shape (draws, dimensions)."""
+        weights = weights / weights.sum()
+        knots = _margins(points, weights)
+        scores = np.column_stack(
+            [_extend(x, margin, SCORES)[0] for x, margin in zip(points.T, knots, strict=True)]
+        )
+        mean = weights @ scores
+        covariance = (scores - mean).T @ ((scores - mean) * weights[:, None])
+        # Shrink toward independence by as much as few effective draws call for.
+        shrinkage = min(0.25 * points.shape[1] * (weights @ weights), 1.0)
+        covariance += shrinkage * (np.eye(len(mean)) - covariance)
+        return cls(knots, mean, np.linalg.cholesky(covariance))
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return independent draws and their log density."""
+        size, freedom = len(self.mean), DEFENSIVE_FREEDOM
+        white = rng.standard_normal((count, size))
+        wide = rng.random(count) < DEFENSIVE_SHARE
+        white[wide] *= DEFENSIVE_SCALE * np.sqrt(freedom / rng.chisquare(freedom, (wide.sum(), 1)))
+        squared = np.einsum("ij,ij->i", white, white)
+        normal = -0.5 * (squared + size * np.log(2 * np.pi))
+        student = (
+            gammaln((freedom + size) / 2)
+            - gammaln(freedom / 2)
+            - size / 2 * np.log(freedom * np.pi * DEFENSIVE_SCALE**2)
+            - (freedom + size) / 2 * np.log1p(squared / (freedom * DEFENSIVE_SCALE**2))
+        )
+        log_density = np.logaddexp(
+            normal + np.log1p(-DEFENSIVE_SHARE), student + np.log(DEFENSIVE_SHARE)
+        )
+        log_density -= np.log(np.diag(self.root)).sum()
+        points = self.mean + white @ self.root.T
+        for coordinate, margin in enumerate(self.knots):
+            points[:, coordinate], slope = _extend(points[:, coordinate], SCORES, margin)
+            log_density -= np.log(slope)
+        return points, log_density
+
+
+def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each coordinate's quantiles at ``SCORES``, smoothed by a cubic that must rise."""
+    levels = ndtr(SCORES)
+    quantiles = np.empty((len(SCORES), points.shape[1]))
+    for coordinate, x in enumerate(points.T):
+        order = np.argsort(x)
+        below = np.cumsum(weights[order]) - weights[order] / 2
+        quantiles[:, coordinate] = np.interp(levels, below, x[order])
+    precision = np.exp(-0.5 * SCORES**2) / np.sqrt(levels * (1 - levels))
+    cubic = np.polynomial.polynomial.polyfit(SCORES, quantiles, 3, w=precision)
+    smooth = np.polynomial.polynomial.polyval(SCORES, cubic)
+    rises = np.diff(smooth)
+    typical = (quantiles[-5] - quantiles[4])[:, None] / (len(SCORES) - 9)
+    knots = np.cumsum(np.maximum(rises, np.maximum(LEAST_SLOPE * typical, 1e-9)), axis=1)
+    knots = np.column_stack([np.zeros(len(knots)), knots])
+    middle = len(SCORES) // 2
+    return knots + (smooth - knots)[:, [middle]]
+
+
+def _extend(x: np.ndarray, known: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolate linearly, continue the end pieces outward, and return the slopes as well."""
+    piece = np.searchsorted(known[1:-1], x)
+    slope = (np.diff(values) / np.diff(known))[piece]
+    return values[piece] + slope * (x - known[piece]), slope

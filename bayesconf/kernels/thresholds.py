@@ -1,0 +1,100 @@
+"""Finding the threshold above which a given pooled mass lies, and differentiating through it.
+
+The search is a small array that ``advance`` updates, so that each exact kernel keeps its own loop.
+Thresholds are found in ascending order, and each search starts from the last one's final point.
+"""
+
+import math
+
+import numpy as np
+
+from bayesconf.kernels.special import inlined, kernel
+
+#: A step this short is taken to first order, which leaves an error below 1e-7.
+SHORT_STEP = 6e-4
+SMALLEST_MASS = 1e-11
+MOST_STEPS = 100
+_LOW, _HIGH, _LAST_POINT, _LAST_SLOPE, _REACH = range(5)
+
+
+@inlined
+def new_search() -> np.ndarray:
+    return np.array([-np.inf, np.inf, np.inf, 0.0, 2.0])
+
+
+@kernel
+def advance(
+    search: np.ndarray, point: float, mass: float, density: float, wanted: float, cap: float
+) -> tuple[float, bool]:
+    """Return the step from a point toward the threshold, and whether it is the last one.
+
+    ``mass`` lies above the point, and falls at the rate ``density``. The steps are Halley's on the
+    log odds of ``mass / cap``, which are close to a straight line, kept inside a bracket.
+    """
+    wanted = min(max(wanted, SMALLEST_MASS), cap - SMALLEST_MASS)
+    excess = mass - wanted
+    close = abs(excess) < SHORT_STEP * density
+    if close or abs(excess) < SMALLEST_MASS or search[_HIGH] - search[_LOW] < 1e-10:
+        search[_LOW], search[_HIGH], search[_REACH] = -np.inf, np.inf, 2.0
+        return (excess / density if close else 0.0), True
+
+    search[_LOW if excess > 0 else _HIGH] = point
+    step = math.copysign(search[_REACH], excess)
+    if 0 < mass < cap and density > 1e-100:
+        slope = density * cap / (mass * (cap - mass))
+        newton = math.log(mass * (cap - wanted) / (wanted * (cap - mass))) / slope
+        if point != search[_LAST_POINT] and search[_LAST_SLOPE] > 0:
+            bend = (slope - search[_LAST_SLOPE]) / (point - search[_LAST_POINT])
+            newton /= 1 + min(max(0.5 * newton * bend / slope, -0.3), 0.5)
+        search[_LAST_POINT], search[_LAST_SLOPE] = point, slope
+        step = math.copysign(min(abs(newton), search[_REACH]), excess)
+    if abs(step) == search[_REACH]:
+        search[_REACH] *= 2
+    if not search[_LOW] < point + step < search[_HIGH]:
+        step = 0.5 * (search[_LOW] + search[_HIGH]) - point
+    return (step if math.isfinite(step) else 0.0), False
+
+
+@inlined
+def dot(left: np.ndarray, right: np.ndarray) -> float:
+    total = 0.0
+    for index in range(left.size):
+        total += left[index] * right[index]
+    return total
+
+
+@inlined
+def by_correctness(values: np.ndarray, choice: int) -> np.ndarray:
+    """Lay out values by (target, level) in one row: where this choice is right, then wrong."""
+    levels = values.shape[1]
+    row = np.empty(2 * levels)
+    for level in range(levels):
+        row[level], row[levels + level] = values[choice, level], values[1 - choice, level]
+    return row
+
+
+@inlined
+def store(
+    tails: np.ndarray, choice: int, place: int, above: np.ndarray, density: np.ndarray, step: float
+) -> None:
+    """Write one threshold's row into ``tails``, after the search's last step."""
+    levels = tails.shape[1]
+    for level in range(levels):
+        wrong = levels + level
+        tails[choice, level, choice, place] = above[level] - step * density[level]
+        tails[1 - choice, level, choice, place] = above[wrong] - step * density[wrong]
+
+
+@inlined
+def at_fixed_threshold(
+    cotangent: np.ndarray, weights: np.ndarray, density: np.ndarray, onward: float
+) -> float:
+    """Differentiate through the search, by the implicit function theorem.
+
+    Returns the cotangent of the pooled mass, and changes ``cotangent`` to the one that applies to
+    derivatives taken with the threshold held still. ``onward`` is the threshold's own cotangent.
+    """
+    share = (dot(cotangent, density) - onward) / max(dot(weights, density), 1e-100)
+    for index in range(cotangent.size):
+        cotangent[index] -= share * weights[index]
+    return share

@@ -1,0 +1,1 @@
+"""The observers as PyMC models: the only statement of the priors and the likelihood."""

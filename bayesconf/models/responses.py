@@ -1,0 +1,74 @@
+"""From an observer's parameters to the probability of each response, as PyTensor graphs."""
+
+from typing import Any
+
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from bayesconf.design import signed_confidence
+from bayesconf.observers import Mechanism
+from bayesconf.ops import ExactTails, NoiseLattice, SimulatedTails, TrialLogp
+
+#: Less metacognitive noise than this changes no probability by 1e-9, and would divide by zero.
+LEAST_NOISE = 1e-6
+
+
+def response_table(
+    mechanism: Mechanism,
+    signal: Any,
+    weights: Any,
+    own: Any,
+    p: Any,
+    lapse: Any,
+    noise: Any = None,
+    points: Any = None,
+) -> Any:
+    """Return P(choice, confidence | target, level), with its axes in the order of a tail's.
+
+    ``own`` begins with σ. The probabilities are simulated if there are ``points``, and else exact.
+    """
+
+    def tails(masses: Any) -> Any:
+        if mechanism.family is None or points is not None:
+            simulated = SimulatedTails(mechanism.variables, mechanism.fingerprint)
+            return simulated(signal, weights, masses, own, points)
+        means = signal * (2**0.5 / own[0])
+        return ExactTails(mechanism.family).make_node(means, weights, masses, own).outputs[0]
+
+    masses = pt.cumsum(p[:, ::-1], axis=1)[:, ::-1]
+    above = tails(masses) if noise is None else _with_noise(tails, masses, noise)
+    cells = pt.inc_subtensor(above[..., :-1], -above[..., 1:])
+    return (1 - lapse) * pt.maximum(cells, 0) + lapse / p.size
+
+
+def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:
+    """Return the tails when noise is added to the confidence variable's normal score.
+
+    A confidence variable matters only up to its order. Its normal score, among the trials with
+    the same choice, is standard normal for every observer, so noise on it means the same for all.
+    """
+    noise = pt.maximum(noise, LEAST_NOISE)
+    chosen = masses[:, :1]
+    fractions = pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15)
+    thresholds = pt.sqrt(2 * (1 + noise**2)) * pt.erfcinv(2 * fractions)
+    # The integral does not depend on where its points lie, so no gradient goes through them.
+    lattice: Any = NoiseLattice()(disconnected_grad(thresholds), disconnected_grad(noise))
+    clean = tails(pt.concatenate([chosen, chosen * pt.erfc(lattice / 2**0.5) / 2], axis=1))
+    rule = pt.exp(-0.5 * ((lattice[:, None, :] - thresholds[:, :, None]) / noise) ** 2)
+    blurred = (clean[:, :, :, None, 1:] * rule).sum(axis=-1) / rule.sum(axis=-1)
+    return pt.concatenate([clean[:, :, :, :1], blurred], axis=-1)
+
+
+def response_logp(response: Any, table: Any, conditions: Any, blend: Any) -> Any:
+    """Return the log probability of each trial's signed confidence."""
+    return TrialLogp()(table, conditions, blend, response)
+
+
+def response_dist(table: Any, conditions: Any, blend: Any, size: Any) -> Any:
+    """Return a random signed confidence for each trial."""
+    levels = table.shape[3]
+    rows = table.reshape((-1, 2 * levels))[conditions]
+    probabilities = pt.maximum((blend[:, :, None] * rows).sum(axis=1), 0)
+    cell = pm.Categorical.dist(probabilities / probabilities.sum(axis=1, keepdims=True), size=size)
+    return signed_confidence(cell, levels)

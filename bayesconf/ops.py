@@ -1,0 +1,112 @@
+"""The likelihood kernels as PyTensor Ops. ``bayesconf.kernels`` defines their arguments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pytensor.tensor as pt
+from pytensor.gradient import grad_not_implemented
+from pytensor.graph import Variable
+
+from bayesconf._shared.native import KernelOp
+from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
+from bayesconf.kernels.linear import linear_pullback, linear_tails
+from bayesconf.kernels.noise import noise_lattice
+from bayesconf.kernels.responses import trial_logp, trial_pullback
+from bayesconf.kernels.simulation import simulator
+
+SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
+TRIALS = (("int64", 2), MATRIX, ("int64", 1))
+
+#: Each family of exact forms: the kernel for its tails, and the one for their gradient.
+FAMILIES = {"linear": (linear_tails, linear_pullback), "bayes": (bayes_tails, bayes_pullback)}
+
+
+class ExactTails(KernelOp):
+    """(means, weights, masses, own) to (tails, thresholds), by quadrature, with a gradient."""
+
+    __props__ = ("family",)
+    takes = (VECTOR, MATRIX, MATRIX, VECTOR)
+    gives = (TAILS, MATRIX)
+
+    def __init__(self, family: str) -> None:
+        self.family = family
+
+    @property
+    def kernel(self) -> Any:
+        return FAMILIES[self.family][0]
+
+    def pullback(
+        self,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        cotangents: Sequence[Variable],
+    ) -> list[Variable]:
+        means, weights, _, own = inputs
+        on_means, on_masses, on_own = (
+            _ExactPullback(self.family)
+            .make_node(means, weights, own, outputs[1], cotangents[0])
+            .outputs
+        )
+        return [on_means, grad_not_implemented(self, 1, weights), on_masses, on_own]
+
+
+class _ExactPullback(KernelOp):
+    __props__ = ("family",)
+    takes = (VECTOR, MATRIX, VECTOR, MATRIX, TAILS)
+    gives = (VECTOR, MATRIX, VECTOR)
+
+    def __init__(self, family: str) -> None:
+        self.family = family
+
+    @property
+    def kernel(self) -> Any:
+        return FAMILIES[self.family][1]
+
+
+class SimulatedTails(KernelOp):
+    """(signal, weights, masses, own, points) to tails, for any observer. It has no gradient.
+
+    ``fingerprint`` must change whenever ``variables`` does: it is the key of the disk cache.
+    """
+
+    __props__ = ("fingerprint",)
+    takes = (VECTOR, MATRIX, MATRIX, VECTOR, POINTS)
+    gives = (TAILS,)
+
+    def __init__(self, variables: Any, fingerprint: str) -> None:
+        self.variables, self.fingerprint = variables, fingerprint
+
+    @property
+    def kernel(self) -> Any:
+        return simulator(self.variables)
+
+
+class TrialLogp(KernelOp):
+    """(table, conditions, blend, response) to each trial's log probability, with a gradient."""
+
+    kernel = staticmethod(trial_logp)
+    takes = (TAILS, *TRIALS)
+    gives = (VECTOR,)
+
+    def pullback(
+        self,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        cotangents: Sequence[Variable],
+    ) -> list[Variable]:
+        on_table = _TrialPullback().make_node(*inputs, cotangents[0] / pt.exp(outputs[0])).out
+        return [on_table, *(grad_not_implemented(self, at, inputs[at]) for at in (1, 2, 3))]
+
+
+class _TrialPullback(KernelOp):
+    kernel = staticmethod(trial_pullback)
+    takes = (TAILS, *TRIALS, VECTOR)
+    gives = (TAILS,)
+
+
+class NoiseLattice(KernelOp):
+    """(thresholds, noise) to the points over which metacognitive noise is integrated."""
+
+    kernel = staticmethod(noise_lattice)
+    takes = (MATRIX, SCALAR)
+    gives = (MATRIX,)

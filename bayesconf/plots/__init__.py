@@ -1,0 +1,21 @@
+"""Figures of results. Each takes ``ax``, returns the Axes that it drew on, and never shows them.
+
+A figure of several panels takes and returns an array of Axes. ArviZ draws the posteriors in
+``fit.idata``; ``posterior`` is a shortcut to that.
+"""
+
+from bayesconf.plots.comparison import evidence, recovery, simplex, subjects
+from bayesconf.plots.observers import predictions, regions
+from bayesconf.plots.predictive import distributions, posterior, psychometric
+
+__all__ = [
+    "distributions",
+    "evidence",
+    "posterior",
+    "predictions",
+    "psychometric",
+    "recovery",
+    "regions",
+    "simplex",
+    "subjects",
+]

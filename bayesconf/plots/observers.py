@@ -1,0 +1,87 @@
+"""Figures of how the observers differ."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.colors import LinearSegmentedColormap
+from scipy.ndimage import zoom
+
+from bayesconf._shared.canvas import grid_axes, plain
+from bayesconf.design import MOST_GROUPS, strength_groups
+from bayesconf.plots.style import colours, signed_axis, signed_levels
+from bayesconf.results.subject import SubjectFit
+
+#: The stored map of the signal plane is interpolated this many times finer.
+REFINEMENT = 12
+
+
+def predictions(source: SubjectFit | Mapping[str, xr.DataArray], *, ax: Any = None) -> np.ndarray:
+    """Draw the observers' distributions of signed confidence side by side, for target 2 (Fig. 8).
+
+    ``source`` is a fit, or ``response_probabilities`` by observer. It takes one Axes for each
+    strength, or for each group of strengths.
+    """
+    tables = _fitted(source) if isinstance(source, SubjectFit) else source
+    first = next(iter(tables.values()))
+    count, levels = first.sizes["strength"], first.sizes["confidence"]
+    shown = np.unique(np.linspace(0, count - 1, min(count, MOST_GROUPS)).round().astype(int))
+    axes = grid_axes(ax, 1, len(shown), (2.6, 2.7), sharey=True).ravel()
+    for panel, place in zip(axes, shown, strict=True):
+        for name, colour in colours(tables).items():
+            shares = tables[name].sel(target=2).isel(strength=place).to_numpy()
+            ordered = np.r_[shares[0, ::-1], shares[1]]
+            panel.plot(signed_levels(levels), ordered, ".-", color=colour, label=plain(name))
+        signed_axis(panel, levels)
+        panel.set_title(f"Strength {float(first['strength'][place]):.3g}", fontsize=10)
+        panel.set_xlabel("Signed confidence")
+    axes[0].set_ylabel("Probability, given target 2")
+    axes[-1].legend(fontsize=8, loc="upper left")
+    return axes
+
+
+def regions(fit: SubjectFit, *, ax: Any = None) -> np.ndarray:
+    """Draw the confidence that each observer reports across the plane of signals (Fig. 9).
+
+    Darker is more confident, the heavy line parts the two choices, and the dots are the mean signals
+    of the stimuli. Parameters are at their posterior means. It takes one Axes for each observer.
+    """
+    axes = grid_axes(ax, 1, len(fit.idata), (3.2, 3.3)).ravel()
+    for panel, (name, colour) in zip(axes, colours(fit.idata).items(), strict=True):
+        stored = fit.regions.sel(observer=name)
+        decision, *confidence = (
+            zoom(np.nan_to_num(field, posinf=1e300, neginf=-1e300), REFINEMENT, order=1)
+            for field in (stored["decision"].to_numpy(), *stored["confidence"].to_numpy())
+        )
+        first, second = map(np.searchsorted, stored["thresholds"].to_numpy(), confidence)
+        level = np.where(decision > 0, second, first)
+        axis = np.linspace(*stored["axis"].to_numpy()[[0, -1]], len(level))
+        shades = LinearSegmentedColormap.from_list(name, ["white", colour])
+        top = fit.settings["levels"] - 1
+        extent = (*axis[[0, -1]], *axis[[0, -1]])
+        panel.imshow(level, shades, vmin=-0.15 * top, vmax=top, origin="lower", extent=extent)
+        panel.contour(axis, axis, level, np.arange(top) + 0.5, colors="0.25", linewidths=0.4)
+        panel.contour(axis, axis, decision, [0], colors="black", linewidths=1.4)
+        signal = stored["signal"].to_numpy()
+        dots = np.r_[signal, 0 * signal], np.r_[0 * signal, signal]
+        panel.plot(*dots, "o", color="white", markeredgecolor="black", markersize=4)
+        panel.set(title=plain(name), xlabel="Signal 1", ylabel="Signal 2")
+        panel.locator_params(nbins=5)
+    return axes
+
+
+def _fitted(fit: SubjectFit) -> dict[str, xr.DataArray]:
+    """Return each observer's posterior predictive probabilities, by group of strengths."""
+    strength = fit.trials["strength"].to_numpy()
+    groups, levels = strength_groups(strength), fit.settings["levels"]
+    usable = (fit.trials["target"].to_numpy() == 2) | (strength == 0)
+    members = [usable & (groups == group) for group in np.unique(groups[usable])]
+    signed = np.outer([-1, 1], np.arange(1, levels + 1))
+    coords = {"target": [2], "strength": [strength[here].mean() for here in members]}
+    tables = {}
+    for name, tree in fit.idata.items():
+        drawn = tree.posterior_predictive["response"].to_numpy()
+        shares = [(drawn[..., here, None, None] == signed).mean(axis=(0, 1, 2)) for here in members]
+        tables[name] = xr.DataArray([shares], coords, (*coords, "choice", "confidence"))
+    return tables

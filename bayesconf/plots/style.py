@@ -1,0 +1,35 @@
+"""The colour of each observer, and the axis of signed confidence."""
+
+from collections.abc import Iterable
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from bayesconf._shared.canvas import PALETTE
+
+BUILT_IN = dict(zip(("difference", "max", "bayes", "weighted"), PALETTE, strict=False))
+#: For users' observers. Yellow is too faint for a line, and black is the data's.
+SPARE = (*PALETTE[4:6], "#882255", "#332288", "#999933")
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """Give each observer its own colour, which follows from its name unless two would clash."""
+    chosen: dict[str, str] = {}
+    for name in names:
+        start = crc32(str(name).encode()) % len(SPARE)
+        free = [x for x in SPARE[start:] + SPARE[:start] if x not in chosen.values()]
+        chosen[name] = BUILT_IN.get(name) or (free[0] if free else SPARE[start])
+    return chosen
+
+
+def signed_levels(levels: int) -> np.ndarray:
+    """Return the signed confidences in order, from surest of choice 1 to surest of choice 2."""
+    return np.r_[-levels:0, 1 : levels + 1]
+
+
+def signed_axis(ax: Any, levels: int) -> None:
+    """Mark an axis of signed confidence."""
+    ticks = np.arange(levels, 0, -1)[:: -(-levels // 4)]
+    ax.set_xticks(np.r_[-ticks, ticks[::-1]])
+    ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)

@@ -1,0 +1,185 @@
+"""A result as one page: the conclusion, then the doubts, then the detail."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import arviz as az
+import numpy as np
+import pandas as pd
+
+from bayesconf import plots
+from bayesconf._shared.display import Block, Rows
+from bayesconf._shared.page import Picture, picture, settings_section, write_page
+from bayesconf._shared.page import pseudonyms as name_in_order
+from bayesconf._shared.storage import PathLike
+from bayesconf.results.group import ConditionFits, GroupFit
+from bayesconf.results.recovery import Recovery
+from bayesconf.results.subject import EVIDENCE_FORMATS, SubjectFit, describe
+
+type Sections = dict[str, Sequence[Block | Picture]]
+
+CONCLUSION, DOUBTS = "Conclusion", "What should lower trust in it"
+ASSUMPTIONS = [
+    "The observers differ only where a trial gives two signals, such as two intervals. Applied to "
+    "a task with one stimulus, they assume two detectors, one for each answer.",
+    "Evidence ranks the observers that were fitted. One that was not may be better than all.",
+]
+RESAMPLING = (
+    "The posterior is resampled from importance draws. Its four chains come from separate draws, "
+    "and repeats stay side by side, so the effective sample sizes reflect the weights."
+)
+CHECKS = (
+    "A predictive p-value is how often data simulated from the fit stray further from it than the "
+    "real data do: for all responses (predictive_p), and for the choices alone (psychometric_p). "
+    "A value below 0.05 is a misfit."
+)
+BARS = "Log evidence with two Monte Carlo standard errors, and the probabilities that follow."
+_FORMATS = EVIDENCE_FORMATS | {"effective_draws": ".0f", "psychometric_p": ".2f", "tolerance": "g"}
+
+
+def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
+    """Write the report of any result."""
+    if pseudonyms:
+        result = _renamed(result, _pseudonyms(result))
+    match result:
+        case SubjectFit():
+            title, sections = f"How subject {result.subject} computes confidence", _subject(result)
+        case GroupFit():
+            title, sections = "How this group computes confidence", _group(result)
+        case ConditionFits():
+            title, sections = f"How this group computes confidence, by {result.by}", _by(result)
+        case _:
+            title, sections = "What this design can tell apart", _recovery(result)
+    sections["Settings and versions"] = settings_section(result._settings())
+    return write_page(path, title, sections)
+
+
+def _subject(fit: SubjectFit) -> Sections:
+    summaries: list[Block | Picture] = [RESAMPLING]
+    for name, tree in fit.idata.items():
+        summary = az.summary(tree, ci_prob=0.9, round_to="none")
+        formats = dict.fromkeys(summary, ".3g") | dict.fromkeys(["ess_bulk", "ess_tail"], ".0f")
+        summaries.append(Rows(summary.rename_axis(columns=name), formats | {"r_hat": ".2f"}, None))
+    drawn = plots.posterior(fit).viz["figure"].item().axes[0]
+    summaries.append(picture(drawn, f"The posterior under {fit.best}."))
+    return {
+        CONCLUSION: [
+            fit.conclusion,
+            f"{len(fit.trials):,} trials. {describe(fit.settings)}",
+        ],
+        DOUBTS: [fit.notes or "No check failed.", ASSUMPTIONS],
+        "Evidence": [Rows(fit.evidence, _FORMATS), picture(plots.evidence(fit), BARS)],
+        "Posterior summary and diagnostics": [Rows(fit.diagnostics, _FORMATS), *summaries],
+        "Predictive checks": [
+            CHECKS,
+            *_predictive(fit, ""),
+            picture(plots.predictions(fit), "What each fitted observer predicts."),
+            picture(plots.regions(fit), "Confidence across the plane of signals; darker is surer."),
+        ],
+    }
+
+
+def _predictive(fit: SubjectFit, whose: str) -> list[Picture]:
+    return [
+        picture(plots.distributions(fit), f"{whose}Confidence, signed by choice, and {fit.best}."),
+        picture(plots.psychometric(fit), f"{whose}The choices, and those of {fit.best}."),
+    ]
+
+
+def _group(group: GroupFit) -> Sections:
+    figures = [picture(plots.evidence(group), f"Summed over subjects. {BARS}")]
+    if len(group.comparison.table) >= 3:
+        figures += [
+            picture(plots.simplex(group), "How common each observer is, if people differ."),
+            picture(plots.subjects(group), "Each subject's evidence, with two standard errors."),
+        ]
+    fits = sorted(group.subjects.values(), key=lambda x: x.diagnostics["predictive_p"][x.best])
+    examples = {"The worst": fits[0], "The median": fits[len(fits) // 2]}
+    checks = [
+        figure
+        for rank, fit in list(examples.items())[: len(fits)]
+        for figure in _predictive(fit, f"{rank} fit, subject {fit.subject}. ")
+    ]
+    rows = {one: _overview(fit) for one, fit in group.subjects.items()}
+    people = pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="subject")
+    return {
+        CONCLUSION: [group.conclusion, describe(group.settings)],
+        DOUBTS: [group.notes or "No check failed.", ASSUMPTIONS],
+        "Comparison": [*group.details(), *figures],
+        "Posterior summary and diagnostics": [
+            f"Each subject's probabilities, and ArviZ's summary of σ under their best observer. "
+            f"The sampler's error and Pareto k are the worst over observers. {RESAMPLING}",
+            Rows(people, _FORMATS | {"ess": ".0f", "r_hat": ".2f", "σ": ".3g", "sd": ".2g"}, None),
+        ],
+        "Predictive checks": [CHECKS, *checks],
+    }
+
+
+def _overview(fit: SubjectFit) -> dict[str, Any]:
+    summary = az.summary(fit.idata[fit.best], var_names="sigma", round_to="none").iloc[0]
+    return {
+        "trials": len(fit.trials),
+        **{f"P({name})": value for name, value in fit.evidence["probability"].items()},
+        "σ": summary["mean"],
+        "sd": summary["sd"],
+        "ess": summary["ess_bulk"],
+        "r_hat": summary["r_hat"],
+        "error": fit.evidence["standard_error"].max(),
+        "pareto_k": fit.evidence["pareto_k"].max(),
+        "predictive_p": fit.diagnostics["predictive_p"][fit.best],
+    }
+
+
+def _by(fits: ConditionFits) -> Sections:
+    groups = {f"{fits.by} = {condition}": group for condition, group in fits.items()}
+    fitted = {name: group for name, group in groups.items() if group.subjects}
+    doubts = [f"{name}: {note}" for name, group in groups.items() for note in group.notes]
+    sections: Sections = {
+        CONCLUSION: [[f"{name}: {group.conclusion}" for name, group in fitted.items()]],
+        DOUBTS: [doubts or "No check failed.", ASSUMPTIONS],
+    }
+    for name, group in fitted.items():
+        rest = list(_group(group).items())[2:]
+        sections |= {f"{name}: {heading.lower()}": blocks for heading, blocks in rest}
+    return sections
+
+
+def _recovery(result: Recovery) -> Sections:
+    return {
+        CONCLUSION: [result.conclusion],
+        DOUBTS: [result.notes],
+        "Recovery": [picture(plots.recovery(result), "The recovery matrix."), *result.details()],
+    }
+
+
+def _pseudonyms(result: Any) -> dict[Any, str]:
+    """Name the subjects in a shuffled order, which no seed records."""
+    ids: list[Any] = [result.subject] if isinstance(result, SubjectFit) else []
+    for group in result.values() if isinstance(result, ConditionFits) else [result]:
+        if isinstance(group, GroupFit):
+            ids += [*group.subjects, *group.failures, *group.left_out["subject"]]
+    ids = list(dict.fromkeys(ids))
+    return name_in_order([ids[at] for at in np.random.default_rng().permutation(len(ids))], "P")
+
+
+def _renamed(result: Any, names: dict[Any, str]) -> Any:
+    """Return a copy of a result with other ids, in their order."""
+
+    def table(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.assign(subject=frame["subject"].map(names))
+
+    def keyed(by_id: dict[Any, Any]) -> dict[Any, Any]:
+        return {
+            names[one]: _renamed(by_id[one], names) for one in sorted(by_id, key=names.__getitem__)
+        }
+
+    match result:
+        case SubjectFit():
+            return replace(result, trials=table(result.trials), left_out=table(result.left_out))
+        case GroupFit():
+            return GroupFit(keyed(result.subjects), keyed(result.failures), table(result.left_out))
+        case ConditionFits():
+            return replace(result, groups={key: _renamed(x, names) for key, x in result.items()})
+    return result

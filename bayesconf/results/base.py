@@ -1,0 +1,47 @@
+"""What every result can do."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from bayesconf._shared.display import Printable
+from bayesconf._shared.storage import PathLike, save_tree
+
+
+class Result(Printable):
+    """A result that prints, saves and reports. ``_nodes`` and ``_from_tree`` are inverses."""
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole result to one netCDF file, which ``load`` and ArviZ open.
+
+        An earlier file at this path stays as it was unless the new one is complete.
+        """
+        tree = xr.DataTree.from_dict(self._nodes())
+        save_tree(path, tree, f"bayesconf.{type(self).__name__}", self._settings())
+
+    def report(self, path: PathLike, *, pseudonyms: bool = False) -> Path:
+        """Write one HTML page that opens offline, with subjects' ids replaced if asked."""
+        from bayesconf.report import write_report  # It draws results, so it imports this module.
+
+        return write_report(self, path, pseudonyms)
+
+    def _nodes(self) -> dict[str, xr.Dataset]:
+        """Return the datasets to save, by their path in the file."""
+        raise NotImplementedError
+
+    def _settings(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+def under(prefix: str, nodes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    """Move datasets below a path."""
+    return {f"{prefix}/{path}": dataset for path, dataset in nodes.items()}
+
+
+def left_out_notes(left_out: pd.DataFrame) -> list[str]:
+    """Say how many trials were left out, and why, if any were."""
+    counts = left_out.groupby("reason", sort=False)["trials"].sum()
+    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
+    return [f"{counts.sum():,} trials were left out ({reasons})."] if len(counts) else []

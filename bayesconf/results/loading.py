@@ -1,0 +1,18 @@
+"""Opening a saved result."""
+
+from bayesconf._shared.storage import PathLike, load_tree
+from bayesconf.results.group import ConditionFits, GroupFit
+from bayesconf.results.recovery import Recovery
+from bayesconf.results.subject import SubjectFit
+
+type Saved = SubjectFit | GroupFit | ConditionFits | Recovery
+
+_KINDS: dict[str, type[Saved]] = {
+    f"bayesconf.{kind.__name__}": kind for kind in (SubjectFit, GroupFit, ConditionFits, Recovery)
+}
+
+
+def load(path: PathLike) -> Saved:
+    """Return the result that ``save`` wrote to a file. It does all that the fresh one did."""
+    tree, kind, _ = load_tree(path, "bayesconf")
+    return _KINDS[kind]._from_tree(tree)

@@ -1,0 +1,40 @@
+"""Mistakes in coding that would otherwise give a confident, wrong answer."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, ndtr
+
+#: Sound data trips a check this often. It is small because one study can hold 500 people.
+FALSE_ALARMS = 1e-4
+
+
+def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
+    """Refuse trials whose accuracy is below chance, or falls as the strength rises."""
+    informative = trials[trials["strength"] > 0]
+    correct = informative["target"] == informative["choice"]
+    if len(correct) and bdtr(int(correct.sum()), len(correct), 0.5) < FALSE_ALARMS:
+        raise ValueError(
+            f"The choice matches the target on only {correct.mean():.0%} of trials, so "
+            f"{names['target']!r} and {names['choice']!r} seem coded in opposite senses. Say which "
+            "codes belong together, as in codes={'target': (1, 2), 'choice': (2, 1)}."
+        )
+    if chance_of_fall(informative) < FALSE_ALARMS:
+        raise ValueError(
+            f"Accuracy falls as the strength rises in column {names['strength']!r}. If higher "
+            "values are harder, say so with ranked='higher-is-harder'. If the direction was "
+            "declared, reverse it."
+        )
+
+
+def chance_of_fall(trials: pd.DataFrame) -> float:
+    """Return the one-sided p-value of accuracy falling with the rank of strength, within people."""
+    person = pd.factorize(trials["subject"])[0]
+    size = np.bincount(person)
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        return values - (np.bincount(person, values) / size)[person]
+
+    rank = centred(trials["strength"].groupby(person).rank(pct=True).to_numpy())
+    correct = centred((trials["target"] == trials["choice"]).to_numpy(float))
+    variance = (np.bincount(person, rank**2) * np.bincount(person, correct**2) / size).sum()
+    return float(ndtr(rank @ correct / np.sqrt(variance))) if variance > 1e-12 else 0.5

@@ -1,0 +1,148 @@
+"""What a table's codes mean: which target was shown, how strongly, and which was chosen."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import Table, listing
+
+type Codes = Sequence[Any] | Mapping[str, Sequence[Any]] | None
+
+#: Words for an unanswered trial, as ``header_key`` reduces them.
+NO_ANSWER = frozenset({"timeout", "timedout", "noresponse", "noanswer", "missed", "tooslow"})
+RANKINGS = ("higher-is-easier", "higher-is-harder")
+_CORRECT = {1.0: 1.0, "true": 1.0, "correct": 1.0, 0.0: 0.0, "false": 0.0, "incorrect": 0.0}
+
+
+def token(value: Any) -> float | str:
+    """Return a code in the form in which codes are compared: a number, or lower-case text."""
+    try:
+        return float(str(value))
+    except ValueError:
+        return str(value).strip().casefold()
+
+
+def tokens(table: Table, column: Any) -> pd.Series:
+    """Return a column as tokens, with NaN where it is blank."""
+    numbers = table.numbers(column, strict=False)
+    words = table.text(column).str.casefold()
+    return numbers.astype(object).where(numbers.notna(), words).mask(table.blank(column))
+
+
+def unanswered(values: pd.Series, missing: Iterable[Any]) -> pd.Series:
+    """Return where tokens are blank, say that no answer came, or are among ``missing``."""
+    words = [x for x in values.unique() if isinstance(x, str) and header_key(x) in NO_ANSWER]
+    return values.isna() | values.isin([*words, *missing])
+
+
+def read_stimuli(
+    table: Table, roles: Mapping[str, Any], codes: Codes, ranked: str | None
+) -> tuple[pd.Series, pd.Series, list[Any]]:
+    """Return the target (1, 2 or NaN), the strength, and the two codes of the target, if any."""
+    column = roles["strength"]
+    strength = table.numbers(column)
+    if roles.get("target", column) == column:
+        if ranked or not (strength < 0).any():
+            raise ValueError(
+                f"{table.name} has no column 'target', and {column!r} is not a signed strength. "
+                f"Name the target among {listing(table.frame.columns, 20)} with "
+                "columns={'target': ...}."
+            )
+        return np.sign(strength).map({-1: 1, 0: 1, 1: 2}), strength.abs(), []
+
+    if ranked:
+        strength = strength.rank(method="dense", ascending=ranked == "higher-is-easier")
+    shown = tokens(table, roles["target"]).where(strength != 0)
+    pair = _given(codes, "target") or _distinct(shown)
+    if not _given(codes, "target") and len(pair) == 1 and "choice" in roles:
+        answers = tokens(table, roles["choice"])
+        pair = _distinct(pd.concat([shown, answers[~unanswered(answers, ())]]))
+    target = _decode(table, roles["target"], shown, _complete(pair), "target")
+    if (strength < 0).any():
+        sides = (np.sign(strength) * (2 * target - 3)).dropna()
+        if sides.nunique() > 1:
+            raise ValueError(
+                f"{table.locate(column, strength < 0)}, but strengths cannot be negative unless "
+                "their sign is the target. Transform them so that 0 means no signal, remove the "
+                "row, or declare them with ranked=."
+            )
+    return target.mask(strength == 0, 1), strength.abs(), _complete(pair)
+
+
+def read_choices(
+    table: Table,
+    roles: Mapping[str, Any],
+    target: pd.Series,
+    target_codes: list[Any],
+    codes: Codes,
+    missing: Iterable[Any],
+) -> pd.Series:
+    """Return the choice (1 or 2), or NaN where there was none."""
+    if "choice" not in roles:
+        return _from_correctness(table, roles, target, target_codes, missing)
+    answers = tokens(table, roles["choice"])
+    pair = _given(codes, "choice") or target_codes
+    if not pair:  # The target was a sign, so the choice has codes of its own.
+        pair = _distinct(answers[~unanswered(answers, ())])
+        pair = _complete([x for x in pair if x not in missing] if len(pair) > 2 else pair)
+    # A marker left half way between the two answers is no answer.
+    neither = [sum(pair) / 2] if all(isinstance(code, float) for code in pair) else []
+    absent = unanswered(answers, [code for code in (*missing, *neither) if code not in pair])
+    return _decode(table, roles["choice"], answers.mask(absent), pair, "choice")
+
+
+def _from_correctness(
+    table: Table,
+    roles: Mapping[str, Any],
+    target: pd.Series,
+    target_codes: list[Any],
+    missing: Iterable[Any],
+) -> pd.Series:
+    column = roles["correct"]
+    values = tokens(table, column)
+    right = values.map(_CORRECT)
+    if (unknown := right.isna() & ~unanswered(values, missing)).any():
+        raise ValueError(f"{table.locate(column, unknown)}. It must be 1 or 0, or true or false.")
+    # At zero strength "correct" refers to the nominal target, which is otherwise ignored.
+    nominal = pd.Series(np.nan, target.index)
+    if target_codes:
+        nominal = tokens(table, roles["target"]).map(dict(zip(target_codes, (1, 2), strict=True)))
+    nominal = nominal.fillna(target.where(table.numbers(roles["strength"]) != 0))
+    return (right * nominal + (1 - right) * (3 - nominal)).astype(float)
+
+
+def _given(codes: Codes, role: str) -> list[Any]:
+    if isinstance(codes, Mapping) and not set(codes) <= {"target", "choice"}:
+        raise ValueError(f"codes= has the keys {listing(codes)}. They are 'target' and 'choice'.")
+    pair = codes.get(role) if isinstance(codes, Mapping) else codes
+    if pair is not None and (isinstance(pair, str) or len({*map(token, pair)}) != 2):
+        raise ValueError(f"codes={pair!r} must be two different values, such as ('left', 'right').")
+    return [] if pair is None else [token(code) for code in pair]
+
+
+def _distinct(values: pd.Series) -> list[Any]:
+    """Return the tokens in order, with the two commonest first if there are more."""
+    common = list(values.value_counts().index)
+    return sorted(common[:2], key=lambda code: (isinstance(code, str), code)) + common[2:]
+
+
+def _complete(pair: list[Any]) -> list[Any]:
+    """Return the two codes, supplying the usual partner of a lone one."""
+    if len(pair) >= 2:
+        return pair[:2]
+    return [1.0, 2.0] if pair in ([], [1.0], [2.0]) else [*pair, 1.0]
+
+
+def _decode(table: Table, column: Any, values: pd.Series, pair: list[Any], role: str) -> pd.Series:
+    decoded = values.map(dict(zip(pair, (1, 2), strict=True))).astype(float)
+    if (unknown := decoded.isna() & values.notna()).any():
+        raise ValueError(
+            f"{table.locate(column, unknown)}, but the {role} must be one of the two codes "
+            f"{listing(pair)}; the column holds {listing(_distinct(values))}. Check that it is the "
+            "right column, give codes={'target': (...), 'choice': (...)}, or list the codes for "
+            "no answer in missing=."
+        )
+    return decoded

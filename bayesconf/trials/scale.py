@@ -1,0 +1,113 @@
+"""From the ratings that people gave to the levels 1 to K of a confidence scale."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.tables import Table, listing
+from bayesconf.trials.coding import token
+
+type Levels = int | Sequence[Any] | None
+
+#: Ratings with more distinct values than 0 to 100 in fives are a slider.
+MOST_UNDECLARED = 21
+MOST_LEVELS = 50
+SLIDER_BINS = 6
+_REMEDY = "List codes for no answer in missing=, or the scale's values, lowest first, in levels=."
+
+
+def read_scale(
+    table: Table, column: Any, ratings: pd.Series, subject: pd.Series, levels: Levels
+) -> tuple[pd.Series, int, str]:
+    """Return each rating's level, the number of levels, and the rule in words."""
+    if levels is not None and not isinstance(levels, int | float | np.number):
+        scale = [token(value) for value in levels]
+        if len(set(scale)) < check_levels(len(scale)):
+            raise ValueError(f"levels={levels!r} must name each value of the scale once.")
+        return _place(table, column, ratings, scale)
+    if levels is not None:
+        check_levels(int(levels))
+    if (words := ratings.map(lambda rating: isinstance(rating, str))).any():
+        raise ValueError(f"{table.locate(column, words)}, which is not a number. {_REMEDY}")
+
+    ratings = ratings.astype(float)
+    values = np.sort(ratings.unique())
+    declared = None if levels is None else list(map(float, range(1, int(levels) + 1)))
+    if declared and (len(values) <= max(MOST_UNDECLARED, len(declared) + 1)):
+        return _place(table, column, ratings, declared)
+    if len(suspects := _codes_among(values)):
+        raise ValueError(
+            f"{table.locate(column, ratings.isin(suspects))}. The other ratings are "
+            f"{listing(np.setdiff1d(values, suspects))}, so {listing(suspects)} may stand for "
+            f"missing confidence. {_REMEDY}"
+        )
+    if len(values) <= MOST_UNDECLARED:
+        return _place(table, column, ratings, _whole_scale(values))
+    if ratings.groupby(subject).diff().dropna().gt(0).all():
+        raise ValueError(
+            f"Column {column!r} rises on every trial, like a trial number or an id. Name the "
+            "ratings with columns={'confidence': ...}."
+        )
+    bins = SLIDER_BINS if levels is None else int(levels)
+    by_subject = ratings.groupby(subject)
+    level = ((by_subject.rank() - 0.5) / by_subject.transform("size") * bins).astype(int) + 1
+    rule = f"a slider, cut at each person's quantiles into {bins} levels, with ties kept together"
+    return level, bins, rule
+
+
+def check_levels(count: int) -> int:
+    """Return a number of confidence levels, if it is within the limits."""
+    if not 2 <= count <= MOST_LEVELS:
+        raise ValueError(
+            f"levels= gives {count} confidence levels, and the limits are 2 and {MOST_LEVELS}. "
+            "Leave it out to have a finer scale binned as a slider."
+        )
+    return count
+
+
+def _place(
+    table: Table, column: Any, ratings: pd.Series, scale: list[Any]
+) -> tuple[pd.Series, int, str]:
+    level = ratings.map({value: place for place, value in enumerate(scale, 1)})
+    if level.isna().any():
+        raise ValueError(
+            f"{table.locate(column, level.isna())}, which is outside the confidence scale "
+            f"{listing(scale, 12)}. {_REMEDY}"
+        )
+    return level.astype(int), len(scale), f"the ratings {listing(scale, MOST_LEVELS)}"
+
+
+def _codes_among(values: np.ndarray) -> np.ndarray:
+    """Return the values that look less like points of the scale than like codes."""
+    negative = values[values < 0]
+    if 0 < len(negative) < len(values):
+        balanced = np.isclose(-values[0], values[-1]) and len(negative) >= (values > 0).sum() - 1
+        if not balanced and (len(values) <= MOST_UNDECLARED or len(negative) <= 4):
+            return negative
+    if len(values) < 3:
+        return values[np.isin(np.abs(values), (99, 999, 9999))]
+    gaps = np.diff(values)
+    widest = int(gaps.argmax())
+    low, high = values[: widest + 1], values[widest + 1 :]
+    few, many = (high, low) if len(high) <= len(low) else (low, high)
+    far = gaps[widest] > max(np.ptp(many), 5 * gaps.min()) and values[-1] > 11
+    nines = values[-1] in (9, 99, 999) and widest == len(gaps) - 1 and gaps[-1] > 2 * gaps.min()
+    return few if len(few) <= 4 and (far or nines) else values[:0]
+
+
+def _whole_scale(values: np.ndarray) -> list[float]:
+    """Return the scale that these values lie on, with any level that nobody used."""
+    if (values % 1 == 0).all() and values[0] >= 0 and values[-1] <= 11:
+        first = min(int(values[0]), 1)
+        return list(map(float, range(first, max(int(values[-1]), first + 1) + 1)))
+    if len(values) == 1:
+        return [values[0] - 1, values[0]]
+    steps = (values - values[0]) / np.diff(values).min()
+    if steps[-1] >= MOST_UNDECLARED or not np.allclose(steps, steps.round()):
+        return values.tolist()
+    grid = np.linspace(values[0], values[-1], round(steps[-1]) + 1)
+    grid[steps.round().astype(int)] = values
+    # Scales that run from a bet against one's choice to a bet on it often have no zero.
+    return [x for x in grid.tolist() if x in values or not np.isclose(x, 0)]
