@@ -1,0 +1,205 @@
+"""Automatic differentiation variational inference (ADVI), by natural gradients.
+
+The family is Gaussian, with a full covariance inside each block of parameters and none between
+blocks. Steps are taken in the coordinates in which the current approximation is a standard
+normal, so one step size serves every parameter, from ten labels to a million.
+
+References
+----------
+Kucukelbir et al. (2017), Automatic differentiation variational inference. JMLR 18(14).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+START_SCALE = 0.2
+# The first steps only fit the scales. A hierarchical prior would otherwise see workers that
+# are all alike and all certain, and collapse onto them.
+WARM_UP = 15
+STEP, MOMENTUM = 0.25, 0.75
+# Limits on one step, in standard deviations and in the parameters' own unconstrained units.
+LARGEST_STANDARD_STEP, LARGEST_STEP = 3.0, 0.2
+# The climb ends when a window of steps gains less ELBO than this, in nats per parameter.
+PLATEAU = 0.002
+# The two halves of the final average must agree to this many standard deviations (RMS).
+AGREEMENT = 0.5
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """A Gaussian approximation to a posterior, and the record of the search for it.
+
+    Attributes
+    ----------
+    mean : (parameter,)
+    blocks : sequence of (block, member)
+        Positions in ``mean``; each array holds blocks of one size.
+    factors : sequence of (block, member, member)
+        A square root of each block's covariance.
+    elbo : (step,)
+        The estimate of the evidence lower bound at each step.
+    converged : bool
+        Whether the ELBO levelled off and the mean then stayed in place.
+    """
+
+    mean: np.ndarray
+    blocks: Sequence[np.ndarray]
+    factors: Sequence[np.ndarray]
+    elbo: np.ndarray
+    converged: bool
+
+    def sample(self, draws: int, rng: np.random.Generator) -> np.ndarray:
+        """Return independent draws, one a row."""
+        points = np.empty((self.mean.size, draws))
+        for index, factor in zip(self.blocks, self.factors, strict=True):
+            points[index] = factor @ rng.standard_normal((*index.shape, draws))
+        return points.T + self.mean
+
+
+def fit_advi(
+    log_density: LogDensity,
+    start: np.ndarray,
+    blocks: Sequence[np.ndarray],
+    rng: np.random.Generator,
+    *,
+    window: int = 50,
+    max_steps: int = 3000,
+    on_step: Callable[[], object] = lambda: None,
+) -> Approximation:
+    """Climb the ELBO until it levels off, then average the steps that follow.
+
+    Parameters
+    ----------
+    log_density : callable
+        Returns the log density at a point, and its gradient.
+    start : (parameter,)
+    blocks : sequence of (block, member)
+        Groups of parameters that may be correlated. Each parameter is in exactly one.
+    rng : Generator
+    window : int
+        Steps over which the ELBO is averaged. The result averages two windows.
+    max_steps : int
+        Where to give up.
+    on_step : callable
+        Called after each step.
+    """
+    search = _Search(log_density, start, blocks, rng)
+
+    def run(steps: int, size: float) -> tuple[np.ndarray, list[np.ndarray], float]:
+        """Take some steps; return the average mean, factors and ELBO."""
+        mean, factors = np.zeros(start.size), [np.zeros(f.shape) for f in search.factors]
+        for _ in range(steps):
+            search.step(size)
+            on_step()
+            mean += search.mean / steps
+            for average, factor in zip(factors, search.factors, strict=True):
+                average += factor / steps
+        return mean, factors, float(np.mean(search.elbo[-steps:]))
+
+    run(WARM_UP, 0.0)
+    *_, previous = run(WARM_UP, STEP / 2)
+    level = False
+    while not level and len(search.elbo) < max_steps:
+        *_, elbo = run(window, STEP)
+        level, previous = elbo - previous < PLATEAU * start.size, elbo
+
+    late = run(window, STEP / 2)
+    while True:
+        early, late = late, run(window, STEP / 2)
+        factors = [(a + b) / 2 for a, b in zip(early[1], late[1], strict=True)]
+        shift = late[0] - early[0]
+        distance = sum(
+            np.sum(shift[index] ** 2 / np.sum(factor**2, axis=2))
+            for index, factor in zip(blocks, factors, strict=True)
+        )
+        still = distance < AGREEMENT**2 * start.size
+        if still or len(search.elbo) >= max_steps:
+            trace = np.array(search.elbo)
+            return Approximation(
+                early[0] + shift / 2, blocks, factors, trace, level and bool(still)
+            )
+
+
+class _Search:
+    """The approximation while it moves."""
+
+    def __init__(
+        self,
+        log_density: LogDensity,
+        start: np.ndarray,
+        blocks: Sequence[np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        self.log_density, self.blocks, self.rng = log_density, blocks, rng
+        self.mean, self.velocity = start.astype(float), np.zeros(start.size)
+        self.factors = [
+            np.tile(START_SCALE * np.eye(index.shape[1]), (len(index), 1, 1)) for index in blocks
+        ]
+        self.log_volume = start.size * np.log(START_SCALE * np.sqrt(2 * np.pi))
+        self.elbo: list[float] = []
+
+    def step(self, size: float) -> None:
+        """Move once, on the gradients at a draw and at its mirror image.
+
+        Their sum is the slope, and their difference the curvature along the draw. Both are free
+        of noise once the approximation matches a Gaussian posterior.
+        """
+        noise, offset, ends = self._probe()
+        (above, gradient_above), (below, gradient_below) = ends
+        entropy = self.log_volume + sum(np.vdot(z, z) for z in noise) / 2
+        self.elbo.append((above + below) / 2 + entropy)
+
+        slope, bend = (gradient_above + gradient_below) / 2, (gradient_above - gradient_below) / 2
+        rate = max(0.08, 0.8 / (1 + len(self.elbo) / 20))
+        for index, factor, z in zip(self.blocks, self.factors, noise, strict=True):
+            whiten = factor.swapaxes(1, 2)
+            move = _within(size * _times(whiten, slope[index]), LARGEST_STANDARD_STEP)
+            velocity = MOMENTUM * self.velocity[index] + _times(factor, move)
+            self.velocity[index] = _within(velocity, LARGEST_STEP)
+
+            misfit = _times(whiten, bend[index]) + z
+            stretch = _within(rate / 2 * misfit * z, 0.5)
+            if size and index.shape[1] > 1:
+                self._shear(factor, z, offset[index], misfit, rate / np.sqrt(index.shape[1]))
+                stretch /= 2
+            factor *= np.exp(stretch)[:, None, :]
+            self.log_volume += stretch.sum()
+        self.mean += self.velocity
+
+    def _probe(self) -> tuple[list[np.ndarray], np.ndarray, list[tuple[float, np.ndarray]]]:
+        """Evaluate a mirrored pair of draws, narrowing the approximation if either overflows."""
+        centre, offset = self.mean + MOMENTUM * self.velocity, np.empty(self.mean.size)
+        for _ in range(20):
+            noise = [self.rng.standard_normal(index.shape) for index in self.blocks]
+            for index, factor, z in zip(self.blocks, self.factors, noise, strict=True):
+                offset[index] = _times(factor, z)
+            ends = [self.log_density(centre + offset), self.log_density(centre - offset)]
+            if all(np.isfinite(value + gradient.sum()) for value, gradient in ends):
+                return noise, offset, ends
+            for factor in self.factors:
+                factor /= 2
+            self.log_volume -= offset.size * np.log(2)
+        raise FloatingPointError("The model's log density is not finite, so it cannot be fitted.")
+
+    def _shear(
+        self, factor: np.ndarray, z: np.ndarray, offset: np.ndarray, misfit: np.ndarray, rate: float
+    ) -> None:
+        """Update the correlations: multiply each factor by I + (r zᵀ + z rᵀ), r ∝ ``misfit``."""
+        z_z = np.sum(z**2, axis=1)
+        reach = rate * np.sqrt(np.sum(misfit**2, axis=1) * z_z)
+        r = misfit * (rate / 4 / np.maximum(1, reach))[:, None]
+        factor += np.stack([_times(factor, r), offset], axis=2) @ np.stack([z, r], axis=1)
+        self.log_volume += np.log((1 + np.sum(r * z, axis=1)) ** 2 - np.sum(r**2, 1) * z_z).sum()
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("bij,bj->bi", matrices, vectors)
+
+
+def _within(vectors: np.ndarray, limit: float) -> np.ndarray:
+    """Shorten each row, keeping its direction, until no element exceeds the limit."""
+    return vectors / np.maximum(1, np.abs(vectors).max(axis=1, keepdims=True) / limit)

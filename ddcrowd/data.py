@@ -1,0 +1,227 @@
+"""Validated votes, features and gold, as the arrays that the models take."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, softmax
+
+from bayesconf._shared.tables import Source, listing
+from ddcrowd.reading.labels import read_labels
+from ddcrowd.reading.tasks import Gold, class_positions, positions, read_features, read_gold
+
+#: What is refused, because it would need more than a few gigabytes.
+LIMITS = {
+    "labels": 20_000_000,
+    "classes": 200,
+    "tasks × classes": 10_000_000,
+    "workers × classes": 1_000_000,
+    "workers × classes²": 30_000_000,
+    "features": 20_000,
+    "tasks with features": 1_000_000,
+}
+# Before anything is fitted, a worker counts as this accurate, on the strength of this many labels.
+TYPICAL_ACCURACY, TYPICAL_WEIGHT = 0.75, 4
+# A median time above this many seconds is more likely to be milliseconds.
+SUSPICIOUSLY_SLOW = 300
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Votes sorted by task, with tasks, workers and classes numbered in sorted order.
+
+    Attributes
+    ----------
+    tasks, workers, classes : Index
+        The user's own values.
+    task, worker, label, rt : (vote,)
+    weight : (vote,)
+        One over the number of times that this worker labelled this task.
+    gold : (task,)
+        The known class, or -1.
+    features : DataFrame or None
+        In the order of ``tasks``.
+    notes : list of str
+        What was left out or changed on the way here.
+    """
+
+    tasks: pd.Index
+    workers: pd.Index
+    classes: pd.Index
+    task: np.ndarray
+    worker: np.ndarray
+    label: np.ndarray
+    rt: np.ndarray
+    weight: np.ndarray
+    gold: np.ndarray
+    features: pd.DataFrame | None
+    notes: list[str]
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether an error can be more than one answer."""
+        return len(self.classes) > 2
+
+    @property
+    def timed(self) -> bool:
+        """Whether there are times, and they are not all the same."""
+        times = self.rt[np.isfinite(self.rt)]
+        return bool(times.size and np.ptp(times) > 0)
+
+    @property
+    def start(self) -> np.ndarray:
+        """Where each task's votes begin, and then their total number."""
+        return np.searchsorted(self.task, np.arange(len(self.tasks) + 1))
+
+    def counts(self, say: np.ndarray | None = None) -> np.ndarray:
+        """Return the votes by task and class, each worker's multiplied by their ``say``."""
+        shape = len(self.tasks), len(self.classes)
+        weight = self.weight if say is None else self.weight * say[self.worker]
+        return np.bincount(self.task * shape[1] + self.label, weight, np.prod(shape)).reshape(shape)
+
+    def vote_scores(self) -> np.ndarray:
+        """Return rough log likelihoods by task and class: the vote, weighted by record on gold."""
+        known = self.gold[self.task]
+        say = self._logit_accuracy(known == self.label, known >= 0) + np.log(len(self.classes) - 1)
+        scores = self.counts(say)
+        scores[self.gold >= 0] = 10 * np.eye(len(self.classes))[self.gold[self.gold >= 0]]
+        return scores
+
+    def majorities(self) -> np.ndarray:
+        """Return how many tasks each class wins by `vote_scores`, with ties shared."""
+        scores = self.vote_scores()
+        wins = np.isclose(scores, scores.max(axis=1, keepdims=True))
+        return np.sum(wins / wins.sum(axis=1, keepdims=True), axis=0)
+
+    def rough_skill(self) -> np.ndarray:
+        """Return each worker's log odds of agreeing with the vote."""
+        agreement = softmax(self.vote_scores(), axis=1)[self.task, self.label]
+        return self._logit_accuracy(agreement, np.ones(agreement.size))
+
+    def _logit_accuracy(self, right: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        right, asked = (np.bincount(self.worker, x * self.weight) for x in (right, asked))
+        return logit((right + TYPICAL_ACCURACY * TYPICAL_WEIGHT) / (asked + TYPICAL_WEIGHT))
+
+
+def prepare(labels: Source, features: Source | None = None, gold: Gold | None = None) -> Crowd:
+    """Read and check the inputs of a fit. The order of their rows makes no difference."""
+    votes = read_labels(labels)
+    notes = [
+        f"{count:,} {'row was' if count == 1 else 'rows were'} left out: {reason}."
+        for reason, count in votes.attrs["left_out"].items()
+    ] + votes.attrs["notes"]
+    task, tasks = pd.factorize(votes["task"], sort=True)
+    worker, workers = pd.factorize(votes["worker"], sort=True)
+    known = None if gold is None else read_gold(gold)
+    classes = _classes(votes["label"], known, notes)
+    _refuse_beyond_limits(
+        {
+            "labels": len(votes),
+            "classes": len(classes),
+            "tasks × classes": len(tasks) * len(classes),
+            "workers × classes": len(workers) * len(classes),
+            "workers × classes²": len(workers) * len(classes) ** 2,
+        }
+    )
+    label = classes.get_indexer(np.asarray(votes["label"]))
+    rt = votes["rt"].to_numpy() if "rt" in votes else np.full(len(votes), np.nan)
+    pair = task * len(workers) + worker
+    order = np.lexsort((rt, pair * len(classes) + label))
+    _, repeats = np.unique(pair[order], return_counts=True)
+
+    if (again := len(votes) - len(repeats)) > 0:
+        notes.append(f"{again:,} labels repeat a worker and task; repeats share one vote.")
+    if np.isfinite(rt).any() and (median := np.nanmedian(rt)) > SUSPICIOUSLY_SLOW:
+        notes.append(
+            f"The median time is {median:,.0f} seconds. If the times are milliseconds, read them "
+            "with time_unit='ms': it changes drift and diffusion, and no label."
+        )
+    return Crowd(
+        tasks=tasks.rename("task"),
+        workers=workers.rename("worker"),
+        classes=classes.rename("label"),
+        task=task[order].astype(np.int32),
+        worker=worker[order].astype(np.int32),
+        label=label[order].astype(np.int32),
+        rt=rt[order],
+        weight=np.repeat(1 / repeats, repeats),
+        gold=_match_gold(known, tasks, classes, notes),
+        features=None if features is None else _match_features(features, tasks, notes),
+        notes=notes,
+    )
+
+
+def _refuse_beyond_limits(sizes: dict[str, int]) -> None:
+    for what, count in sizes.items():
+        if count > LIMITS[what]:
+            raise ValueError(
+                f"Too many {what}: {count:,}, and the limit is {LIMITS[what]:,}. Check that each "
+                "column is the one you meant, then merge what is rare or fit the project in parts."
+            )
+
+
+def _classes(labels: pd.Series, gold: pd.Series | None, notes: list[str]) -> pd.Index:
+    """Return the labels that were given or declared, and those that only gold has."""
+    if isinstance(labels.dtype, pd.CategoricalDtype):
+        classes = labels.cat.categories
+    else:
+        classes = pd.Index(labels.unique()).sort_values()
+    if gold is not None:
+        unseen = pd.Index(np.asarray(gold)[class_positions(gold, classes) < 0]).unique()
+        alike = pd.api.types.is_numeric_dtype(unseen.infer_objects()) == (
+            classes.dtype.kind in "biuf"
+        )
+        if len(unseen) and (not alike or len(unseen) == gold.nunique() > 1):
+            raise ValueError(
+                f"gold has the labels {listing(unseen)}, and the workers used {listing(classes)}. "
+                "Code both in the same way."
+            )
+        if len(unseen):
+            notes.append(f"gold has the labels {listing(unseen)}, which no worker gave.")
+            classes = classes.union(unseen.infer_objects())
+    if len(classes) == 1:
+        only = classes.tolist()[0]
+        other = f"not {only}" if isinstance(only, str) else type(only)(not only)
+        notes.append(f"Every label is {only!r}, so the other class is called {other!r}.")
+        classes = pd.Index(sorted([only, other]))
+    return classes
+
+
+def _match_gold(
+    gold: pd.Series | None, tasks: pd.Index, classes: pd.Index, notes: list[str]
+) -> np.ndarray:
+    known = np.full(len(tasks), -1, dtype=np.int32)
+    if gold is None or gold.empty:
+        return known
+    gold = gold[~pd.MultiIndex.from_arrays([gold.index, gold]).duplicated()]
+    row = positions(tasks, gold.index, "gold")
+    known[row >= 0] = class_positions(gold, classes)[row[row >= 0]]
+    if len(strangers := gold.index.delete(row[row >= 0])):
+        message = (
+            f"gold has {len(strangers):,} tasks that nobody labelled: {listing(strangers, 5)}. "
+            f"The labelled tasks are {listing(tasks, 3)}."
+        )
+        if len(strangers) == len(gold):
+            raise ValueError(f"{message} Index gold by the same task ids.")
+        notes.append(message)
+        warnings.warn(message, stacklevel=4)
+    return known
+
+
+def _match_features(source: Source, tasks: pd.Index, notes: list[str]) -> pd.DataFrame:
+    features = read_features(source)
+    _refuse_beyond_limits({"features": features.shape[1], "tasks with features": len(tasks)})
+    row = positions(tasks, features.index, "features")
+    if (row < 0).any():
+        raise ValueError(
+            f"features has no row for {(row < 0).sum():,} labelled tasks: "
+            f"{listing(tasks[row < 0], 5)}. Its own are {listing(features.index, 3)}. Index it "
+            "by the same task ids, with a row for each."
+        )
+    if len(spare := features.index.delete(row)):
+        notes.append(
+            f"features has {len(spare):,} tasks that nobody labelled ({listing(spare, 3)}); "
+            "predict gives them labels."
+        )
+    return features.iloc[row].set_axis(tasks)

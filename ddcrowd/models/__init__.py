@@ -1,0 +1,1 @@
+"""The PyMC models: the only statement of the priors and the likelihood."""

@@ -1,0 +1,88 @@
+"""The second stage: drift and diffusion from answers and times, given the first stage."""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
+from scipy import special
+
+from ddcrowd.data import Crowd
+from ddcrowd.models.parts import BY_CLASS, TAILS, new_model
+from ddcrowd.ops import TimeLikelihood
+from ddcrowd.timing import Decisions
+
+# Non-decision time may fall this share of the median below zero, and is then reported as zero.
+# A hard floor would bias the diffusion upward wherever there is no such time, as in the paper.
+SLACK = 0.1
+
+
+def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
+    """Return the Wiener model of answers and times, with workers partially pooled.
+
+    Its parameters are 2μ/σ², which the answers settle, and log σ, which the times do; those are
+    far less correlated than μ and σ. Priors are in units of the median time, so that they suit
+    a task of any length. Drift, diffusion and non-decision time are reported in seconds.
+    """
+    rough_idle = special.logit((decisions.rough_idle + SLACK) / (1 + SLACK))
+    with new_model(crowd) as model:
+        logit = _pooled("logit", 1.0, decisions.rough_logit)
+        log_sigma = _pooled("log_sigma", 0.0, decisions.rough_log_sigma)
+        idle = pm.Normal(
+            "non_decision_logit",
+            pm.Normal("crowd_non_decision", -1, 2, initval=rough_idle.mean()),
+            pm.Gamma("non_decision_sd", 2, 3, initval=0.5),
+            dims="worker",
+            initval=rough_idle,
+        )
+        outlier_logit = pm.Normal(
+            "outlier_logit",
+            pm.Normal("crowd_outliers", -4, 1.5, initval=-4.0),
+            1,
+            dims="worker",
+            initval=np.full(len(crowd.workers), -4.0),
+        )
+        median = pm.Data("median_time", decisions.median)
+        non_decision = (pt.sigmoid(idle) * (1 + SLACK) - SLACK) * median
+        outliers = pm.Deterministic("outliers", pt.sigmoid(outlier_logit), dims="worker")
+        variance = pt.exp(2 * log_sigma)
+
+        unit = pm.Data("time_unit", np.array(decisions.unit))
+        pm.Deterministic("drift", logit * variance / 2 / unit, dims=BY_CLASS)
+        pm.Deterministic("diffusion", pt.sqrt(variance / unit), dims=BY_CLASS)
+        pm.Deterministic("non_decision", pt.maximum(non_decision, 0) * unit, dims="worker")
+        likelihood = TimeLikelihood().log_density(
+            logit,
+            variance,
+            non_decision,
+            outliers,
+            # Times often vary less between items than the votes' difficulty would have them.
+            pm.LogNormal("coupling", 0, 0.5, initval=0.8),
+            pm.Data("first_row", decisions.start),
+            pm.Data("decider", decisions.worker),
+            pm.Data("supposed_class", decisions.true_class),
+            pm.Data("decisions", decisions.rows),
+        )
+        pm.Potential("times", likelihood)
+    return model
+
+
+def _pooled(name: str, centre: float, start: np.ndarray) -> TensorVariable:
+    """Return a parameter by worker and class: the class's level, plus the worker's, plus noise."""
+    by_class = start.mean(axis=0)
+    crowd = pm.Normal(f"crowd_{name}", centre, 2, dims="true_class", initval=by_class)
+    worker = pm.StudentT(
+        f"worker_{name}",
+        nu=TAILS,
+        mu=0,
+        sigma=pm.Gamma(f"worker_{name}_sd", 2, 4, initval=0.4),
+        dims="worker",
+        initval=(start - by_class).mean(axis=1),
+    )
+    return pm.StudentT(
+        name,
+        nu=2 * TAILS,
+        mu=crowd + worker[:, None],
+        sigma=pm.Gamma(f"{name}_sd", 2, 4, initval=0.3),
+        dims=BY_CLASS,
+        initval=start,
+    )

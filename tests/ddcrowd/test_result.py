@@ -1,0 +1,80 @@
+from dataclasses import replace
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ddcrowd as dd
+from ddcrowd.result import TABLES
+
+
+def assert_survives(fit, path):
+    fit.save(path)
+    loaded = dd.load(path)
+    for name in TABLES:
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(fit, name))
+    xr.testing.assert_equal(loaded.idata, fit.idata)
+    assert loaded.settings == fit.settings
+    assert repr(loaded) == repr(fit)
+    return loaded
+
+
+def test_a_loaded_fit_predicts_the_same_and_arviz_opens_the_file(tmp_path, crowd, vetting):
+    fit, _ = vetting
+    loaded = assert_survives(fit, tmp_path / "fit.nc")
+    pd.testing.assert_frame_equal(
+        loaded.predict_proba(crowd.features), fit.predict_proba(crowd.features)
+    )
+    with az.from_netcdf(tmp_path / "fit.nc") as tree:
+        assert len(az.summary(tree, var_names=["drift"], kind="stats")) == 22
+
+
+texts = st.lists(st.text("ab07=é/", min_size=1, max_size=4), min_size=2, max_size=2, unique=True)
+two_values = texts | st.sampled_from([[False, True], [-1, 1], [0.5, 1.5], ["NA", "None"]])
+
+
+@settings(max_examples=8)
+@given(tasks=two_values, workers=two_values, classes=two_values)
+def test_save_then_load_returns_equal_tables(tmp_path_factory, tasks, workers, classes):
+    rows = [
+        (task, worker, label)
+        for task, label in zip(tasks, classes, strict=True)
+        for worker in workers
+    ]
+    fit = dd.fit_crowd(pd.DataFrame(rows, columns=["task", "worker", "label"]))
+    assert set(fit.labels) == set(classes)
+    assert_survives(fit, tmp_path_factory.mktemp("saved") / "fit.nc")
+
+
+def test_a_file_of_the_first_format_still_opens():
+    fit = dd.load(Path(__file__).with_name("format-1.nc"))
+    assert fit.workers["drift"].notna().sum() == 6
+    assert fit.predict([[1.5, -0.5], [4.7, 0.5]]).tolist() == [1, 0]
+
+
+def test_a_damaged_file_is_a_clear_error(tmp_path, crowd_fit):
+    path = tmp_path / "fit.nc"
+    crowd_fit.save(path)
+    path.write_bytes(path.read_bytes()[:50_000])
+    with pytest.raises(ValueError, match="damaged"):
+        dd.load(path)
+
+
+def test_predict_matches_columns_by_name(crowd, crowd_fit):
+    expected = crowd_fit.predict_proba(crowd.features)
+    shuffled = crowd.features[["x2", "x1"]].assign(note="unused")
+    pd.testing.assert_frame_equal(crowd_fit.predict_proba(shuffled), expected)
+    np.testing.assert_allclose(crowd_fit.predict_proba(crowd.features.to_numpy()), expected)
+    with pytest.raises(ValueError, match="no column 'x2'"):
+        crowd_fit.predict(crowd.features[["x1"]])
+    with pytest.raises(ValueError, match="features="):
+        replace(crowd_fit, classifier=None).predict(crowd.features)
+
+
+def test_ids_stay_text_in_a_notebook(vetting):
+    assert "&lt;script&gt;" in vetting[0]._repr_html_()
