@@ -54,9 +54,9 @@ def _values(text: str) -> list[str]:
 
 
 def _demo(arguments: argparse.Namespace) -> int:
-    print("Simulating the paper's design: subjects 1 to 6 follow bayes, and 7 and 8 follow max.")
+    print("Simulating the paper's design: 10 people who follow max, with 480 trials each.")
     print("The first run compiles the models, which takes a minute or so.\n", flush=True)
-    trials = bayesconf.simulate(["bayes"] * 6 + ["max"] * 2, random_seed=arguments.seed)
+    trials = bayesconf.simulate("max", subjects=10, random_seed=arguments.seed)
     return _show(arguments, bayesconf.fit_group(trials, n_jobs=1, random_seed=arguments.seed))
 
 

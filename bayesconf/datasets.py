@@ -54,8 +54,8 @@ def bang2017(folder: PathLike | None = None) -> pd.DataFrame:
         path = store.fetch(name)
     except (OSError, ValueError) as error:  # No connection, or a wrong checksum.
         raise OSError(
-            f"{name} could not be downloaded whole. Fetch {BANG_URL} by other means, and save it as "
-            f"{store.abspath / name}."
+            f"{name} could not be downloaded whole. Fetch {BANG_URL} by other means, and save it "
+            f"as {store.abspath / name}."
         ) from error
     fields = loadmat(path, simplify_cells=True)["data"]
     trials = pd.DataFrame({column: fields[field] for column, field in _BANG_FIELDS.items()})

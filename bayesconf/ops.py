@@ -5,7 +5,7 @@ from typing import Any
 
 import pytensor.tensor as pt
 from pytensor.gradient import grad_not_implemented
-from pytensor.graph import Variable
+from pytensor.graph import Apply, Variable
 
 from bayesconf._shared.native import KernelOp
 from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
@@ -110,3 +110,7 @@ class NoiseLattice(KernelOp):
     kernel = staticmethod(noise_lattice)
     takes = (MATRIX, SCALAR)
     gives = (MATRIX,)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The integral does not depend on where its points lie, so no gradient passes here."""
+        return [[False], [False]]

@@ -15,7 +15,7 @@ from bayesconf.design import Design, build_design
 from bayesconf.kernels.responses import replay
 from bayesconf.kernels.simulation import quasi_random_points
 from bayesconf.models.responses import response_table
-from bayesconf.observers import Mechanism, ObserverLike, is_simulated, resolve
+from bayesconf.observers import Mechanism, Observer, ObserverLike, is_simulated, resolve
 from bayesconf.trials.scale import check_levels
 
 PAPER_STRENGTHS = (0.015, 0.035, 0.07, 0.15)
@@ -40,7 +40,7 @@ def response_probabilities(
     random_seed: int | None = 0,
     **parameters: float,
 ) -> xr.DataArray:
-    """Return P(choice, confidence | target, strength). The defaults are those of the paper's Fig. 8.
+    """Return P(choice, confidence | target, strength). The defaults are the paper's Fig. 8.
 
     Parameters
     ----------
@@ -137,9 +137,8 @@ def simulate(
     >>> simulate(["max", "bayes"], subjects=4, trials=80).shape
     (320, 6)
     """
-    mechanisms = [
-        resolve(x) for x in (observer if isinstance(observer, list | tuple) else [observer])
-    ]
+    several = [observer] if isinstance(observer, str | Observer) else observer
+    mechanisms = [resolve(one) for one in several]
     subjects = len(mechanisms) if subjects is None else subjects
     if min(subjects, trials) < 1 or subjects * trials > MOST_SIMULATED_TRIALS:
         raise ValueError(

@@ -24,7 +24,7 @@ INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 def model_data(model: pm.Model) -> dict[str, Any]:
     """Return the data and dimension lengths that a model holds now."""
     shared = [*model.data_vars, *model.dim_lengths.values()]
-    return {x.name: x.get_value() for x in shared if isinstance(x, SharedVariable)}
+    return {str(x.name): x.get_value() for x in shared if isinstance(x, SharedVariable)}
 
 
 def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:
@@ -37,7 +37,7 @@ class DataFunction:
     """A compiled graph whose named shared variables have become arguments."""
 
     def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable], mode: Any) -> None:
-        shared = [
+        shared: list[Variable] = [
             x
             for x in graph_inputs(outputs)
             if isinstance(x, SharedVariable) and isinstance(x.type, pt.TensorType)
@@ -78,7 +78,7 @@ class FlatFunction:
 
         outputs = list(outputs)
         if gradient:
-            parts = pt.grad(pm.pytensorf.rewrite_pregrad(outputs[0]), values)
+            parts: Any = pt.grad(pm.pytensorf.rewrite_pregrad(outputs[0]), values)
             outputs.append(pt.concatenate([part.ravel() for part in parts]))
         point, layout = pt.dvector("point"), pt.lmatrix("layout")
         pieces = {}

@@ -123,6 +123,6 @@ def _below_header(rows: Rows, headers: Collection[str], name: str) -> pd.DataFra
                 "that hold the separator, name every column, or give separator=."
             )
     padding = [""] * width
-    cells = [row if len(row) == width else (row + padding)[:width] for row in body.values()]
-    frame = pd.DataFrame(cells, index=list(body), columns=header[:width], dtype=str)
+    even = [row if len(row) == width else (row + padding)[:width] for row in body.values()]
+    frame = pd.DataFrame(even, index=list(body), columns=header[:width], dtype=str)
     return frame.loc[:, (frame.columns != "") | (frame != "").any().to_numpy()]

@@ -87,8 +87,8 @@ def fit_group(
     groups = {condition: _group(study, pairs) for condition, pairs in outcomes.items()}
     for condition, group in groups.items():
         for shortfall in group.shortfalls:
-            place = "" if column is None else f"{column} = {condition}: "
-            warnings.warn(place + shortfall, stacklevel=2)
+            prefix = "" if column is None else f"{column} = {condition}: "
+            warnings.warn(prefix + shortfall, stacklevel=2)
     return groups[None] if column is None else ConditionFits(str(column), groups)
 
 

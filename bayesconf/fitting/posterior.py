@@ -50,7 +50,7 @@ def posterior_tree(
     by_trial = {"trial": np.arange(len(trials))}
 
     def dataset(arrays: Mapping[str, tuple[np.ndarray, dict[str, np.ndarray]]]) -> xr.Dataset:
-        variables, coords = {}, {}
+        variables, coords = {}, dict[str, np.ndarray]()
         for name, (array, dims) in arrays.items():
             variables[name] = (list(dims), array.reshape([len(axis) for axis in dims.values()]))
             coords |= dims

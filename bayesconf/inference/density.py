@@ -18,6 +18,10 @@ from bayesconf._shared.density import (
     unconstrained,
 )
 
+#: Two compilations of a model can differ in their last bits. Rounding log densities to this, far
+#: below any Monte Carlo error, gives every process and machine the same evidence.
+RESOLUTION = 2.0**-12
+
 
 class Density:
     """A model's log prior, log likelihood and other ``outputs``, at many points at a time.
@@ -48,7 +52,8 @@ class Density:
     def log_terms(self, points: np.ndarray, data: Data) -> np.ndarray:
         """Return the log prior, with its Jacobian, and the log likelihood: shape (2, draws)."""
         function = self._function.bind(data)
-        return np.array([function(point)[0] for point in points]).T
+        terms = np.array([function(point)[0] for point in points]).T
+        return np.round(terms / RESOLUTION) * RESOLUTION
 
     def values(self, points: np.ndarray, data: Data) -> dict[str, np.ndarray]:
         """Return each output and the pointwise ``log_likelihood``, with shape (draws, size)."""

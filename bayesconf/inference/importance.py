@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import logsumexp
 
 from bayesconf.inference.proposal import Proposal
 
@@ -17,10 +18,12 @@ type Draw = Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
 #: Above this Pareto k, the weights' variance cannot be estimated (Vehtari et al., 2024).
 LARGEST_PARETO_K = 0.7
 #: Fewer draws or batches than these would give a standard error that is itself unsure.
-FEWEST_DRAWS, FEWEST_BATCHES = 2_400, 16
-MOST_DRAWS, MOST_ROUNDS, MOST_REFITS = 200_000, 30, 4
-#: Each round of adaptation draws this many points a dimension, and keeps this share effective.
-ROUND_DRAWS, ROUND_EFFICIENCY = 50, 0.3
+FEWEST_DRAWS, FEWEST_BATCHES = 2_048, 16
+MOST_DRAWS, MOST_ROUNDS, MOST_REFITS = 200_000, 30, 3
+#: A round of adaptation draws about this many points a dimension, and fits to this share of them.
+ROUND_DRAWS, ROUND_EFFICIENCY = 40, 0.3
+#: Adaptation ends once this share of a round's draws are effective, or when it stops improving.
+GOOD_EFFICIENCY = 0.45
 #: Eq. 25 was evaluated in 10 runs of 1,000 draws.
 PAPER_RUNS, PAPER_DRAWS = 10, 1_000
 
@@ -42,13 +45,14 @@ class WeightedSample:
     def resample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return the indices of equally weighted draws, by systematic resampling.
 
-        They are not shuffled. Copies of a draw stay side by side, where ArviZ sees them as
-        autocorrelation, so its effective sample size reflects that of the weights.
+        No more are picked than the weights are worth, and they are not shuffled. Copies of a draw
+        stay side by side, where ArviZ sees them as autocorrelation, so its effective sample size
+        reflects that of the weights.
         """
+        picks = min(count, math.ceil(self.effective_draws))
+        places = (np.arange(count) * picks // count + rng.random()) / picks
         cumulative = np.cumsum(_relative(self.log_weights))
-        return np.searchsorted(
-            cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1]
-        )
+        return np.searchsorted(cumulative, places * cumulative[-1])
 
 
 def sample_fixed(
@@ -75,23 +79,27 @@ def sample_adaptively(
     """
     proposal = _adapt(log_density, Proposal.fit(start, np.ones(len(start))), rng)
     # A simulated density's own error shows only between batches, so it needs many.
-    size = FEWEST_DRAWS // FEWEST_BATCHES if simulated else FEWEST_DRAWS // 4
-    patience, refits = 3 * FEWEST_DRAWS, 0
+    size = FEWEST_DRAWS // (FEWEST_BATCHES if simulated else 2)
     batches: list[tuple[np.ndarray, np.ndarray]] = []
-    wanted = FEWEST_DRAWS
+    wanted, refits = FEWEST_DRAWS, 0
     while True:
         while len(batches) * size < wanted:
             batches.append(_batch(log_density, proposal.draw, size, rng))
         sample, drawn = _summarise(batches, simulated), len(batches) * size
         if sample.meets(tolerance) or drawn >= max_draws:
             return sample
-        needed = drawn * max(1.05 * (sample.standard_error / tolerance) ** 2, 1.25)
-        if refits < MOST_REFITS and drawn >= patience / 3 and needed > max(patience, 2 * drawn):
+        needed = drawn * max((sample.standard_error / tolerance) ** 2, 1)
+        unsound = sample.pareto_k > LARGEST_PARETO_K
+        if (
+            refits < MOST_REFITS
+            and drawn >= FEWEST_DRAWS * 2**refits
+            and (unsound or needed > 3 * drawn)
+        ):
             # These draws know the posterior better than those that the proposal was fitted to.
-            proposal = _refit(sample.points, sample.log_weights, len(start[0]) * ROUND_DRAWS / 2)
-            batches, wanted, patience, refits = [], FEWEST_DRAWS, 2 * patience, refits + 1
+            proposal = _refit(sample.points, sample.log_weights, ROUND_DRAWS * start.shape[1] / 2)
+            batches, wanted, refits = [], FEWEST_DRAWS, refits + 1
         else:
-            wanted = math.ceil(min(needed, 2 * drawn, max_draws))
+            wanted = min(2 * drawn if unsound else int(1.1 * needed), 2 * drawn, max_draws)
 
 
 def pareto_k(log_weights: np.ndarray) -> float:
@@ -104,13 +112,16 @@ def pareto_k(log_weights: np.ndarray) -> float:
 
 def _adapt(log_density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> Proposal:
     """Move a proposal to the posterior, in steps that each keep enough effective draws."""
-    count = ROUND_DRAWS * max(len(proposal.mean), 12)
-    best = 0.0
+    count = 2 ** round(math.log2(ROUND_DRAWS * max(len(proposal.mean), 12)))
+    best, usable = 0.0, []
     for _ in range(MOST_ROUNDS):
         points, log_weights = _batch(log_density, proposal.draw, count, rng)
-        proposal = _refit(points, log_weights, ROUND_EFFICIENCY * count)
         efficiency = _effective(log_weights) / count
-        if efficiency > ROUND_EFFICIENCY or ROUND_EFFICIENCY / 4 < efficiency < best:
+        if efficiency > ROUND_EFFICIENCY / 4:  # Such rounds are pooled, each as its worth.
+            usable.append((points, log_weights - logsumexp(log_weights) + math.log(efficiency)))
+            points, log_weights = map(np.concatenate, zip(*usable, strict=True))
+        proposal = _refit(points, log_weights, ROUND_EFFICIENCY * count)
+        if efficiency > GOOD_EFFICIENCY or (len(usable) > 3 and efficiency < best):
             break
         best = max(best, efficiency)
     return proposal

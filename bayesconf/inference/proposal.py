@@ -6,16 +6,21 @@ jointly normal. A share of the draws come from a wider Student's t, which bounds
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln, ndtr
+from scipy.special import chdtri, gammaln, ndtr, ndtri
+from scipy.stats import qmc
 
 #: The margins are straight between these scores, and beyond them.
 SCORES = np.linspace(-2.75, 2.75, 23)
 DEFENSIVE_SHARE, DEFENSIVE_FREEDOM, DEFENSIVE_SCALE = 0.12, 5.0, 1.15
 #: A margin's slope stays above this part of its mean, so that no tail is cut short.
 LEAST_SLOPE = 0.3
+#: A proposal is made this much wider than its fit, since too narrow costs more than too wide.
+INFLATION = 1.04
+BITS = 30
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,20 @@ class Proposal:
         # Shrink toward independence by as much as few effective draws call for.
         shrinkage = min(0.25 * points.shape[1] * (weights @ weights), 1.0)
         covariance += shrinkage * (np.eye(len(mean)) - covariance)
-        return cls(knots, mean, np.linalg.cholesky(covariance))
+        return cls(knots, mean, INFLATION * np.linalg.cholesky(covariance))
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return independent draws and their log density."""
+        """Return draws and their log density.
+
+        They are a Sobol' sequence under a random digital shift. Each is distributed as the
+        proposal, and together they are more even than independent draws, which steadies the refit.
+        """
         size, freedom = len(self.mean), DEFENSIVE_FREEDOM
-        white = rng.standard_normal((count, size))
-        wide = rng.random(count) < DEFENSIVE_SHARE
-        white[wide] *= DEFENSIVE_SCALE * np.sqrt(freedom / rng.chisquare(freedom, (wide.sum(), 1)))
+        digits = _sobol(size + 1, count) ^ rng.integers(2**BITS, size=size + 1)
+        uniform = (digits + 0.5) / 2**BITS
+        white, radial = ndtri(uniform[:, 1:]), uniform[:, :1] / DEFENSIVE_SHARE
+        wide = radial[:, 0] < 1
+        white[wide] *= DEFENSIVE_SCALE * np.sqrt(freedom / chdtri(freedom, radial[wide]))
         squared = np.einsum("ij,ij->i", white, white)
         normal = -0.5 * (squared + size * np.log(2 * np.pi))
         student = (
@@ -64,6 +75,13 @@ class Proposal:
             points[:, coordinate], slope = _extend(points[:, coordinate], SCORES, margin)
             log_density -= np.log(slope)
         return points, log_density
+
+
+@lru_cache(maxsize=16)
+def _sobol(size: int, count: int) -> np.ndarray:
+    """Return the first points of one scrambled sequence, as integers."""
+    points = qmc.Sobol(size, bits=BITS, rng=0).random_base2((count - 1).bit_length())
+    return (points[:count] * 2**BITS).astype(np.int64)
 
 
 def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:

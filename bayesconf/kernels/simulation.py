@@ -20,6 +20,7 @@ BINS = 4096
 #: Points are spread this much wider than the noise, and weighted back, to resolve rare responses.
 WIDENING = 1.3
 GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
+_as_tuple: Any = to_fixed_tuple
 
 
 def quasi_random_points(conditions: int, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -198,9 +199,9 @@ def variables_kernel(
         weights: np.ndarray,
         own: np.ndarray,
     ) -> np.ndarray:
-        extra = to_fixed_tuple(_pick(own, 0.0, deciding), decision_count)
-        if_first = to_fixed_tuple(_pick(own, 1.0, rating), confidence_count)
-        if_second = to_fixed_tuple(_pick(own, 2.0, rating), confidence_count)
+        extra = _as_tuple(_pick(own, 0.0, deciding), decision_count)
+        if_first = _as_tuple(_pick(own, 1.0, rating), confidence_count)
+        if_second = _as_tuple(_pick(own, 2.0, rating), confidence_count)
         values = np.empty((3, first.size))
         for index in range(first.size):
             values[0, index] = decide(first[index], second[index], *extra)

@@ -18,7 +18,8 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
 }
 kernel = njit(cache=True, **OPTIONS)
-inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined = njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(9, -1, -1))

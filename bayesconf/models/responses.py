@@ -4,7 +4,6 @@ from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from bayesconf.design import signed_confidence
 from bayesconf.observers import Mechanism
@@ -49,11 +48,10 @@ def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:
     the same choice, is standard normal for every observer, so noise on it means the same for all.
     """
     noise = pt.maximum(noise, LEAST_NOISE)
-    chosen = masses[:, :1]
+    chosen = masses[:, 0, None]
     fractions = pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15)
     thresholds = pt.sqrt(2 * (1 + noise**2)) * pt.erfcinv(2 * fractions)
-    # The integral does not depend on where its points lie, so no gradient goes through them.
-    lattice: Any = NoiseLattice()(disconnected_grad(thresholds), disconnected_grad(noise))
+    lattice: Any = NoiseLattice()(thresholds, noise)
     clean = tails(pt.concatenate([chosen, chosen * pt.erfc(lattice / 2**0.5) / 2], axis=1))
     rule = pt.exp(-0.5 * ((lattice[:, None, :] - thresholds[:, :, None]) / noise) ** 2)
     blurred = (clean[:, :, :, None, 1:] * rule).sum(axis=-1) / rule.sum(axis=-1)

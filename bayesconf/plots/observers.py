@@ -44,8 +44,8 @@ def predictions(source: SubjectFit | Mapping[str, xr.DataArray], *, ax: Any = No
 def regions(fit: SubjectFit, *, ax: Any = None) -> np.ndarray:
     """Draw the confidence that each observer reports across the plane of signals (Fig. 9).
 
-    Darker is more confident, the heavy line parts the two choices, and the dots are the mean signals
-    of the stimuli. Parameters are at their posterior means. It takes one Axes for each observer.
+    Darker is more confident, the heavy line parts the two choices, and the dots are the stimuli's
+    mean signals. Parameters are at their posterior means. It takes one Axes for each observer.
     """
     axes = grid_axes(ax, 1, len(fit.idata), (3.2, 3.3)).ravel()
     for panel, (name, colour) in zip(axes, colours(fit.idata).items(), strict=True):
@@ -56,7 +56,7 @@ def regions(fit: SubjectFit, *, ax: Any = None) -> np.ndarray:
         )
         first, second = map(np.searchsorted, stored["thresholds"].to_numpy(), confidence)
         level = np.where(decision > 0, second, first)
-        axis = np.linspace(*stored["axis"].to_numpy()[[0, -1]], len(level))
+        axis = np.linspace(float(stored["axis"][0]), float(stored["axis"][-1]), len(level))
         shades = LinearSegmentedColormap.from_list(name, ["white", colour])
         top = fit.settings["levels"] - 1
         extent = (*axis[[0, -1]], *axis[[0, -1]])

@@ -75,7 +75,7 @@ class Recovery(Result):
         """How often a study of so many people (columns) finds the observer that all follow (rows).
 
         A study finds it if its protected exceedance probability is at least 0.95. The studies are
-        drawn from the simulated subjects with replacement, so simulate at least as many as you plan.
+        drawn from the simulated subjects with replacement, so simulate as many as you plan.
         """
         rng, rows = np.random.default_rng(self.settings["random_seed"]), {}
         for place, name in enumerate(self.settings["observers"]):

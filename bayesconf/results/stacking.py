@@ -30,7 +30,7 @@ def stack(parts: Sequence[Nodes], ids: Sequence[Any]) -> Nodes:
             if first.dims != (name,):
                 variables[name] = _padded(each)
             elif all(x is not None and np.array_equal(x, first) for x in each):
-                coords[name] = first.to_numpy()
+                coords[str(name)] = first.to_numpy()
             else:
                 variables[f"{name}_by_subject"] = _padded(each)
         stacked[path] = xr.Dataset(variables, coords)
@@ -73,7 +73,7 @@ def _padded(each: Sequence[xr.Variable | None]) -> xr.Variable:
     # An empty table's columns say nothing of the type of a full one's.
     full = {place: variable for place, variable in present.items() if variable.size} or present
     dtype = np.result_type(*(variable.dtype for variable in full.values()))
-    padded = np.zeros((len(each), *shape), dtype)
+    padded: Any = np.zeros((len(each), *shape), dtype)
     if dtype.kind in "fO":
         padded[...] = np.nan if dtype.kind == "f" else ""
     for place, variable in full.items():

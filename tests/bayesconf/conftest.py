@@ -1,0 +1,36 @@
+import pytest
+
+import bayesconf as bc
+
+
+@pytest.fixture(scope="session")
+def study():
+    """Three simulated people, with ids that a spreadsheet or a page could mistake."""
+    trials = bc.simulate(["max", "bayes", "difference"], trials=240, levels=4, random_seed=1)
+    trials["subject"] = trials["subject"].map({1: "007", 2: "=1+1", 3: "<b>$x_$"})
+    return trials
+
+
+@pytest.fixture(scope="session")
+def group(study):
+    return bc.fit_group(study, n_jobs=1)
+
+
+@pytest.fixture(scope="session")
+def fit(group):
+    return group.subjects["007"]
+
+
+@pytest.fixture(scope="session")
+def recovery():
+    return bc.recover(trials=120, subjects=3, levels=3, tolerance=0.1, n_jobs=1)
+
+
+@pytest.fixture(scope="session")
+def own_max():
+    return bc.Observer("own max", confidence=lambda chosen, other: chosen)
+
+
+@pytest.fixture(scope="session")
+def bang(shared_data):
+    return bc.read_trials(shared_data / "confidence" / "bang2017" / "exp2-S.csv")

@@ -1,0 +1,91 @@
+import joblib
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import bayesconf as bc
+from bayesconf.fitting import batch
+
+QUICK = {"observers": ["max"], "n_jobs": 1}
+
+
+def test_the_group_is_its_subjects(study, group):
+    assert group.evidence.index.names == ["subject", "observer"]
+    alone = bc.fit_subject(study[study["subject"] == "=1+1"])
+    pd.testing.assert_frame_equal(group.evidence.loc["=1+1"], alone.evidence)
+    expected = bc.compare_group(group.evidence["log_evidence"].unstack()).table
+    pd.testing.assert_frame_equal(group.comparison.table, expected, check_like=True)
+    assert "&lt;b&gt;" in group.subjects["<b>$x_$"]._repr_html_()
+
+
+def test_processes_give_the_same_numbers(study, group):
+    parallel = bc.fit_group(study, n_jobs=2)
+    pd.testing.assert_frame_equal(parallel.evidence, group.evidence, check_exact=True)
+
+
+def test_a_dask_cluster_gives_the_same_numbers(study, own_max):
+    options = {"observers": ["max", own_max], "transducer": "linear"}
+    trials = study.groupby("subject").head(40)[:80]
+    serial = bc.fit_group(trials, n_jobs=1, **options)
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        remote = bc.fit_group(trials, **options)
+        assert any(cluster.scheduler.task_prefixes)
+    pd.testing.assert_frame_equal(remote.evidence, serial.evidence, check_exact=True)
+
+
+def test_conditions_are_fitted_apart(study, tmp_path):
+    trials = study[:480].assign(Half=lambda x: (x.index % 2).map({0: "even", 1: "odd"}))
+    fits = bc.fit_group(trials, by="half", **QUICK)
+    assert list(fits) == ["even", "odd"] and fits.evidence.index.names[0] == "Half"
+    alone = bc.fit_group(trials[trials["Half"] == "odd"], **QUICK)
+    pd.testing.assert_frame_equal(fits["odd"].evidence, alone.evidence)
+    fits.save(tmp_path / "fits.nc")
+    assert repr(bc.load(tmp_path / "fits.nc")) == repr(fits)
+    assert "Half = odd" in fits.report(tmp_path / "fits.html").read_text()
+
+
+def test_a_failure_is_named_and_loses_nobody_else(study, group):
+    trials = study.copy()
+    trials.loc[trials["subject"] == "007", "choice"] = 3 - trials["choice"]
+    trials.loc[300:304, "confidence"] = None
+    with pytest.warns(UserWarning, match="Subject 007 was not fitted.*opposite senses"):
+        result = bc.fit_group(trials, **QUICK)
+    assert list(result.failures) == ["007"] and len(result.subjects) == 2
+    assert "5 trials were left out (no confidence: 5)" in repr(result)
+    kept = ("<b>$x_$", "max")
+    assert result.evidence["log_evidence"][kept] == group.evidence["log_evidence"][kept]
+
+
+def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, monkeypatch):
+    fitted, fit_one = [], batch.fit_one
+
+    def counting(subject, settings):
+        fitted.append(subject.id)
+        if len(fitted) == 3:
+            raise KeyboardInterrupt
+        return fit_one(subject, settings)
+
+    monkeypatch.setattr(batch, "fit_one", counting)
+    with pytest.raises(KeyboardInterrupt):
+        bc.fit_group(study, folder=tmp_path, **QUICK)
+    resumed = bc.fit_group(study, folder=tmp_path, **QUICK)
+    assert fitted[2:] == ["=1+1", "=1+1"]
+    expected = group.evidence["log_evidence"].xs("max", level="observer", drop_level=False)
+    pd.testing.assert_series_equal(resumed.evidence["log_evidence"], expected, check_exact=True)
+
+    changed = study.copy()
+    changed.loc[0, "confidence"] = changed.loc[0, "confidence"] % 4 + 1
+    bc.fit_group(changed, folder=tmp_path, **QUICK)
+    bc.fit_group(study[:240], folder=tmp_path, random_seed=1, **QUICK)
+    assert fitted[4:] == ["007", "007"]
+
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes()[:5000])
+    bc.fit_group(study[:240], folder=tmp_path, **QUICK)
+    assert fitted[6:] == ["007"]

@@ -1,0 +1,76 @@
+import re
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+
+import bayesconf as bc
+from bayesconf import plots
+from bayesconf.plots.style import colours
+
+
+@pytest.fixture(autouse=True)
+def tidy(monkeypatch):
+    monkeypatch.setattr(plt, "show", lambda: pytest.fail("A figure was shown."))
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "name, source, shape",
+    [
+        ("evidence", "fit", (1, 2)),
+        ("evidence", "group", (1, 2)),
+        ("simplex", "group", (1, 1)),
+        ("subjects", "group", (1, 1)),
+        ("distributions", "fit", (2, 4)),
+        ("psychometric", "fit", (1, 1)),
+        ("predictions", "fit", (1, 4)),
+        ("regions", "fit", (1, 3)),
+        ("recovery", "recovery", (1, 1)),
+    ],
+)
+def test_each_figure_draws_on_the_axes_it_is_given(request, name, source, shape):
+    figure, ax = plt.subplots(*shape)
+    drawn = getattr(plots, name)(request.getfixturevalue(source), ax=ax)
+    assert np.ravel(drawn).tolist() == figure.axes and len(plt.get_fignums()) == 1
+    assert all(panel.has_data() for panel in figure.axes)
+    figure.canvas.draw()  # An id with a $ in it would fail here if it were read as mathematics.
+
+
+def test_the_bars_are_the_evidence_in_each_observers_colour(fit):
+    gain, probability = (ax.containers[-1] for ax in plots.evidence(fit))
+    values = fit.evidence["log_evidence"]
+    assert [bar.get_height() for bar in gain] == pytest.approx(values - values["difference"])
+    assert [bar.get_height() for bar in probability] == pytest.approx(fit.evidence["probability"])
+    assert to_hex(gain[2].get_facecolor()).upper() == colours(["own", "bayes"])["bayes"]
+
+
+def test_the_psychometric_points_are_the_data(fit):
+    trials = fit.trials
+    expected = (
+        (trials["choice"] - 1).groupby(trials["strength"] * (2 * trials["target"] - 3)).mean()
+    )
+    points = plots.psychometric(fit).lines[-1].get_xydata()
+    np.testing.assert_allclose(points, np.column_stack([expected.index, expected]))
+
+
+def test_predictions_at_given_parameters():
+    table = bc.response_probabilities("max")
+    line = plots.predictions({"max": table})[2].lines[0]
+    assert line.get_ydata()[0] == table.sel(target=2, strength=0.07, choice=1, confidence=6)
+
+
+def test_the_report_is_in_order_and_keeps_ids_as_text(group, tmp_path):
+    page = group.report(tmp_path / "report.html").read_text()
+    headings = re.findall("<h2>(.*?)</h2>", page)
+    assert headings[:2] == ["Conclusion", "What should lower trust in it"]
+    assert headings[-2:] == ["Predictive checks", "Settings and versions"]
+    assert "&lt;b&gt;$x_$" in page and "<b>" not in page and "two detectors" in page
+
+
+def test_pseudonyms_leave_no_id(group, tmp_path):
+    page = group.report(tmp_path / "report.html", pseudonyms=True).read_text()
+    text = re.sub(r'src="data:[^"]*"', "", page)
+    assert "P3" in text and not any(one in text for one in (">007<", "subject 007", "=1+1", "$x_"))
+    assert not plt.get_fignums()

@@ -1,0 +1,194 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bayesconf as bc
+from tests.benchmarks.confidence_studies import STUDIES
+
+COLUMNS = ["subject", "target", "strength", "choice", "confidence"]
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return bc.simulate(subjects=2, trials=160)[COLUMNS]
+
+
+def bare(frame):
+    """Return a table as a user would have it, without what simulate knows of the scale."""
+    return pd.DataFrame(frame.to_dict("list"))
+
+
+def recoded(frame, first, second):
+    codes = {1: first, 2: second}
+    return frame.assign(target=frame["target"].map(codes), choice=frame["choice"].map(codes))
+
+
+def sign(column):
+    return 2 * column - 3
+
+
+LAYOUTS = {
+    "database": (
+        lambda x: x.set_axis(["Subj_idx", "Stimulus", "Coh", "Response", "Confidence"], axis=1),
+        {"columns": {"strength": "coh"}},
+    ),
+    "statconfr": (
+        lambda x: pd.DataFrame(
+            {
+                "participant": x["subject"] * 1.0,
+                "stimulus": 90 * (x["target"] - 1),
+                "correct": (x["target"] == x["choice"]) * 1,
+                "rating": x["confidence"] - 1,
+                "diffCond": x["strength"],
+            }
+        ),
+        {},
+    ),
+    "zero and one": (lambda x: recoded(x, 0, 1), {}),
+    "minus one and one": (lambda x: recoded(x, -1, 1), {}),
+    "words": (lambda x: recoded(x, "left", "right").replace({"choice": {"left": " LEFT"}}), {}),
+    "ordered words": (lambda x: recoded(x, "up", "down"), {"codes": ("up", "down")}),
+    "two codings": (
+        lambda x: x.assign(choice=x["choice"].map({1: "n", 2: "m"})),
+        {"codes": {"choice": ("n", "m")}},
+    ),
+    "signed strength": (
+        lambda x: x.assign(strength=x["strength"] * sign(x["target"])).drop(columns="target"),
+        {},
+    ),
+    "signed strength and target": (lambda x: x.assign(strength=x.strength * sign(x.target)), {}),
+    "signed confidence": (
+        lambda x: x.assign(confidence=x["confidence"] * sign(x["choice"])).drop(columns="choice"),
+        {"signed_confidence": True},
+    ),
+    "percent": (lambda x: x.assign(confidence=40 + 10 * x["confidence"]), {}),
+    "bets": (lambda x: x.assign(confidence=x.confidence - 3 - (x.confidence < 4)), {}),
+    "named levels": (
+        lambda x: x.assign(confidence=x["confidence"].map(dict(enumerate("fedcba", 1)))),
+        {"levels": list("FEDCBA")},
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_clean_table(clean, layout, tmp_path):
+    change, options = LAYOUTS[layout]
+    table = change(bare(clean))
+    table.to_csv(tmp_path / "trials.csv", index=False)
+    before = table.copy()
+    for source in (table, tmp_path / "trials.csv"):
+        trials = bc.read_trials(source, **options)
+        pd.testing.assert_frame_equal(trials[COLUMNS], clean)
+        assert trials.attrs["levels"] == 6
+    pd.testing.assert_frame_equal(table, before)
+    assert not table.attrs
+
+
+def one(column, value):
+    return lambda x: x.assign(**{column: x[column].astype(object).mask(x.index == 5, value)})
+
+
+@pytest.mark.parametrize(
+    "change, options, message",
+    [
+        (one("confidence", -99), {}, "'confidence' holds '-99' on row 5.*missing="),
+        (one("confidence", -1), {}, "holds '-1'"),
+        (one("confidence", 99), {}, "holds '99'"),
+        (one("confidence", 9), {}, "holds '9'"),
+        (one("confidence", 0), {"levels": 6}, "outside the confidence scale"),
+        (one("confidence", "sure"), {}, "not a number"),
+        (one("choice", 3), {}, "'choice' holds '3'"),
+        (one("strength", -99), {}, "cannot be negative"),
+        (one("strength", "high"), {}, "not a finite number"),
+        (one("subject", None), {}, "'subject' is empty on row 5"),
+        (lambda x: x.assign(choice=x["choice"] - 1), {}, "codes="),
+        (lambda x: x.assign(choice=3 - x["choice"]), {}, "opposite senses"),
+        (lambda x: x.assign(choice=np.linspace(0, 1, len(x))), {}, "right column"),
+        (lambda x: x.assign(strength=1 / x["strength"]), {}, "ranked='higher-is-harder'"),
+        (lambda x: x.assign(confidence=range(len(x))), {}, "like a trial number"),
+        (
+            lambda x: x.assign(confidence=x.confidence * sign(x.choice)),
+            {},
+            "signed_confidence=True",
+        ),
+        (lambda x: x, {"levels": 5000}, "limits are 2 and 50"),
+        (lambda x: x, {"columns": {"strength": "Coh"}}, "no column 'Coh'"),
+        (lambda x: x, {"where": {"subject": 9}}, "leaves no trials"),
+    ],
+)
+def test_mistakes_are_named(clean, change, options, message):
+    with pytest.raises(ValueError, match=message):
+        bc.read_trials(change(bare(clean)), **options)
+
+
+def test_unanswered_trials_are_counted(clean):
+    table = bare(clean).astype(object).assign(Training=lambda x: x.index >= 310)
+    table.loc[[0, 1, 200], "choice"] = [None, "TIMEOUT", 1.5]
+    table.loc[[2, 3], "confidence"] = [-99, "NaN"]
+    with pytest.warns(UserWarning, match="3 with no choice, 2 with no confidence"):
+        trials = bc.read_trials(table, missing=[-99], where={"training": False})
+    assert len(trials) == 305
+    assert trials.attrs["left_out"] == {
+        "no choice": {1: 2, 2: 1},
+        "no confidence": {1: 2},
+        "not selected by where=": {2: 10},
+    }
+    assert bc.read_trials(trials).attrs == trials.attrs
+
+
+def test_zero_strength_needs_no_target(clean):
+    table = bare(clean).replace({"strength": {0.015: 0.0}})
+    table["target"] = table["target"].where(table["strength"] > 0)
+    assert len(bc.read_trials(table)) == len(clean)
+
+
+def test_ranked_difficulty_is_turned_around(clean):
+    trials = bc.read_trials(
+        clean.assign(strength=-np.log(clean.strength)), ranked="higher-is-harder"
+    )
+    assert trials["strength"].equals(clean["strength"].rank(method="dense"))
+    assert "steps" in bc.build_model(trials[:160], "max").named_vars
+
+
+def test_the_scale_belongs_to_the_study(clean):
+    table = bare(clean).query("subject == 1 or confidence < 5")
+    timid = bc.read_trials(table).query("subject == 2")
+    assert len(bc.build_model(timid, "max").coords["confidence"]) == 6
+
+
+@pytest.mark.parametrize("levels", [None, 4])
+def test_a_slider_is_cut_at_each_persons_quantiles(clean, levels):
+    slider = (clean["confidence"] + np.random.default_rng(0).random(320)) * clean["subject"] - 5
+    trials = bc.read_trials(bare(clean).assign(confidence=slider), levels=levels)
+    expected = slider.groupby(clean["subject"]).transform(pd.qcut, levels or 6, labels=False) + 1
+    assert (trials["confidence"] - expected).abs().sum() <= 8  # At most one trial at each edge.
+    assert "quantiles" in trials.attrs["scale"] and trials["slider"].equals(slider)
+
+
+@given(
+    seed=st.integers(0, 999),
+    codes=st.sampled_from([(0, 1), (-1, 1), (3, 7), ("a", "b"), (False, True)]),
+    ids=st.lists(st.text("0aNA=_", min_size=1, max_size=3), min_size=2, max_size=2, unique=True),
+)
+def test_order_ids_and_codes_do_not_change_what_is_read(clean, seed, codes, ids):
+    order = np.random.default_rng(seed).permutation(len(clean))
+    expected = clean.assign(subject=clean["subject"].map(dict(enumerate(ids, 1))))
+    expected = expected.iloc[order].reset_index(drop=True)
+    pd.testing.assert_frame_equal(bc.read_trials(recoded(bare(expected), *codes)), expected)
+
+
+@pytest.mark.filterwarnings("ignore:Trials left out")
+@pytest.mark.parametrize("name", STUDIES)
+def test_the_real_studies_read(shared_data, name):
+    trials = STUDIES[name][0]()
+    assert trials["confidence"].max() == trials.attrs["levels"] <= 11
+    assert 0.6 < (trials["target"] == trials["choice"]).mean() < 0.9
+
+
+@pytest.mark.filterwarnings("ignore:Trials left out")
+@pytest.mark.parametrize("name, rows", [("exp1-I", 9348), ("exp4-I", 7600 - 37)])
+def test_the_other_real_files_read(shared_data, name, rows):
+    trials = bc.read_trials(shared_data / "confidence" / "bang2017" / f"{name}.csv")
+    assert len(trials) == rows and trials.attrs["levels"] == 6
