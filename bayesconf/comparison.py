@@ -16,7 +16,8 @@ import pandas as pd
 from scipy import special
 
 from bayesconf._shared.display import Block, Printable, Rows
-from bayesconf._shared.tables import Source, listing, read_table
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import ID_NAME, Source, listing, read_table
 
 MEASURES = {"log_evidence": 1.0, "aic": -0.5, "bic": -0.5}
 MOST_MODELS = 200
@@ -85,7 +86,9 @@ class GroupComparison(Printable):
             yield Rows(self.t_tests, {"mean_difference": ".2f", "t": ".2f", "p_value": ".2g"})
 
 
-def compare_group(log_evidence: Source, *, measure: str | None = None) -> GroupComparison:
+def compare_group(
+    log_evidence: Source, *, measure: str | None = None, decimal: str | None = None
+) -> GroupComparison:
     """Compare models across subjects, by fixed effects, random effects and paired t-tests.
 
     Parameters
@@ -95,6 +98,8 @@ def compare_group(log_evidence: Source, *, measure: str | None = None) -> GroupC
     measure
         ``"aic"`` or ``"bic"`` to have such values converted, as −½ times each. Values that look
         like them are otherwise refused, unless this is ``"log_evidence"``.
+    decimal
+        A file's decimal mark, where it is unclear.
 
     Examples
     --------
@@ -102,7 +107,7 @@ def compare_group(log_evidence: Source, *, measure: str | None = None) -> GroupC
     >>> compare_group(table).table["frequency"].round(2).tolist()
     [0.8, 0.2]
     """
-    frame = _as_log_evidence(_numeric_table(log_evidence), measure)
+    frame = _as_log_evidence(_numeric_table(log_evidence, decimal), measure)
     alpha, attribution, risk, exceedance = _random_effects(frame.to_numpy())
     table = pd.DataFrame(
         {
@@ -124,10 +129,12 @@ def protected_exceedance(log_evidence: np.ndarray) -> np.ndarray:
     return _protect(exceedance, risk)
 
 
-def _numeric_table(source: Source) -> pd.DataFrame:
-    table = read_table(pd.DataFrame(source) if isinstance(source, np.ndarray) else source)
+def _numeric_table(source: Source, decimal: str | None) -> pd.DataFrame:
+    source = pd.DataFrame(source) if isinstance(source, np.ndarray) else source
+    table = read_table(source, decimal=decimal)
     frame = source if isinstance(source, pd.DataFrame) else table.frame
-    ids = table.find("subject", "Subj_idx", "participant", "")
+    named = [x for x in frame if re.search(rf"{ID_NAME}|^$|^unnamed0$|^index$", header_key(x))]
+    ids = named[0] if named and named[0] == frame.columns[0] else table.find("subject")
     labelled = ids is not None and ids in frame.columns
     models = frame.columns.drop(ids) if labelled else frame.columns
     if "log_evidence" in models:
@@ -147,6 +154,12 @@ def _numeric_table(source: Source) -> pd.DataFrame:
             f"{table.locate(model, numbers[model].isna())}. Every subject needs a finite log "
             "evidence under every model: refit that subject, or remove the row."
         )
+    whole = (numbers % 1 == 0).all()
+    for model in models[whole & (numbers >= 0).all() & (numbers.nunique() == len(numbers))]:
+        if len(numbers) > 2 and not whole.all():
+            raise ValueError(f"Column {model!r} looks like ids, not evidence. Call it 'subject'.")
+    if labelled and (again := table.ids(ids).duplicated()).any():
+        raise ValueError(f"{table.locate(ids, again)} again. Give each subject one row.")
     return numbers.set_axis(pd.Index(table.ids(ids), name="subject") if labelled else frame.index)
 
 
@@ -155,9 +168,12 @@ def _as_log_evidence(frame: pd.DataFrame, measure: str | None) -> pd.DataFrame:
         if measure.lower() not in MEASURES:
             raise ValueError(f"measure={measure!r} must be one of {listing(MEASURES)}.")
         return frame * MEASURES[measure.lower()]
-    named = [x for x in frame.columns if re.search(r"(?i)(?<![a-z])w?[abd]icc?(?![a-z])", str(x))]
-    if named or (frame > 0).all(axis=None):
-        sign = f"The columns are called {listing(named)}" if named else "Every value is positive"
+    criterion = r"[AB]IC|(?i:(?<![a-z])[wd]?[abd]icc?(?![a-z]))"
+    named = [name for name in frame.columns if re.search(criterion, str(name))]
+    # Differences from each subject's best criterion: a zero in every row, and nothing below it.
+    relative = (frame.min(axis=1) == 0).all() and frame.any().all() and (frame % 1).any(axis=None)
+    if named or relative or (frame > 0).all(axis=None):
+        sign = f"The columns are called {listing(named)}" if named else "No value is negative"
         raise ValueError(
             f"{sign}, so these look like AIC or BIC, where lower is better. Pass measure='aic' or "
             "measure='bic' to convert them (log evidence ≈ −BIC/2), or measure='log_evidence' if "
@@ -205,7 +221,9 @@ def _protect(exceedance: np.ndarray, risk: np.ndarray) -> np.ndarray:
 def _t_tests(frame: pd.DataFrame) -> pd.DataFrame:
     pairs = [(first, second) for second, first in combinations(frame.columns, 2)]
     index = pd.MultiIndex.from_tuples(pairs, names=["first", "second"])
-    differences = pd.DataFrame([frame[one] - frame[two] for one, two in pairs], index, dtype=float)
+    differences = pd.DataFrame(
+        [(frame[one] - frame[two]).to_numpy() for one, two in pairs], index, dtype=float
+    )
     mean, freedom = differences.mean(axis=1), len(frame) - 1
     t = mean / differences.sem(axis=1)
     p_value = 2 * special.stdtr(freedom, -t.abs())

@@ -1,6 +1,6 @@
 """One subject's trials as the arrays that a model takes.
 
-The likelihood is computed at a few *levels* of strength. A design with at most ``MOST_LEVELS``
+The likelihood is computed at a few *levels* of strength. A design with at most ``MOST_STRENGTHS``
 strengths uses them all. One with more is cut into panels, and each panel's strengths are replaced
 by their Gaussian quadrature rule: its weights pool the trials exactly up to degree 9, and the
 polynomial through its nodes gives each trial's own probabilities.
@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 PANELS, PANEL_NODES = 4, 5
-MOST_LEVELS = PANELS * PANEL_NODES
+MOST_STRENGTHS = PANELS * PANEL_NODES
 #: Checks and figures show at most this many groups of strengths.
 MOST_GROUPS = 6
 
@@ -35,7 +35,7 @@ class Design:
 def build_design(target: np.ndarray, strength: np.ndarray) -> Design:
     """Return the design of trials with these targets (1 or 2) and strengths."""
     distinct, position, counts = np.unique(strength, return_inverse=True, return_counts=True)
-    if len(distinct) <= MOST_LEVELS:
+    if len(distinct) <= MOST_STRENGTHS:
         levels, knots = distinct, distinct[distinct > 0]
         parts, blend = np.arange(len(distinct))[:, None], np.ones((len(distinct), 1))
     else:

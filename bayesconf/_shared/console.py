@@ -4,6 +4,7 @@ Nothing heavy is imported at the top, so that ``--help`` answers at once.
 """
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -82,6 +83,8 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Call the chosen subcommand's ``action`` with its arguments, and return the exit status."""
     arguments = parser.parse_args(argv)
     os.environ.setdefault("MPLBACKEND", "agg")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every id.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _prepare_outputs(arguments)
         return arguments.action(arguments) or 0

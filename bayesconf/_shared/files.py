@@ -42,6 +42,10 @@ def read_delimited(
 ) -> tuple[pd.DataFrame, str]:
     """Return the cells of a text file, indexed by line, and the separator between them."""
     text = read_text(path, encoding)
+    if "\0" in text[:100]:
+        raise ValueError(
+            f"{path.name} is not UTF-8 text. Try encoding='utf-16-le', or save it as CSV UTF-8."
+        )
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     if separator is None:
 
@@ -56,6 +60,11 @@ def read_delimited(
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows, line = {}, 1
     for row in reader:
+        if reader.line_num > line + 1 and _swallows_rows(row, separator):
+            raise ValueError(
+                f"{path.name}: a stray quote on line {line} takes in the rows down to line "
+                f"{reader.line_num}, or never closes. Remove it."
+            )
         rows[line], line = row, reader.line_num + 1
     if rows and text.count('"') % 2 and any("\n" in cell for cell in rows[max(rows)]):
         raise ValueError(f"{path.name}: the quote on line {max(rows)} never closes. Close it.")
@@ -90,6 +99,12 @@ def read_parquet(path: Path) -> pd.DataFrame:
         return pd.read_parquet(path)
     except ValueError as error:
         raise ValueError(f"{path.name} is not a whole Parquet file. Export it again.") from error
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """Return whether a cell of several lines holds what look like whole rows of the table."""
+    inside = [line for cell in row for line in cell.split("\n")[1:-1]]
+    return bool(inside) and all(line.count(separator) == len(row) - 1 > 0 for line in inside)
 
 
 def _known(row: list[str], headers: Collection[str]) -> int:

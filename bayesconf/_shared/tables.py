@@ -15,6 +15,8 @@ type Source = pd.DataFrame | str | os.PathLike[str]
 
 #: What programs write for a missing value, in lower case. Ids are never compared with these.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."})
+#: What columns of people's ids are called, as ``header_key`` reduces it.
+ID_NAME = r"subj|particip|person|^(sub|s|p|pp|ppt|obs|observer)?(id|no|nr|num)$|^(sub|pp|ppt)$"
 WHOLE_NUMBER = r"(?:0|-?[1-9]\d{0,17})(?:[.,]0+)?"
 
 
@@ -67,8 +69,11 @@ class Table:
                     "its values are the names in your table."
                 )
             found[role] = self.require(name, f"Correct columns={{{role!r}: ...}}.")
+        named = list(found.values())
         for role, names in aliases.items():
-            if role not in found and (column := self.find(role, *names)) is not None:
+            # A column that was named for one role is not taken for another by its alias.
+            free = (x for x in map(self.find, (role, *names)) if x not in (None, *named))
+            if role not in found and (column := next(free, None)) is not None:
                 found[role] = column
         return found
 

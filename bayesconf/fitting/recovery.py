@@ -12,7 +12,7 @@ from bayesconf.design import Design, build_design
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.subject import compiled_density
-from bayesconf.models.observer import Structure, model_data
+from bayesconf.models.observer import Structure, subject_data
 from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
 from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
@@ -57,7 +57,8 @@ def recover(
         ``0.5 / sqrt(subjects)``.
     parameters
         True values that all share, such as ``{"sigma": 0.07}`` from a pilot. The rest are drawn
-        from the priors. An ``exponent`` or ``noise`` applies even if the fitted models lack it.
+        from the priors, but the true signal is linear in strength unless a ``transducer`` is named.
+        An ``exponent`` or ``noise`` applies even if the fitted models lack it.
     n_jobs, folder, progressbar, **options
         As in ``fit_group``.
 
@@ -72,6 +73,8 @@ def recover(
     (3, 3)
     """
     settings, fixed = Settings(observers, **options), dict(parameters or {})
+    if settings.transducer == "auto":
+        fixed.setdefault("exponent", 1.0)
     if (
         min(subjects, trials) < 1
         or trials > MOST_TRIALS
@@ -131,7 +134,7 @@ def _draw_truth(
     rng: np.random.Generator,
 ) -> tuple[dict[str, Any], np.ndarray]:
     """Return parameters from the model's prior, unless fixed, and the signal at each level."""
-    data = model_data(structure, design, np.ones(len(design.blend)), levels, rng)
+    data = subject_data(structure, design, np.ones(len(design.blend)), levels, rng)
     density = compiled_density(structure, data)
     drawn = density.values(density.draw_prior(1, data, rng), data)
     names = [name for name in structure.parameters if name not in ("p", "d_prime")]

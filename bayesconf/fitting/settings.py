@@ -21,6 +21,8 @@ from bayesconf.observers import (
 PROPOSALS = ("adaptive", "paper")
 TRANSDUCERS = ("auto", "linear", "power", "free")
 EXACT_TOLERANCE, SIMULATED_TOLERANCE = 0.02, 0.1
+#: With more strengths than this, each has too few trials for a value of its own.
+FEW_STRENGTHS = 8
 
 
 @dataclass
@@ -55,7 +57,8 @@ class Settings:
         """Return each observer's model structure for a design."""
         transducer = self.transducer
         if transducer == "auto":
-            transducer = "free" if ranked else "power"
+            few = np.count_nonzero(design.strengths) <= FEW_STRENGTHS
+            transducer = "free" if ranked or few else "power"
         if len(design.knots) == 1:  # One strength says nothing of the signal's growth.
             transducer = "linear"
         mechanisms = map(resolve, distinct_observers(self.observers))

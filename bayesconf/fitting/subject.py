@@ -20,7 +20,7 @@ from bayesconf.fitting.posterior import posterior_tree, signal_regions
 from bayesconf.fitting.settings import Settings
 from bayesconf.inference.density import Density
 from bayesconf.inference.importance import WeightedSample, sample_adaptively, sample_fixed
-from bayesconf.models.observer import Structure, model_data, observer_model, simulation_points
+from bayesconf.models.observer import Structure, observer_model, simulation_points, subject_data
 from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
 from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.scale import Levels
@@ -62,7 +62,7 @@ def build_model(
     design, response = subject_arrays(subject.trials)
     (structure,) = settings.structures(design, subject.ranked)
     rng = np.random.default_rng(random_seed)
-    return observer_model(structure, model_data(structure, design, response, subject.levels, rng))
+    return observer_model(structure, subject_data(structure, design, response, subject.levels, rng))
 
 
 def fit_subject(
@@ -91,7 +91,8 @@ def fit_subject(
         in the whole study, or else the highest rating here.
     transducer
         How the signal grows with strength: ``"linear"`` (the paper's), ``"power"``, ``"free"``
-        (one ordered value for each strength), or ``"auto"``.
+        (one ordered value for each strength), or ``"auto"``: free for ranked strengths or up to
+        eight, and power for more.
     metacognitive_noise
         Whether every observer's confidence variable gets noise after the choice.
     likelihood
@@ -143,7 +144,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
         for structure in structures:
             name = structure.mechanism.name
             rng = _generator(settings, name, subject.trials)
-            data = model_data(structure, design, response, subject.levels, rng)
+            data = subject_data(structure, design, response, subject.levels, rng)
             density = compiled_density(structure, data)
             sample = _sample(density, data, design, subject, settings, structure.simulated, rng)
             values = density.values(sample.points[sample.resample(POSTERIOR_DRAWS, rng)], data)

@@ -2,7 +2,8 @@
 
 Posteriors here are close to independent and far from normal: an unused response leaves an
 exponential tail. So each coordinate is a monotone map of a normal score, and only the scores are
-jointly normal. A share of the draws come from a wider Student's t, which bounds the weights.
+jointly normal. A share of the draws come from wider, independent logistics, which reach the
+corners where two or three parameters stray together far more often than a multivariate t does.
 """
 
 from dataclasses import dataclass
@@ -10,16 +11,15 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtri, gammaln, ndtr, ndtri
+from scipy.special import logit, ndtr, ndtri
 from scipy.stats import qmc
 
 #: The margins are straight between these scores, and beyond them.
 SCORES = np.linspace(-2.75, 2.75, 23)
-DEFENSIVE_SHARE, DEFENSIVE_FREEDOM, DEFENSIVE_SCALE = 0.12, 5.0, 1.15
+#: The logistic's share of the draws, and its scale, which gives an SD of 1.3.
+DEFENSIVE_SHARE, DEFENSIVE_SCALE = 0.35, 0.72
 #: A margin's slope stays above this part of its mean, so that no tail is cut short.
 LEAST_SLOPE = 0.3
-#: A proposal is made this much wider than its fit, since too narrow costs more than too wide.
-INFLATION = 1.04
 BITS = 30
 
 
@@ -44,7 +44,7 @@ class Proposal:
         # Shrink toward independence by as much as few effective draws call for.
         shrinkage = min(0.25 * points.shape[1] * (weights @ weights), 1.0)
         covariance += shrinkage * (np.eye(len(mean)) - covariance)
-        return cls(knots, mean, INFLATION * np.linalg.cholesky(covariance))
+        return cls(knots, mean, np.linalg.cholesky(covariance))
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return draws and their log density.
@@ -52,22 +52,17 @@ class Proposal:
         They are a Sobol' sequence under a random digital shift. Each is distributed as the
         proposal, and together they are more even than independent draws, which steadies the refit.
         """
-        size, freedom = len(self.mean), DEFENSIVE_FREEDOM
+        size = len(self.mean)
         digits = _sobol(size + 1, count) ^ rng.integers(2**BITS, size=size + 1)
         uniform = (digits + 0.5) / 2**BITS
-        white, radial = ndtri(uniform[:, 1:]), uniform[:, :1] / DEFENSIVE_SHARE
-        wide = radial[:, 0] < 1
-        white[wide] *= DEFENSIVE_SCALE * np.sqrt(freedom / chdtri(freedom, radial[wide]))
-        squared = np.einsum("ij,ij->i", white, white)
-        normal = -0.5 * (squared + size * np.log(2 * np.pi))
-        student = (
-            gammaln((freedom + size) / 2)
-            - gammaln(freedom / 2)
-            - size / 2 * np.log(freedom * np.pi * DEFENSIVE_SCALE**2)
-            - (freedom + size) / 2 * np.log1p(squared / (freedom * DEFENSIVE_SCALE**2))
-        )
+        wide = uniform[:, :1] < DEFENSIVE_SHARE
+        white = np.where(wide, DEFENSIVE_SCALE * logit(uniform[:, 1:]), ndtri(uniform[:, 1:]))
+        normal = -0.5 * (white**2 + np.log(2 * np.pi))
+        distance = np.abs(white) / DEFENSIVE_SCALE
+        logistic = -distance - 2 * np.log1p(np.exp(-distance)) - np.log(DEFENSIVE_SCALE)
         log_density = np.logaddexp(
-            normal + np.log1p(-DEFENSIVE_SHARE), student + np.log(DEFENSIVE_SHARE)
+            normal.sum(axis=1) + np.log1p(-DEFENSIVE_SHARE),
+            logistic.sum(axis=1) + np.log(DEFENSIVE_SHARE),
         )
         log_density -= np.log(np.diag(self.root)).sum()
         points = self.mean + white @ self.root.T

@@ -61,7 +61,7 @@ class StickBreaking(Transform):
         return pt.concatenate([rest + value, rest[..., -1:]], axis=-1)
 
 
-def model_data(
+def subject_data(
     structure: Structure,
     design: Design,
     response: np.ndarray,

@@ -44,4 +44,8 @@ def left_out_notes(left_out: pd.DataFrame) -> list[str]:
     """Say how many trials were left out, and why, if any were."""
     counts = left_out.groupby("reason", sort=False)["trials"].sum()
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
-    return [f"{counts.sum():,} trials were left out ({reasons})."] if len(counts) else []
+    return (
+        [f"Trials of the table that were left out: {counts.sum():,} ({reasons})."]
+        if len(counts)
+        else []
+    )

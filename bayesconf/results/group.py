@@ -15,6 +15,7 @@ from bayesconf.comparison import GroupComparison, compare_group
 from bayesconf.results.base import Result, left_out_notes, under
 from bayesconf.results.stacking import stack, unstack
 from bayesconf.results.subject import ONE_STRENGTH, SubjectFit, describe, psychometric_note
+from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,6 +116,8 @@ class GroupFit(Result):
             notes.append(psychometric_note(whose, self.settings["transducer"]))
         if who := self._who(lambda fit: fit.near_chance):
             notes.append(f"Accuracy is not clearly above chance for {_people(who)}.")
+        if who := self._who(lambda fit: chance_of_fall(fit.trials, "confidence") < 0.001):
+            notes.append(f"{REVERSED_SCALE} This concerns {_people(who)}.")
         present = [*self.subjects, *self.failures]
         if who := self.left_out["subject"][~self.left_out["subject"].isin(present)].tolist():
             notes.append(f"No trial was left for {_people([*dict.fromkeys(who)])}.")
@@ -198,10 +201,13 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name, with the condition as first level."""
         each = {condition: group.tables() for condition, group in self.items() if group.subjects}
-        return {
+        joined = {
             name: pd.concat({key: tables[name] for key, tables in each.items()}, names=[self.by])
             for name in next(iter(each.values()))
         }
+        # Trials are left out before they are divided among the conditions.
+        left_out = pd.concat([group.left_out for group in self.values()]).drop_duplicates()
+        return joined | {"left_out": left_out.set_index("subject")}
 
     def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
         tables = {condition: table(group) for condition, group in self.items() if group.subjects}

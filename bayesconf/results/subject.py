@@ -12,13 +12,13 @@ from scipy.special import bdtrc
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset, to_json
 from bayesconf.results.base import Result, left_out_notes
-from bayesconf.trials.checks import chance_of_fall
+from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 #: A posterior predictive p-value below this is reported as a misfit. Such p-values crowd toward
 #: one half when the model is right, so it raises few false alarms.
 MISFIT = 0.05
 #: An observer with this probability is named as the answer.
-DECISIVE = 0.9
+SETTLED = 0.9
 EVIDENCE_FORMATS = {"log_evidence": ".2f", "pareto_k": ".2f", "predictive_p": ".2f"}
 ONE_STRENGTH = (
     "With one strength level, the Bayesian and Difference observers are the same model and cannot "
@@ -98,7 +98,7 @@ class SubjectFit(Result):
         if len(ranked) == 1:
             return f"Only {self.best} was fitted, so there is nothing to compare it with."
         odds = ", ".join(f"{name} {probability:.2f}" for name, probability in ranked.items())
-        if ranked.iloc[0] < DECISIVE:
+        if ranked.iloc[0] < SETTLED:
             verdict = f"These trials do not settle the observer, though {self.best} leads"
         else:
             verdict = f"Of these observers, {self.best} explains this person's confidence best"
@@ -137,8 +137,10 @@ class SubjectFit(Result):
             notes.append(psychometric_note("The choices", self.settings["transducer"]))
         if self.near_chance:
             notes.append("Accuracy is not clearly above chance, where all observers behave alike.")
-        if chance_of_fall(self.trials[self.trials["strength"] > 0]) < 0.025:
+        if chance_of_fall(self.trials, "strength") < 0.025:
             notes.append("Accuracy seems to fall with strength. Check that higher means easier.")
+        if chance_of_fall(self.trials, "confidence") < 0.001:
+            notes.append(REVERSED_SCALE)
         return notes + left_out_notes(self.left_out)
 
     def _blocks(self) -> Iterator[Block]:

@@ -6,6 +6,10 @@ from scipy.special import bdtr, ndtr
 
 #: Sound data trips a check this often. It is small because one study can hold 500 people.
 FALSE_ALARMS = 1e-4
+REVERSED_SCALE = (
+    "Accuracy falls as confidence rises. If low ratings mean sure, list the scale from least to "
+    "most confident in levels=, as in [6, 5, 4, 3, 2, 1]."
+)
 
 
 def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
@@ -18,7 +22,13 @@ def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
             f"{names['target']!r} and {names['choice']!r} seem coded in opposite senses. Say which "
             "codes belong together, as in codes={'target': (1, 2), 'choice': (2, 1)}."
         )
-    if chance_of_fall(informative) < FALSE_ALARMS:
+    steps = trials["strength"].groupby(trials["subject"]).diff().dropna()
+    if len(steps) > 50 and (steps > 0).all() and (trials["strength"] % 1 == 0).all():
+        raise ValueError(
+            f"Column {names['strength']!r} rises on every trial, like a trial number or an id. "
+            "Name the strength with columns={'strength': ...}."
+        )
+    if chance_of_fall(trials, "strength") < FALSE_ALARMS:
         raise ValueError(
             f"Accuracy falls as the strength rises in column {names['strength']!r}. If higher "
             "values are harder, say so with ranked='higher-is-harder'. If the direction was "
@@ -26,15 +36,16 @@ def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
         )
 
 
-def chance_of_fall(trials: pd.DataFrame) -> float:
-    """Return the one-sided p-value of accuracy falling with the rank of strength, within people."""
+def chance_of_fall(trials: pd.DataFrame, column: str) -> float:
+    """Return the one-sided p-value of accuracy falling with a column's rank, within people."""
+    trials = trials[trials["strength"] > 0]
     person = pd.factorize(trials["subject"])[0]
     size = np.bincount(person)
 
     def centred(values: np.ndarray) -> np.ndarray:
         return values - (np.bincount(person, values) / size)[person]
 
-    rank = centred(trials["strength"].groupby(person).rank(pct=True).to_numpy())
+    rank = centred(trials[column].groupby(person).rank(pct=True).to_numpy())
     correct = centred((trials["target"] == trials["choice"]).to_numpy(float))
     variance = (np.bincount(person, rank**2) * np.bincount(person, correct**2) / size).sum()
     return float(ndtr(rank @ correct / np.sqrt(variance))) if variance > 1e-12 else 0.5

@@ -10,11 +10,15 @@ from bayesconf._shared.files import header_key
 from bayesconf._shared.tables import Table, listing
 
 type Codes = Sequence[Any] | Mapping[str, Sequence[Any]] | None
+type Ranked = str | Sequence[Any] | None
 
 #: Words for an unanswered trial, as ``header_key`` reduces them.
 NO_ANSWER = frozenset({"timeout", "timedout", "noresponse", "noanswer", "missed", "tooslow"})
 RANKINGS = ("higher-is-easier", "higher-is-harder")
-_CORRECT = {1.0: 1.0, "true": 1.0, "correct": 1.0, 0.0: 0.0, "false": 0.0, "incorrect": 0.0}
+_TRUTH = {"true": 1.0, "false": 0.0}
+_CORRECT = {1.0: 1.0, "correct": 1.0, 0.0: 0.0, "incorrect": 0.0}
+#: A value half way between the two codes is taken for no answer only if it is this rare.
+RARE = 0.15
 
 
 def token(value: Any) -> float | str:
@@ -22,14 +26,16 @@ def token(value: Any) -> float | str:
     try:
         return float(str(value))
     except ValueError:
-        return str(value).strip().casefold()
+        word = str(value).strip().casefold()
+        return _TRUTH.get(word, word)
 
 
-def tokens(table: Table, column: Any) -> pd.Series:
-    """Return a column as tokens, with NaN where it is blank."""
+def tokens(table: Table, column: Any, declared: Iterable[Any] = ()) -> pd.Series:
+    """Return a column as tokens, with NaN where it is blank and not a ``declared`` token."""
     numbers = table.numbers(column, strict=False)
-    words = table.text(column).str.casefold()
-    return numbers.astype(object).where(numbers.notna(), words).mask(table.blank(column))
+    words = table.text(column).map(token).astype(object)
+    values = numbers.astype(object).where(numbers.notna(), words)
+    return values.mask(table.blank(column) & ~values.isin(list(declared)))
 
 
 def unanswered(values: pd.Series, missing: Iterable[Any]) -> pd.Series:
@@ -39,37 +45,68 @@ def unanswered(values: pd.Series, missing: Iterable[Any]) -> pd.Series:
 
 
 def read_stimuli(
-    table: Table, roles: Mapping[str, Any], codes: Codes, ranked: str | None
+    table: Table, roles: Mapping[str, Any], codes: Codes, ranked: Ranked, missing: list[Any]
 ) -> tuple[pd.Series, pd.Series, list[Any]]:
     """Return the target (1, 2 or NaN), the strength, and the two codes of the target, if any."""
     column = roles["strength"]
-    strength = table.numbers(column)
+    strength = _strengths(table, column, ranked, missing)
+    signed = (strength < 0).any() and (strength > 0).any()
     if roles.get("target", column) == column:
-        if ranked or not (strength < 0).any():
+        if not signed:
             raise ValueError(
                 f"{table.name} has no column 'target', and {column!r} is not a signed strength. "
                 f"Name the target among {listing(table.frame.columns, 20)} with "
                 "columns={'target': ...}."
             )
-        return np.sign(strength).map({-1: 1, 0: 1, 1: 2}), strength.abs(), []
-
-    if ranked:
-        strength = strength.rank(method="dense", ascending=ranked == "higher-is-easier")
-    shown = tokens(table, roles["target"]).where(strength != 0)
-    pair = _given(codes, "target") or _distinct(shown)
-    if not _given(codes, "target") and len(pair) == 1 and "choice" in roles:
-        answers = tokens(table, roles["choice"])
-        pair = _distinct(pd.concat([shown, answers[~unanswered(answers, ())]]))
-    target = _decode(table, roles["target"], shown, _complete(pair), "target")
+        target, pair = np.sign(strength).map({-1: 1, 1: 2}), []
+    else:
+        target, pair = _targets(table, roles, codes, missing, (strength != 0) | bool(ranked))
+        sides = (np.sign(strength) * (2 * target - 3))[strength != 0]
+        signed = signed and sides.nunique() == 1
+    if signed:
+        strength = strength.abs()
+    if ranked:  # Zero is a rank like any other, unless it has no target.
+        blank = (strength == 0) & (signed or target[strength == 0].isna().all())
+        order = strength.mask(blank).rank(method="dense", ascending=ranked != "higher-is-harder")
+        strength = order.mask(blank, 0)
     if (strength < 0).any():
-        sides = (np.sign(strength) * (2 * target - 3)).dropna()
-        if sides.nunique() > 1:
-            raise ValueError(
-                f"{table.locate(column, strength < 0)}, but strengths cannot be negative unless "
-                "their sign is the target. Transform them so that 0 means no signal, remove the "
-                "row, or declare them with ranked=."
-            )
-    return target.mask(strength == 0, 1), strength.abs(), _complete(pair)
+        raise ValueError(
+            f"{table.locate(column, strength < 0)}, but strengths cannot be negative unless their "
+            "sign is the target. Transform them so that 0 means no signal, declare them with "
+            "ranked=, or list a code in missing=."
+        )
+    return target.mask(strength == 0, 1), strength, pair
+
+
+def _strengths(table: Table, column: Any, ranked: Ranked, missing: list[Any]) -> pd.Series:
+    if ranked and not isinstance(ranked, str):
+        order = {token(label): place for place, label in enumerate(ranked, 1)}
+        labels = tokens(table, column, order)
+        if (unknown := labels.notna() & ~labels.isin([*order, *missing])).any():
+            raise ValueError(f"{table.locate(column, unknown)}, which is not listed in ranked=.")
+        return labels.map(order).astype(float)
+    # Twelve digits, so that 0.5 − 0.3 and 0.7 − 0.5 are one strength.
+    strength = table.numbers(column).map(lambda value: float(f"{value:.12g}"))
+    # A code for a missing rating, such as 9 or −1, may well be a real strength too.
+    rest = strength[~strength.isin(missing)]
+    outside = (strength.abs() > 2 * rest.abs().max()) | ((strength < 0) & ~(rest < 0).any())
+    return strength.mask(strength.isin(missing) & outside)
+
+
+def _targets(
+    table: Table, roles: Mapping[str, Any], codes: Codes, missing: list[Any], needed: pd.Series
+) -> tuple[pd.Series, list[Any]]:
+    """Return the target where it is needed, and its two codes."""
+    pair = _given(codes, "target")
+    shown = tokens(table, roles["target"], [*pair, "none"]).where(needed)
+    if not pair:
+        pair = _distinct(shown)
+        if len(pair) == 1 and "choice" in roles:
+            answers = tokens(table, roles["choice"])
+            pair = _distinct(pd.concat([shown, answers[~unanswered(answers, ())]]))
+        pair = _complete(pair)
+    absent = shown.isin([code for code in (*missing, "none") if code not in pair])
+    return _decode(table, roles["target"], shown.mask(absent), pair, "target"), pair
 
 
 def read_choices(
@@ -83,13 +120,15 @@ def read_choices(
     """Return the choice (1 or 2), or NaN where there was none."""
     if "choice" not in roles:
         return _from_correctness(table, roles, target, target_codes, missing)
-    answers = tokens(table, roles["choice"])
     pair = _given(codes, "choice") or target_codes
+    answers = tokens(table, roles["choice"], pair)
     if not pair:  # The target was a sign, so the choice has codes of its own.
         pair = _distinct(answers[~unanswered(answers, ())])
         pair = _complete([x for x in pair if x not in missing] if len(pair) > 2 else pair)
     # A marker left half way between the two answers is no answer.
     neither = [sum(pair) / 2] if all(isinstance(code, float) for code in pair) else []
+    if answers.isin(neither).mean() > RARE or not all((answers == code).any() for code in pair):
+        neither = []
     absent = unanswered(answers, [code for code in (*missing, *neither) if code not in pair])
     return _decode(table, roles["choice"], answers.mask(absent), pair, "choice")
 

@@ -1,19 +1,23 @@
 """``read_trials``: a lab's table in, one clean row for each answered trial out."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.tables import Source, Table, listing, read_table
-from bayesconf.trials.checks import check_sense
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import ID_NAME, Source, Table, listing, read_table
+from bayesconf.trials.checks import FALSE_ALARMS, REVERSED_SCALE, chance_of_fall, check_sense
 from bayesconf.trials.coding import (
     RANKINGS,
     Codes,
+    Ranked,
     read_choices,
     read_stimuli,
     token,
@@ -43,7 +47,7 @@ def read_trials(
     codes: Codes = None,
     missing: Iterable[Any] = (),
     levels: Levels = None,
-    ranked: str | None = None,
+    ranked: Ranked = None,
     signed_confidence: bool = False,
     encoding: str | None = None,
     sheet: str | int | None = None,
@@ -70,7 +74,8 @@ def read_trials(
         The number K of a scale from 1 to K, or the scale's values from least to most confident.
         For a slider it is the number of bins, 6 by default.
     ranked
-        ``"higher-is-harder"`` or ``"higher-is-easier"``, if only the strengths' order has meaning.
+        ``"higher-is-harder"`` or ``"higher-is-easier"``, if only the strengths' order has meaning;
+        or the labels of difficulty, from hardest to easiest.
     signed_confidence
         Whether the sign of confidence is the choice, as in Aitchison et al. (2015).
     encoding, sheet, separator, decimal
@@ -97,6 +102,8 @@ def read_trials(
     ]
     if lost:
         warnings.warn(f"Trials left out: {', '.join(lost)}.", stacklevel=2)
+    if chance_of_fall(trials, "confidence") < FALSE_ALARMS:
+        warnings.warn(REVERSED_SCALE, stacklevel=2)
     return trials
 
 
@@ -122,16 +129,25 @@ def clean_trials(
     codes: Codes = None,
     missing: Iterable[Any] = (),
     levels: Levels = None,
-    ranked: str | None = None,
+    ranked: Ranked = None,
     signed_confidence: bool = False,
 ) -> pd.DataFrame:
     """Do the work of ``read_trials``. A table that it has read before keeps what it learned."""
-    if ranked not in (None, *RANKINGS):
-        raise ValueError(f"ranked={ranked!r} must be one of {listing(RANKINGS)}.")
+    if isinstance(ranked, str | bool) and ranked not in RANKINGS:
+        raise ValueError(f"ranked={ranked!r} must be {listing(RANKINGS)} or a list of labels.")
     roles = _roles(table, columns, signed_confidence)
     known = table.frame.attrs if roles["confidence"] == "confidence" else {}
-    missing = [token(code) for code in np.atleast_1d(np.array(missing, dtype=object))]
-    table = table.rows(table.frame.notna().any(axis=1))
+    if (
+        "slider" in table.frame
+        and known
+        and isinstance(levels, int)
+        and levels != known.get("levels")
+    ):
+        table = replace(table, frame=table.frame.assign(confidence=table.frame["slider"]))
+    if isinstance(missing, Mapping):
+        raise ValueError("missing= takes a list of codes, such as [-99], for all columns.")
+    missing = [token(code) for code in _listed(missing)]
+    table = table.rows(np.any([table.text(column) != "" for column in roles.values()], axis=0))
     everyone = (
         table.ids(roles["subject"]) if "subject" in roles else pd.Series(1, table.frame.index)
     )
@@ -140,8 +156,9 @@ def clean_trials(
     if table.frame.empty:
         raise ValueError(f"There are no trials in {table.name}. It needs one row for each trial.")
 
-    target, strength, target_codes = read_stimuli(table, roles, codes, ranked)
-    ratings = tokens(table, roles["confidence"])
+    target, strength, target_codes = read_stimuli(table, roles, codes, ranked, missing)
+    declared = [] if levels is None else map(token, _listed(levels))
+    ratings = tokens(table, roles["confidence"], declared)
     ratings = ratings.mask(unanswered(ratings, missing))
     if signed_confidence:
         choice, ratings = _unsign(table, roles["confidence"], ratings)
@@ -182,7 +199,8 @@ def clean_trials(
     trials.attrs = {
         "levels": count,
         "scale": known["scale"] if known.get("levels") == count and "scale" in known else rule,
-        "ranked": ranked or known.get("ranked"),
+        "ranked": (ranked if isinstance(ranked, str | None) else RANKINGS[0])
+        or known.get("ranked"),
         "left_out": _tally(reasons, everyone, known.get("left_out", {})),
         "without_trials": [
             *known.get("without_trials", []),
@@ -205,6 +223,15 @@ def _roles(
         values = table.numbers(roles["target"], strict=False)
         if values.abs().nunique() > 2 and (values < 0).any():
             roles["strength"] = roles["target"]
+    for column in () if "subject" in roles else table.frame.columns:
+        if (
+            re.search(ID_NAME, header_key(column))
+            and 1 < table.text(column).nunique() <= len(table.frame) / 2
+        ):
+            raise ValueError(
+                f"{table.name} has no column 'subject', but {column!r} looks like one. Name it "
+                "with columns={'subject': ...}, or add a constant 'subject' for one person."
+            )
     needed = ["strength", "confidence", *["choice"] * (not signed_confidence)]
     for role in needed:
         if role not in roles and not (role == "choice" and "correct" in roles):
@@ -212,14 +239,16 @@ def _roles(
     return roles
 
 
+def _listed(values: Any) -> list[Any]:
+    return list(values) if pd.api.types.is_list_like(values) else [values]
+
+
 def _selected(table: Table, where: Mapping[str, Any]) -> pd.Series:
     keep = pd.Series(True, table.frame.index)
     for name, wanted in where.items():
-        values = tokens(table, table.require(name, "Correct where=."))
-        wanted = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-        # A Boolean column reads as numbers from a DataFrame, and as words from a file.
-        flags = [float(one) for one in wanted if isinstance(one, bool)]
-        keep &= values.isin([*map(token, wanted), *flags])
+        wanted = [token(one) for one in _listed(wanted)]
+        values = tokens(table, table.require(name, "Correct where=."), wanted)
+        keep &= values.isin(wanted)
         if len(keep) and not keep.any():
             raise ValueError(
                 f"where= leaves no trials: it asks for {listing(wanted)} in column {name!r}, which "
@@ -263,10 +292,10 @@ def _other_columns(table: Table, taken: list[Any]) -> pd.DataFrame:
 
 
 def _tally(
-    reasons: pd.Series, subject: pd.Series, earlier: Mapping[str, Mapping[Any, int]]
-) -> dict[str, dict[Any, int]]:
-    """Count the trials left out, by reason and then by subject."""
+    reasons: pd.Series, subject: pd.Series, earlier: Mapping[str, Mapping[str, int]]
+) -> dict[str, dict[str, int]]:
+    """Count the trials left out, by reason and then by subject, whose id is spelled out."""
     counts = {reason: Counter(by_subject) for reason, by_subject in earlier.items()}
     for reason in reasons[reasons != ""].unique():
-        counts.setdefault(str(reason), Counter()).update(subject[reasons == reason].tolist())
+        counts.setdefault(str(reason), Counter()).update(map(str, subject[reasons == reason]))
     return {reason: dict(by_subject) for reason, by_subject in counts.items()}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.tables import Table, listing
-from bayesconf.trials.coding import token
+from bayesconf.trials.coding import RARE, token
 
 type Levels = int | Sequence[Any] | None
 
@@ -37,7 +37,7 @@ def read_scale(
     declared = None if levels is None else list(map(float, range(1, int(levels) + 1)))
     if declared and (len(values) <= max(MOST_UNDECLARED, len(declared) + 1)):
         return _place(table, column, ratings, declared)
-    if len(suspects := _codes_among(values)):
+    if len(suspects := _codes_among(ratings)):
         raise ValueError(
             f"{table.locate(column, ratings.isin(suspects))}. The other ratings are "
             f"{listing(np.setdiff1d(values, suspects))}, so {listing(suspects)} may stand for "
@@ -79,22 +79,36 @@ def _place(
     return level.astype(int), len(scale), f"the ratings {listing(scale, MOST_LEVELS)}"
 
 
-def _codes_among(values: np.ndarray) -> np.ndarray:
+def _codes_among(ratings: pd.Series) -> np.ndarray:
     """Return the values that look less like points of the scale than like codes."""
-    negative = values[values < 0]
+    shares = ratings.value_counts(normalize=True).sort_index()
+    values, share = shares.index.to_numpy(), shares.to_numpy()
+    slider, negative = len(values) > MOST_UNDECLARED, values[values < 0]
     if 0 < len(negative) < len(values):
         balanced = np.isclose(-values[0], values[-1]) and len(negative) >= (values > 0).sum() - 1
-        if not balanced and (len(values) <= MOST_UNDECLARED or len(negative) <= 4):
+        stray = values.tolist() == [-1, 0, 1] and share[0] < RARE
+        if stray or (not balanced and (not slider or len(negative) <= 4)):
             return negative
     if len(values) < 3:
         return values[np.isin(np.abs(values), (99, 999, 9999))]
+    if not slider and 0 < share[values % 1 != 0].sum() < 0.01:
+        return values[values % 1 != 0]
+    if values[:2].tolist() == [0, 1] and not slider and share[0] < min(0.02, share[1] / 10):
+        return values[:1]
+
     gaps = np.diff(values)
     widest = int(gaps.argmax())
     low, high = values[: widest + 1], values[widest + 1 :]
     few, many = (high, low) if len(high) <= len(low) else (low, high)
-    far = gaps[widest] > max(np.ptp(many), 5 * gaps.min()) and values[-1] > 11
-    nines = values[-1] in (9, 99, 999) and widest == len(gaps) - 1 and gaps[-1] > 2 * gaps.min()
-    return few if len(few) <= 4 and (far or nines) else values[:0]
+    gap, span = gaps[widest], np.ptp(many)
+    if slider:  # A person may leave much of a slider unused.
+        nines = np.isin(few, (-99, -999, -9999, 999, 9999)).all()
+        apart = gap > 3 * span or (nines and gap > span / 4)
+    elif values[0] >= 0 and values[-1] <= 11:  # Or the top of a short scale, but few go past 7.
+        apart = few[0] > 7 >= many[-1] and gap > gaps.min()
+    else:
+        apart = gap >= max(span, 3 * gaps.min())
+    return few if apart and len(few) <= 4 else values[:0]
 
 
 def _whole_scale(values: np.ndarray) -> list[float]:

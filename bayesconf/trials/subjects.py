@@ -77,9 +77,9 @@ def only_subject(source: Source, levels: Levels) -> Subject:
 def left_out_table(notes: dict[Any, Any], subjects: Collection[Any]) -> pd.DataFrame:
     """Return how many of these subjects' trials were left out, and why."""
     rows = [
-        (one, reason, counts[one])
+        (one, reason, counts[str(one)])
         for one in subjects
         for reason, counts in notes["left_out"].items()
-        if one in counts
+        if str(one) in counts
     ]
     return pd.DataFrame(rows, columns=["subject", "reason", "trials"]).astype({"trials": int})

@@ -58,7 +58,11 @@ def test_order_and_a_constant_for_each_subject_change_nothing(subjects, seed, sc
 
 def test_information_criteria_are_refused_and_converted():
     values = random_evidence(5)
-    for table in (-2 * values, values.add_prefix("BIC_")):
+    for table in (
+        -2 * values,
+        values.add_prefix("BIC"),
+        2 * values.rsub(values.max(axis=1), axis=0),
+    ):
         with pytest.raises(ValueError, match="measure='bic'"):
             compare_group(table)
     converted = compare_group(-2 * values, measure="bic")
@@ -69,6 +73,16 @@ def test_a_file_is_read_with_its_ids(tmp_path):
     values = random_evidence(4).rename_axis("subject")
     values.to_csv(tmp_path / "evidence.csv")
     pd.testing.assert_frame_equal(compare_group(tmp_path / "evidence.csv").log_evidence, values)
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "id", "Subject_ID"])
+def test_ids_are_never_a_model(name):
+    values = random_evidence(5)
+    assert list(compare_group(values.reset_index(names=name)).table.index) == ["a", "b", "c"]
+    with pytest.raises(ValueError, match="looks like ids"):
+        compare_group(values.assign(who=range(5)))
+    with pytest.raises(ValueError, match="one row"):
+        compare_group(pd.concat([values, values]).reset_index(names=name))
 
 
 def test_a_missing_value_is_named():

@@ -95,7 +95,8 @@ def test_the_best_of_bad_observers_is_not_called_good(fit):
     trials = bc.simulate(trials=400, levels=4)
     backward = bc.fit_subject(trials.assign(confidence=5 - trials["confidence"]), tolerance=0.1)
     assert backward.misfit and "poorly" in backward.conclusion
-    assert not fit.misfit
+    assert "If low ratings mean sure" in " ".join(backward.notes)
+    assert not fit.misfit and not fit.notes
 
 
 def test_transducers_recover_a_power_law_and_linear_owns_up():

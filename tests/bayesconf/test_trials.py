@@ -63,6 +63,20 @@ LAYOUTS = {
         lambda x: x.assign(confidence=x["confidence"] * sign(x["choice"])).drop(columns="choice"),
         {"signed_confidence": True},
     ),
+    "truth values": (lambda x: recoded(x, False, True).astype({"choice": object}), {}),
+    "absent or present": (lambda x: recoded(x, "none", "present"), {}),
+    "a scale from none": (
+        lambda x: x.assign(confidence=x["confidence"].replace(1, "none")),
+        {"levels": ["none", 2, 3, 4, 5, 6]},
+    ),
+    "ratings called response": (
+        lambda x: (
+            x.rename(columns={"confidence": "response"})
+            .assign(correct=x.target == x.choice)
+            .drop(columns="choice")
+        ),
+        {"columns": {"confidence": "response"}},
+    ),
     "percent": (lambda x: x.assign(confidence=40 + 10 * x["confidence"]), {}),
     "bets": (lambda x: x.assign(confidence=x.confidence - 3 - (x.confidence < 4)), {}),
     "named levels": (
@@ -97,6 +111,16 @@ def one(column, value):
         (one("confidence", -1), {}, "holds '-1'"),
         (one("confidence", 99), {}, "holds '99'"),
         (one("confidence", 9), {}, "holds '9'"),
+        (one("confidence", 8), {}, "holds '8'"),
+        (one("confidence", 0), {}, "holds '0'"),
+        (one("confidence", 3.5), {}, r"holds '3\.5'"),
+        (lambda x: one("confidence", -1)(x.assign(confidence=x.confidence // 4)), {}, "'-1'"),
+        (lambda x: one("confidence", 0)(x.assign(confidence=x.confidence * 10 + 40)), {}, "'0'"),
+        (lambda x: one("confidence", -99)(x.assign(confidence=x.index % 101 - 50)), {}, "'-99'"),
+        (lambda x: x.rename(columns={"subject": "Subject_ID"}), {}, "'Subject_ID' looks like one"),
+        (lambda x: x.assign(target=sign(x["target"]), choice=x["choice"] - 1), {}, "codes="),
+        (lambda x: x.assign(strength=np.log(x.strength)).drop(columns="target"), {}, "'target'"),
+        (lambda x: x.assign(strength=range(len(x))), {}, "like a trial number"),
         (one("confidence", 0), {"levels": 6}, "outside the confidence scale"),
         (one("confidence", "sure"), {}, "not a number"),
         (one("choice", 3), {}, "'choice' holds '3'"),
@@ -131,9 +155,9 @@ def test_unanswered_trials_are_counted(clean):
         trials = bc.read_trials(table, missing=[-99], where={"training": False})
     assert len(trials) == 305
     assert trials.attrs["left_out"] == {
-        "no choice": {1: 2, 2: 1},
-        "no confidence": {1: 2},
-        "not selected by where=": {2: 10},
+        "no choice": {"1": 2, "2": 1},
+        "no confidence": {"1": 2},
+        "not selected by where=": {"2": 10},
     }
     assert bc.read_trials(trials).attrs == trials.attrs
 
@@ -152,6 +176,22 @@ def test_ranked_difficulty_is_turned_around(clean):
     assert "steps" in bc.build_model(trials[:160], "max").named_vars
 
 
+def test_signed_and_named_difficulties_are_ranked(clean):
+    expected = clean["strength"].rank(method="dense")
+    signed = clean.assign(strength=clean["strength"] * sign(clean["target"]))
+    assert bc.read_trials(signed, ranked="higher-is-easier")["strength"].equals(expected)
+    labels = ["worst", "hard", "fair", "easy"]
+    named = clean.assign(strength=expected.map(dict(enumerate(labels, 1))))
+    assert bc.read_trials(named, ranked=labels)["strength"].equals(expected)
+
+
+def test_a_missing_code_spares_a_real_strength_of_that_value(clean):
+    table = bare(clean).assign(strength=clean["strength"].rank(method="dense") * 3)
+    table.loc[[0, 1, 2], "strength"], table.loc[3, "target"] = [999, -99, 999], -99
+    with pytest.warns(UserWarning, match="4 with no target or strength"):
+        assert set(bc.read_trials(table, missing={9, 999, -99})["strength"]) == {3, 6, 9, 12}
+
+
 def test_the_scale_belongs_to_the_study(clean):
     table = bare(clean).query("subject == 1 or confidence < 5")
     timid = bc.read_trials(table).query("subject == 2")
@@ -164,6 +204,7 @@ def test_a_slider_is_cut_at_each_persons_quantiles(clean, levels):
     trials = bc.read_trials(bare(clean).assign(confidence=slider), levels=levels)
     expected = slider.groupby(clean["subject"]).transform(pd.qcut, levels or 6, labels=False) + 1
     assert (trials["confidence"] - expected).abs().sum() <= 8  # At most one trial at each edge.
+    assert bc.read_trials(trials, levels=10)["confidence"].nunique() == 10
     assert "quantiles" in trials.attrs["scale"] and trials["slider"].equals(slider)
 
 

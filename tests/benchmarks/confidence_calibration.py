@@ -2,11 +2,11 @@
 
     python tests/benchmarks/confidence_calibration.py [PEOPLE] [N_JOBS]
 
-PEOPLE (100) are drawn from each observer's prior, and fitted at the defaults.
+For calibration, PEOPLE (100) are drawn from each observer's prior, with the linear transducer.
+Half as many make the recovery matrix, at the defaults.
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ PAPER = ["difference", "max", "bayes"]
 
 
 def main(people=100, n_jobs=-1):
-    result = bc.recover([*PAPER, "weighted"], subjects=people, n_jobs=n_jobs)
+    result = bc.recover([*PAPER, "weighted"], subjects=people, transducer="linear", n_jobs=n_jobs)
     ranks = result.estimates["rank"].groupby(["true", "parameter"], sort=False)
     uniform = ranks.apply(lambda x: stats.kstest(x, "uniform").pvalue).rename("uniform_ranks_p")
     print(result.parameters.join(uniform).round(3).to_string(), end="\n\n")
@@ -32,10 +32,7 @@ def main(people=100, n_jobs=-1):
     print(table.round(3).to_string(), end="\n\n")
     print(f"Reliable: {evidence['reliable'].sum()} of {len(evidence)}", end="\n\n")
 
-    paper = result.evidence.query("true in @PAPER and observer in @PAPER")
-    settings = result.settings | {"observers": PAPER}
-    print(replace(result, evidence=paper, estimates=result.estimates.loc[PAPER], settings=settings))
-    print(result.matrix.round(2).to_string())
+    print(bc.recover(subjects=people // 2, n_jobs=n_jobs))
 
 
 if __name__ == "__main__":

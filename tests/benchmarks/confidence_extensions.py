@@ -16,8 +16,8 @@ VARIANTS = {
     "linear": {"transducer": "linear"},
     "power": {"transducer": "power"},
     "free": {"transducer": "free"},
-    "power, weighted": {"observers": ["difference", "max", "bayes", "weighted"]},
-    "power, noise": {"metacognitive_noise": True},
+    "free, weighted": {"observers": ["difference", "max", "bayes", "weighted"]},
+    "free, noise": {"metacognitive_noise": True},
 }
 
 

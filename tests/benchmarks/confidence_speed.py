@@ -15,13 +15,12 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
-from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 import bayesconf as bc
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.subject import compiled_density, subject_arrays
-from bayesconf.models.observer import model_data, simulation_points
+from bayesconf.models.observer import simulation_points, subject_data
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "confidence"
 OBSERVERS = ("difference", "max", "bayes")
@@ -81,7 +80,7 @@ def one_op(observer):
     trials, rng = bc.simulate(observer), np.random.default_rng(0)
     design, response = subject_arrays(trials)
     (structure,) = Settings([observer], "linear", likelihood="simulation").structures(design, None)
-    data = model_data(structure, design, response, 6, rng)
+    data = subject_data(structure, design, response, 6, rng)
     density, counts = compiled_density(structure, data), cell_counts(trials)
     # SIGMA, LAPSE and P in the model's unconstrained space.
     point = np.r_[np.log(SIGMA), 0.0, -np.log(np.arange(11, 0, -1))][None]
@@ -102,9 +101,7 @@ def cores():
     for n_jobs in (1, 2):
         warm = seconds(lambda _, n=n_jobs: bc.fit_group(trials[: 6 * 384], n_jobs=n))
         times[n_jobs] = seconds(lambda _, n=n_jobs: bc.fit_group(trials, n_jobs=n))
-        print(
-            f"30 subjects on {n_jobs}: {times[n_jobs]:.1f} s, after {warm:.0f} s to warm up"
-        )
+        print(f"30 subjects on {n_jobs}: {times[n_jobs]:.1f} s, after {warm:.0f} s to warm up")
     print(f"Two cores are {times[1] / times[2]:.2f} times faster")
 
 
@@ -140,15 +137,12 @@ def startup():
 def rouault():
     start = time.perf_counter()
     path = DATA / "database" / "data_Rouault_2018_Expt1.csv"
-    group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}))
-    print(f"{group}\n{time.perf_counter() - start:.0f} s")
+    group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}), n_jobs=1)
+    print(
+        f"{group}\n{time.perf_counter() - start:.0f} s on one core ({time.process_time():.0f} s CPU)"
+    )
     print(f"Reliable: {group.diagnostics['reliable'].sum()} of {len(group.diagnostics)}")
-    get_reusable_executor(reuse=True).shutdown()
-    for name, who in (
-        ("main process", resource.RUSAGE_SELF),
-        ("a worker", resource.RUSAGE_CHILDREN),
-    ):
-        print(f"Peak memory of {name}: {resource.getrusage(who).ru_maxrss / 2**20:.2f} GB")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 
 if __name__ == "__main__":

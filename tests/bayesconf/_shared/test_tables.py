@@ -71,6 +71,8 @@ def test_thousands_or_decimals_are_not_guessed(tmp_path, text):
         ("a.csv", "", "is empty"),
         ("a.csv", CLEAN + "8,bird,1,5\n", "line 4 has more cells"),
         ("a.csv", CLEAN.replace("cat", '"cat'), "never closes"),
+        ("a.csv", CLEAN.replace("cat", '"cat') + '8,"eel,1\n', "stray quote on line 2"),
+        ("a.csv", "\0".join(CLEAN), "encoding="),
         ("a.csv", CLEAN.replace("12.25", "slow"), "'slow' on line 3"),
         ("a.csv", "id,label,time,time\n1,a,2,3\n", "more than one column"),
         ("a.xlsx", CLEAN, "not an .xlsx"),
