@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
+from ddcrowd.minibatch import LogDensity, Minibatches
 
 START_SCALE = 0.2
 # The first steps only fit the scales. A hierarchical prior would otherwise see workers that
@@ -23,8 +23,6 @@ WARM_UP = 15
 STEP, MOMENTUM = 0.25, 0.75
 # Limits on one step, in standard deviations and in the parameters' own unconstrained units.
 LARGEST_STANDARD_STEP, LARGEST_STEP = 3.0, 0.2
-# The climb ends when a window of steps gains less ELBO than this, in nats per parameter.
-PLATEAU = 0.002
 # The two halves of the final average must agree to this many standard deviations (RMS).
 AGREEMENT = 0.5
 
@@ -61,12 +59,13 @@ class Approximation:
 
 
 def fit_advi(
-    log_density: LogDensity,
+    batches: Sequence[LogDensity],
     start: np.ndarray,
     blocks: Sequence[np.ndarray],
     rng: np.random.Generator,
     *,
     window: int = 50,
+    tolerance: float = 0.002,
     max_steps: int = 3000,
     on_step: Callable[[], object] = lambda: None,
 ) -> Approximation:
@@ -74,24 +73,28 @@ def fit_advi(
 
     Parameters
     ----------
-    log_density : callable
-        Returns the log density at a point, and its gradient.
+    batches : sequence of callable
+        Each returns a log density at a point, and its gradient. Their mean is the target.
     start : (parameter,)
     blocks : sequence of (block, member)
         Groups of parameters that may be correlated. Each parameter is in exactly one.
     rng : Generator
     window : int
         Steps over which the ELBO is averaged. The result averages two windows.
+    tolerance : float
+        The climb ends when a window gains less ELBO than this, in nats per parameter.
     max_steps : int
         Where to give up.
     on_step : callable
         Called after each step.
     """
-    search = _Search(log_density, start, blocks, rng)
+    density = Minibatches(batches)
+    search = _Search(density, start, blocks, rng)
 
     def run(steps: int, size: float) -> tuple[np.ndarray, list[np.ndarray], float]:
         """Take some steps; return the average mean, factors and ELBO."""
         mean, factors = np.zeros(start.size), [np.zeros(f.shape) for f in search.factors]
+        density.anchor(search.mean)
         for _ in range(steps):
             search.step(size)
             on_step()
@@ -105,7 +108,7 @@ def fit_advi(
     level = False
     while not level and len(search.elbo) < max_steps:
         *_, elbo = run(window, STEP)
-        level, previous = elbo - previous < PLATEAU * start.size, elbo
+        level, previous = elbo - previous < tolerance * start.size, elbo
 
     late = run(window, STEP / 2)
     while True:
@@ -129,12 +132,12 @@ class _Search:
 
     def __init__(
         self,
-        log_density: LogDensity,
+        density: Minibatches,
         start: np.ndarray,
         blocks: Sequence[np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        self.log_density, self.blocks, self.rng = log_density, blocks, rng
+        self.density, self.blocks, self.rng = density, blocks, rng
         self.mean, self.velocity = start.astype(float), np.zeros(start.size)
         self.factors = [
             np.tile(START_SCALE * np.eye(index.shape[1]), (len(index), 1, 1)) for index in blocks
@@ -177,7 +180,8 @@ class _Search:
             noise = [self.rng.standard_normal(index.shape) for index in self.blocks]
             for index, factor, z in zip(self.blocks, self.factors, noise, strict=True):
                 offset[index] = _times(factor, z)
-            ends = [self.log_density(centre + offset), self.log_density(centre - offset)]
+            log_density = self.density.next()
+            ends = [log_density(centre + offset), log_density(centre - offset)]
             if all(np.isfinite(value + gradient.sum()) for value, gradient in ends):
                 return noise, offset, ends
             for factor in self.factors:

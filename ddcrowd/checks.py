@@ -11,7 +11,7 @@ from ddcrowd.timing import Decisions
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 # Answers simulated for each worker: this many, or as many as the budget allows.
-SIMULATED, BUDGET = 2000, 1_000_000
+SIMULATED, BUDGET = 2000, 400_000
 # A gap between an observed and a predicted proportion counts if it is both this large and this
 # many standard errors.
 LARGEST_GAP, STANDARD_ERRORS = 0.05, 2.5
@@ -31,12 +31,11 @@ def check_diffusion(
     drift, diffusion = draws["drift"].mean(axis=0), draws["diffusion"].mean(axis=0)
     non_decision = draws.get("non_decision", np.zeros((1, len(crowd.workers)))).mean(axis=0)
     coupling = np.mean(draws.get("coupling", 0.0))
-    order = np.argsort(decisions.worker, kind="stable")
-    workers, first = np.unique(decisions.worker[order], return_index=True)
-    count = int(np.clip(BUDGET // len(workers), SIMULATED // 4, SIMULATED))
+    workers = pd.Series(decisions.worker).groupby(decisions.worker).indices
+    count = int(np.clip(BUDGET // len(workers), SIMULATED // 8, SIMULATED))
     levels, results = np.array(QUANTILES), []
-    for w, own in zip(workers, np.split(order, first[1:]), strict=True):
-        time, side, weight, probability, shift, variance, _ = decisions.rows[own].T
+    for w, own in workers.items():
+        time, side, weight, probability, shift, variance, _ = decisions.rows.take(own, axis=0).T
         time, weight = time * decisions.unit, weight * probability
         total = weight.sum()
         again = np.searchsorted(np.cumsum(weight), (np.arange(count) + 0.5) * total / count)
@@ -51,7 +50,8 @@ def check_diffusion(
         seen = np.append(accuracy, levels)
         expected = np.append(right.mean(), np.searchsorted(simulated, observed) / count)
         pooled = (seen + expected) / 2
-        error = np.sqrt(pooled * (1 - pooled) * (1 / total + 1 / count))
+        # Fitting shrinks the gaps of the data but not those of the simulation, so they count twice.
+        error = np.sqrt(pooled * (1 - pooled) * (1 / total + 2 / count))
         differs = np.abs(seen - expected) > np.maximum(LARGEST_GAP, STANDARD_ERRORS * error)
         verdict = ("fits", *MISFITS)[differs[0] + 2 * differs[1:].any()]
         predicted = simulated[(levels * count).astype(int)]
@@ -63,4 +63,4 @@ def check_diffusion(
         )
     names = ["accuracy", *(f"q{100 * level:.0f}" for level in QUANTILES)]
     columns = ["verdict", *(f"{kind}_{x}" for x in names for kind in ("observed", "predicted"))]
-    return pd.DataFrame(results, index=crowd.workers[workers], columns=columns)
+    return pd.DataFrame(results, index=crowd.workers[list(workers)], columns=columns)

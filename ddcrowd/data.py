@@ -127,10 +127,11 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
     label = classes.get_indexer(np.asarray(votes["label"]))
     rt = votes["rt"].to_numpy() if "rt" in votes else np.full(len(votes), np.nan)
     pair = task * len(workers) + worker
-    order = np.lexsort((rt, pair * len(classes) + label))
-    _, repeats = np.unique(pair[order], return_counts=True)
+    order = np.argsort(pair)
+    repeats = np.diff(np.flatnonzero(np.diff(pair[order], prepend=-1, append=-1)))
 
     if (again := len(votes) - len(repeats)) > 0:
+        order = np.lexsort((rt, pair * len(classes) + label))
         notes.append(f"{again:,} labels repeat a worker and task; repeats share one vote.")
     if np.isfinite(rt).any() and (median := np.nanmedian(rt)) > SUSPICIOUSLY_SLOW:
         notes.append(

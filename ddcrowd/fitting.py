@@ -18,6 +18,7 @@ from ddcrowd.checks import MISFITS, check_diffusion
 from ddcrowd.classifier import Classifier
 from ddcrowd.data import Crowd, prepare
 from ddcrowd.inference import Posterior, infer
+from ddcrowd.models.batches import MOST_BATCHES, time_batches, vote_batches
 from ddcrowd.models.diffusion import diffusion_model
 from ddcrowd.models.labels import label_model
 from ddcrowd.models.paper import paper_model, rescale
@@ -28,13 +29,13 @@ from ddcrowd.result import CrowdFit
 
 METHODS = ("wiener", "regularised", "rescaled", "svgpcr")
 # Draws kept: the most, the fewest, and the budget of numbers for one variable.
-DRAWS, FEWEST_DRAWS, DRAW_BUDGET = 1000, 200, 1_000_000
+DRAWS, FEWEST_DRAWS, DRAW_BUDGET = 1000, 200, 500_000
 CLASSIFIER_DRAWS = 100
 # Tasks whose features are kept, to draw on the classifier's boundary.
 EXAMPLES = 500
 # Past this many votes a fit averages fewer steps and draws. Their Monte Carlo error is a share
 # of the posterior's width, and by then that is small.
-MANY_VOTES = 100_000
+MANY_VOTES = 50_000
 # About how many steps a stage takes, for the progress bar.
 USUAL_STEPS = 400
 
@@ -78,11 +79,13 @@ def fit_crowd(
     """
     _check_method(method)
     crowd = prepare(labels, features, gold)
+    if not isinstance(random_seed, int | np.integer):  # Draw a seed that can be recorded.
+        random_seed = int(np.random.default_rng(random_seed).integers(2**32))
     rng = np.random.default_rng(random_seed)
     with display.progress("Fitting the crowd", 100, progress) as advance:
         run = _Run(crowd, rng, max_steps, advance, 2 if method == "wiener" and crowd.timed else 1)
         model, basis = _first_model(crowd, method)
-        stages = {"labels": run.fit(model, vote_tables(model))}
+        stages = {"labels": run.fit_labels(model)}
         states, logit, log_error = run.average(stages["labels"])
         draws = run.draws(stages["labels"])
 
@@ -96,7 +99,7 @@ def fit_crowd(
         if crowd.timed and method != "svgpcr":
             decisions = timing.decisions(crowd, states, logit)
             if method == "wiener":
-                stages["diffusion"] = run.fit(diffusion_model(crowd, decisions))
+                stages["diffusion"] = run.fit_diffusion(diffusion_model(crowd, decisions))
                 draws |= run.draws(stages["diffusion"])
             elif method == "rescaled":
                 draws |= rescale(draws["accuracy"], timing.mean_times(crowd, probabilities), rng)
@@ -120,7 +123,7 @@ def fit_crowd(
         notes=crowd.notes,
         settings={
             "method": method,
-            "random_seed": random_seed if isinstance(random_seed, int | np.integer) else None,
+            "random_seed": int(random_seed),
             "max_steps": max_steps,
             "features": 0 if crowd.features is None else crowd.features.shape[1],
             "gold": int(np.sum(crowd.gold >= 0)),
@@ -161,7 +164,7 @@ def build_model(
     if stage != "diffusion" or method != "wiener" or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
     run = _Run(crowd, np.random.default_rng(random_seed))
-    states, logit, _ = run.average(run.fit(model, vote_tables(model)))
+    states, logit, _ = run.average(run.fit_labels(model))
     return diffusion_model(crowd, timing.decisions(crowd, states, logit))
 
 
@@ -194,13 +197,28 @@ class _Run:
     steps: int = 0
     shown: int = 0
 
-    def fit(self, model: pm.Model, watched: Any = ()) -> Posterior:
-        window = 15 if self.crowd.task.size > MANY_VOTES else 75
-        options = {"window": window, "max_steps": self.max_steps, "on_step": self._step}
-        return infer(model, self.rng, unit="worker", watched=watched, **options)
+    def fit_labels(self, model: pm.Model) -> Posterior:
+        return self._fit(model, vote_batches, watched=vote_tables(model))
+
+    def fit_diffusion(self, model: pm.Model) -> Posterior:
+        return self._fit(model, time_batches)
+
+    def _fit(self, model: pm.Model, split: Callable, **options: Any) -> Posterior:
+        large = self.crowd.task.size > MANY_VOTES
+        return infer(
+            model,
+            self.rng,
+            unit="worker",
+            batches=split(model, self.rng) if large else [{}],
+            window=MOST_BATCHES if large else 75,
+            tolerance=0.05 if large else 0.002,
+            max_steps=self.max_steps,
+            on_step=self._step,
+            **options,
+        )
 
     def average(self, posterior: Posterior) -> list[np.ndarray]:
-        pairs = 8 if self.crowd.task.size > MANY_VOTES else 64
+        pairs = int(np.clip(1_500_000 // self.crowd.task.size, 2, 64))
         return posterior.expect(pairs, self.rng, keep_states=1)
 
     def draws(self, posterior: Posterior) -> dict[str, np.ndarray]:

@@ -91,6 +91,7 @@ def infer(
     *,
     unit: str,
     watched: Sequence[Variable] = (),
+    batches: Sequence[Mapping[str, Any]] = ({},),
     **options: Any,
 ) -> Posterior:
     """Fit a model by ADVI from its initial values, which every free variable must have.
@@ -102,6 +103,8 @@ def infer(
         so may the scalars.
     watched : sequence of Variable
         Outputs that `Posterior.expect` will average.
+    batches : sequence of mapping
+        Replacements for the model's data, whose log densities average to its own.
     options
         For `fit_advi`.
     """
@@ -119,7 +122,8 @@ def infer(
         for rv, part, end in zip(model.free_RVs, initial, ends, strict=True)
     }
     blocks = _blocks(positions, model.named_vars_to_dims, unit)
-    approximation = fit_advi(_ends(compiled.density.bind(data)), start, blocks, rng, **options)
+    densities = [_ends(compiled.density.bind(data | dict(batch))) for batch in batches]
+    approximation = fit_advi(densities, start, blocks, rng, **options)
     return Posterior(model, approximation, compiled, list(positions.values()))
 
 

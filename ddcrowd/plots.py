@@ -131,7 +131,7 @@ def drift_diffusion(fit: CrowdFit, ax: Axes | None = None) -> Axes:
     size, opacity = _crowding(len(table))
     for k, label in enumerate(classes := fit.probabilities.columns):
         own, style = table.xs(label, level="true_class"), _style(k)
-        faint = {"color": style["color"], "alpha": opacity / 2, "linewidth": 0.7}
+        faint = {"color": style["color"], "alpha": opacity**2 / 2, "linewidth": 0.7}
         ax.hlines(own["diffusion"], own["drift_low"], own["drift_high"], **faint)
         ax.vlines(own["drift"], own["diffusion_low"], own["diffusion_high"], **faint)
         for misfit, group in own.groupby("misfit"):
@@ -238,7 +238,7 @@ def reliability(fit: CrowdFit, truth: Gold, ax: Axes | None = None) -> Axes:
     ax.vlines(sure, low, high, color=PALETTE[0])
     ax.plot(sure, right / count, "o", color=PALETTE[0], label=f"{len(scored):,} tasks, in bins")
     ax.set(xlabel="Probability given to the label", ylabel="Share of labels that are right")
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     return ax
 
 

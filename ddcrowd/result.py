@@ -142,9 +142,9 @@ class CrowdFit(Printable):
         return (
             f"{_count(len(self.annotators), 'worker')} gave "
             f"{_count(self.annotators['labels'].sum(), 'answer')} on "
-            f"{_count(len(self.tasks), 'task')}, in {self.probabilities.shape[1]} classes. About "
-            f"{self.tasks['probability'].mean():.0%} of the inferred labels should be right, and "
-            f"{sure:.0%} of them are over {SURE:.0%} sure. "
+            f"{_count(len(self.tasks), 'task')}, in {self.probabilities.shape[1]} classes. The "
+            f"model expects {self.tasks['probability'].mean():.0%} of its labels to be right, "
+            f"and is over {SURE:.0%} sure of {sure:.0%} of them. "
             f"{_count(len(self.suspects()), 'worker')} seemed to be guessing, constant or inverted."
         )
 
@@ -168,8 +168,8 @@ class CrowdFit(Printable):
             )
         if self.time_check.empty and self.settings["method"] != "svgpcr":
             cautions.append(
-                "There are no times that differ, so drift and diffusion are missing. If the "
-                "table has times, name their column with columns={'rt': ...}."
+                "There are no usable times, so drift and diffusion are missing. If the table "
+                "has times, name their column with columns={'rt': ...}."
             )
         return cautions + self.notes
 

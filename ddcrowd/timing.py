@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import constants
-from scipy.special import expit
 
 from ddcrowd.data import Crowd
+from ddcrowd.kernels.votes import item_effects
 
 # Leaving out less probable classes keeps the work near one density for each vote.
 LEAST_PROBABILITY = 0.01
@@ -91,26 +91,16 @@ def decisions(crowd: Crowd, states: np.ndarray, item_logit: np.ndarray) -> Decis
     side = np.where(crowd.label[vote] == true_class, 1.0, -1.0)
     weights = crowd.weight[vote], probability[task, true_class]
 
-    # What an item adds to the drift is judged from the other votes on it: this vote's answer
-    # is counted by the Wiener density, and must not be counted twice.
-    middle = item_logit.shape[2] // 2
-    added = (item_logit - item_logit[:, :, middle - 1 : middle + 1].mean(axis=2)[..., None]) / 2
-    inverse = 1 / expit(np.stack([-item_logit, item_logit]).clip(-30, 30))
-    belief = states[task, true_class] * inverse[(side > 0).astype(int), worker, true_class]
-    belief /= belief.sum(axis=1, keepdims=True)
-    added = added[worker, true_class]
-    shift = np.einsum("rq,rq->r", belief, added)
-    variance = np.maximum(np.einsum("rq,rq,rq->r", belief, added, added) - shift**2, 0)
+    shift, variance = item_effects(states, item_logit, task, worker, true_class, side)
 
     unit = float(np.nanmedian(seconds := unrounded(crowd.rt)))
-    by_worker = pd.Series(seconds / unit).groupby(crowd.worker)
-    median = by_worker.median().fillna(1.0).to_numpy()
-    idle = 0.7 * by_worker.quantile(0.05).fillna(0.5).to_numpy()
+    quantiles = pd.Series(seconds / unit).groupby(crowd.worker).quantile([0.05, 0.5]).unstack()
+    idle, median = 0.7 * quantiles[0.05].fillna(0.5).to_numpy(), quantiles[0.5].fillna(1).to_numpy()
     time = seconds[vote] / unit
     distance = np.log(time / median[worker]) / OUTLIER_SCALE
     outlier = 1 / (np.pi * OUTLIER_SCALE * (1 + distance**2) * time)
 
-    typical = item_logit[:, :, middle]
+    typical = item_logit[:, :, item_logit.shape[2] // 2]
     # With little drift the median passage takes about 0.75/σ², and less with more.
     median_passage = 0.75 / np.sqrt(1 + typical**2 / 8)
     return Decisions(

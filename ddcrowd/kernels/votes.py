@@ -4,39 +4,22 @@ Logarithms are taken once per worker, so a vote costs only additions, and the wo
 number of votes, not tasks × workers.
 """
 
-import math
-
 import numpy as np
 from numba import njit
 from numpy import ndarray
 
-# A state this many nats below a task's best one adds only rounding error to their sum.
-NEGLIGIBLE = -30.0
+from ddcrowd.kernels.elementary import LIMIT, exp, log
+
+# Tasks are taken in groups with this many states in all, which fit in the processor's cache.
+GROUP = 2048
 
 
-@njit(cache=True)
-def _log_wrong(logit: ndarray) -> ndarray:
-    """Return log S(-logit), with class and node on one axis."""
-    flat = logit.ravel()
-    table = np.empty(flat.size)
-    for i in range(flat.size):
-        table[i] = -max(flat[i], 0.0) - math.log1p(math.exp(-abs(flat[i])))
-    return table.reshape(logit.shape[0], -1)
-
-
-@njit(cache=True, inline="always", error_model="numpy")
-def _normalise(state: ndarray) -> float:
-    """Turn log weights into probabilities in place, and return the log of their sum."""
-    top, mass = -np.inf, 0.0
-    for s in range(state.size):
-        top = max(top, state[s])
-    for s in range(state.size):
-        gap = state[s] - top
-        state[s] = math.exp(gap) if gap > NEGLIGIBLE else 0.0
-        mass += state[s]
-    for s in range(state.size):
-        state[s] *= 1.0 / mass
-    return top + math.log(mass)
+@njit(cache=True, fastmath={"contract"}, forceinline=True)
+def _add(target: ndarray, to: int, factor: float, source: ndarray, at: int, count: int) -> None:
+    """Add a multiple of a run of one array to a run of another."""
+    to, at = np.uint64(to), np.uint64(at)  # Unsigned, they need no check for negative indices.
+    for s in range(np.uint64(count)):
+        target[to + s] += factor * source[at + s]
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract"})
@@ -73,59 +56,90 @@ def sweep(
     keep_states : bool
         Whether to return each task's posterior over class and node, or an empty array.
     """
-    n_workers, n_classes, n_nodes = logit.shape
+    _, n_classes, n_nodes = logit.shape
     n_states = n_classes * n_nodes
-    log_wrong = _log_wrong(logit)
-    asked, d_logit = np.zeros((n_workers, n_states)), np.zeros(logit.shape)
+    odds, log_wrong = logit.ravel(), np.empty(logit.size)
+    for s in range(odds.size):
+        log_wrong[s] = -max(odds[s], 0.0) - log(1 + exp(-abs(odds[s])))
+    asked, right = np.zeros(logit.size), np.zeros(logit.size)
     d_prior, d_error = np.zeros(log_prior.shape), np.zeros(log_error.shape)
-    state, by_class = np.empty(n_states), np.empty(n_classes)
-    grid = state.reshape(n_classes, n_nodes)
     states = np.empty((gold.size if keep_states else 0, n_classes, n_nodes))
-    total = 0.0
+    step = max(1, GROUP // n_states)
+    state, by_class, total = np.empty(step * n_states), np.empty(n_classes), 0.0
 
-    for i in range(gold.size):
-        row = i if len(log_prior) > 1 else 0
-        for k in range(n_classes):
-            by_class[k] = log_prior[row, k] if gold[i] < 0 or gold[i] == k else -np.inf
-        if n_classes > 2:
-            for j in range(start[i], start[i + 1]):
+    for first in range(0, gold.size, step):
+        last = min(first + step, gold.size)
+        for i in range(first, last):
+            row, at = (i if len(log_prior) > 1 else 0), (i - first) * n_states
+            for k in range(n_classes):
+                by_class[k] = log_prior[row, k] if gold[i] < 0 or gold[i] == k else -np.inf
+            for j in range(start[i], start[i + 1] if n_classes > 2 else 0):
                 for k in range(n_classes):
                     if k != label[j]:
                         by_class[k] += weight[j] * log_error[worker[j], k, label[j]]
-        for k in range(n_classes):
-            for q in range(n_nodes):
-                grid[k, q] = by_class[k] + log_mass[q]
-        for j in range(start[i], start[i + 1]):
-            w, y, share = worker[j], label[j], weight[j]
+            for k in range(n_classes):
+                for q in range(n_nodes):
+                    state[np.uint64(at + k * n_nodes + q)] = by_class[k] + log_mass[q]
+            for j in range(start[i], start[i + 1]):
+                own, said = worker[j] * n_states, label[j] * n_nodes
+                _add(state, at, weight[j], log_wrong, own, n_states)
+                _add(state, at + said, weight[j], odds, own + said, n_nodes)
+            top = -np.inf
             for s in range(n_states):
-                state[s] += share * log_wrong[w, s]
-            for q in range(n_nodes):
-                grid[y, q] += share * logit[w, y, q]
-        total += _normalise(state)
+                top = max(top, state[np.uint64(at + s)])
+            for s in range(n_states):
+                state[np.uint64(at + s)] -= top
+            total += top
 
-        # `state` is now the task's posterior, and every gradient is an expected count.
-        for k in range(n_classes):
+        for s in range((last - first) * n_states):
+            state[s] = exp(state[s]) if state[s] > -LIMIT else 0.0
+
+        # Each gradient is a count, expected under the tasks' posteriors.
+        for i in range(first, last):
+            row, at = (i if len(log_prior) > 1 else 0), (i - first) * n_states
             mass = 0.0
-            for q in range(n_nodes):
-                mass += grid[k, q]
-                if keep_states:
-                    states[i, k, q] = grid[k, q]
-            by_class[k] = mass
-            d_prior[row, k] += mass
-        for j in range(start[i], start[i + 1]):
-            w, y, share = worker[j], label[j], weight[j]
-            for s in range(n_states):
-                asked[w, s] += share * state[s]
-            for q in range(n_nodes):
-                d_logit[w, y, q] += share * grid[y, q]
-            if n_classes > 2:
-                for k in range(n_classes):
-                    if k != y:
-                        d_error[w, k, y] += share * by_class[k]
+            for k in range(n_classes):
+                part = 0.0
+                for q in range(n_nodes):
+                    part += state[np.uint64(at + k * n_nodes + q)]
+                by_class[k] = part
+                mass += part
+            total += np.log(mass)
+            scale = 1 / mass
+            for k in range(n_classes):
+                d_prior[row, k] += scale * by_class[k]
+                for q in range(n_nodes if keep_states else 0):
+                    states[i, k, q] = scale * state[at + k * n_nodes + q]
+            for j in range(start[i], start[i + 1]):
+                own, said, share = worker[j] * n_states, label[j] * n_nodes, scale * weight[j]
+                _add(asked, own, share, state, at, n_states)
+                _add(right, own + said, share, state, at + said, n_nodes)
+                for k in range(n_classes if n_classes > 2 else 0):
+                    if k != label[j]:
+                        d_error[worker[j], k, label[j]] += share * by_class[k]
 
-    for w in range(n_workers):
-        for k in range(n_classes):
-            for q in range(n_nodes):
-                s = k * n_nodes + q
-                d_logit[w, k, q] -= asked[w, s] * math.exp(log_wrong[w, s] + logit[w, k, q])
-    return total, d_logit, d_prior, d_error, states
+    for s in range(odds.size):
+        right[s] -= asked[s] * exp(log_wrong[s] + odds[s])
+    return total, right.reshape(logit.shape), d_prior, d_error, states
+
+
+@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+def item_effects(
+    states: ndarray, logit: ndarray, task: ndarray, worker: ndarray, k: ndarray, side: ndarray
+) -> tuple[ndarray, ndarray]:
+    """Return the mean and variance of what each vote's item adds to μ/σ², if its class is ``k``.
+
+    They are judged from the task's other votes: this one, right if ``side`` is +1 and wrong if
+    -1, is divided out of ``states``, so that it is not counted twice.
+    """
+    n_nodes = logit.shape[2]
+    mean, variance = np.empty(task.size), np.empty(task.size)
+    for j in range(task.size):
+        odds, posterior = logit[worker[j], k[j]], states[task[j], k[j]]
+        typical = (odds[(n_nodes - 1) // 2] + odds[n_nodes // 2]) / 2
+        mass = first = second = 0.0
+        for q in range(n_nodes):
+            belief, added = posterior[q] * (1 + exp(-side[j] * odds[q])), (odds[q] - typical) / 2
+            mass, first, second = mass + belief, first + belief * added, second + belief * added**2
+        mean[j], variance[j] = first / mass, max(second / mass - (first / mass) ** 2, 0.0)
+    return mean, variance

@@ -15,30 +15,32 @@ import numpy as np
 from numba import njit
 from numpy import ndarray
 
+from ddcrowd.kernels.elementary import LIMIT, exp, log
+
 # The short-time and the long-time series are both 1 - 3r + 5r³ - 7r⁶ + ..., and meet here with
 # r = exp(-2π), so three terms of the nearer one are exact to double precision.
 CROSSOVER = 2 / math.pi
-# Below this the density is zero to any precision, and its factors would overflow.
-SHORTEST = 1e-100
+# Any earlier time, including a negative one, has no density to speak of.
+SHORTEST = 1e-30
+# Votes are taken in groups of at most this many rows, which fit in the processor's cache. One
+# vote has a row for each class, so this must exceed the limit on classes.
+ROOM = 264
 
 
-@njit(cache=True, inline="always", error_model="numpy")
+@njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
 def _driftless(u: float) -> tuple[float, float, float]:
     """Return the density at one boundary as factor × exp(exponent), and its log's slope."""
-    if u < CROSSOVER:
-        rate = 1 / u
-        r, d_log_r = math.exp(-4 * rate), 4 * rate * rate
-        factor, exponent = rate * math.sqrt(rate / (2 * math.pi)), -rate / 2
-        slope = rate * (rate - 3) / 2
-    else:
-        r, d_log_r = math.exp(-(math.pi**2) * u), -(math.pi**2)
-        factor, exponent = math.pi / 4, -(math.pi**2) * u / 8
-        slope = -(math.pi**2) / 8
-    series = 1 - 3 * r + 5 * r**3
-    return factor * series, exponent, slope + (15 * r**3 - 3 * r) * d_log_r / series
+    early, rate = u < CROSSOVER, 1 / u
+    r = exp(-4 * rate if early else -(math.pi**2) * u)
+    d_log_r = 4 * rate * rate if early else -(math.pi**2)
+    factor = rate * math.sqrt(rate * (0.5 / math.pi)) if early else math.pi / 4
+    exponent = -rate / 2 if early else -(math.pi**2) / 8 * u
+    slope = rate * (rate - 3) / 2 if early else -(math.pi**2) / 8
+    series = 1 - r * (3 - 5 * r * r)
+    return factor * series, exponent, slope + r * (15 * r * r - 3) * d_log_r / series
 
 
-@njit(cache=True, inline="always", error_model="numpy")
+@njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
 def passage(u: float, a: float, variance: float) -> tuple[float, float, float, float, float]:
     """Return the density of leaving through +1 at time ``u``, for a drift of N(a, variance).
 
@@ -53,6 +55,25 @@ def passage(u: float, a: float, variance: float) -> tuple[float, float, float, f
     d_u -= (seen * seen + variance * shrink) / 2
     d_a = (1 - a * u) * shrink
     return factor * math.sqrt(shrink), exponent, d_u, d_a, (d_a * d_a - u * shrink) / 2
+
+
+@njit(cache=True, error_model="numpy", fastmath={"contract"})
+def _densities(u: ndarray, a: ndarray, spread: ndarray, out: ndarray, count: int) -> None:
+    """Fill seven runs of ``out``, in a loop simple enough to be vectorised.
+
+    They hold the density of ``u`` given the answer, and log P(answer); the derivatives of the
+    joint log density in ``u``, ``a`` and ``spread``; and those of log P(answer) in the last two.
+    """
+    for j in range(count):
+        factor, exponent, d_u, d_a, d_spread = passage(max(u[j], SHORTEST), a[j], spread[j])
+        # S(2a), averaged over the drift's spread by the usual probit approximation.
+        flatten = 1 / math.sqrt(1 + math.pi / 2 * spread[j])
+        against = exp(-2 * a[j] * flatten)
+        slope = 2 * flatten * against / (1 + against)
+        out[j] = factor * exp(exponent) * (1 + against) if exponent > -LIMIT else 0.0
+        out[ROOM + j] = -log(1 + against)
+        out[2 * ROOM + j], out[3 * ROOM + j], out[4 * ROOM + j] = d_u, d_a, d_spread
+        out[5 * ROOM + j], out[6 * ROOM + j] = slope, -slope * a[j] * flatten**2 * (math.pi / 4)
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract", "arcp"})
@@ -92,43 +113,40 @@ def time_likelihood(
     d_logit, d_variance = np.zeros(logit.shape), np.zeros(logit.shape)
     d_non_decision, d_outliers = np.zeros(outliers.size), np.zeros(outliers.size)
     total = d_coupling = 0.0
-    kept = np.empty((logit.shape[1], 6))
-    for v in range(start.size - 1):
-        first, count = start[v], start[v + 1] - start[v]
-        w, weight = worker[first], rows[first, 2]
-        time, stray, stray_density = rows[first, 0] - non_decision[w], outliers[w], rows[first, 6]
-        mixture, log_answer = stray * stray_density, 0.0
-        for c in range(count):
-            j = first + c
-            clock, spread = variance[w, true_class[j]], coupling**2 * rows[j, 5]
-            a = rows[j, 1] * (logit[w, true_class[j]] / 2 + coupling * rows[j, 4])
-            # S(2a), averaged over the drift's spread by the usual probit approximation.
-            flatten = 1 / math.sqrt(1 + math.pi / 2 * spread)
-            inverse = 1 + math.exp(min(-2 * a * flatten, 200.0))
-            density = d_u = d_a = d_spread = 0.0
-            if clock * time > SHORTEST:
-                factor, exponent, d_u, d_a, d_spread = passage(clock * time, a, spread)
-                density = rows[j, 3] * clock * factor * math.exp(exponent) * inverse
-            mixture += (1 - stray) * density
-            log_answer -= rows[j, 3] * math.log(inverse)
-            answer_d_a = 2 * flatten * (1 - 1 / inverse)
-            kept[c, 0], kept[c, 1], kept[c, 2], kept[c, 3] = density, d_u, d_a, d_spread
-            kept[c, 4], kept[c, 5] = answer_d_a, -answer_d_a * a * flatten**2 * math.pi / 4
-        total += weight * (log_answer + math.log(mixture))
+    u, a, spread, out = np.empty(ROOM), np.empty(ROOM), np.empty(ROOM), np.empty(7 * ROOM)
+    density, log_answer, d_u, d_a, d_spread, answer_d_a, answer_d_spread = out.reshape(7, ROOM)
+    first = last = 0
+    while last < start.size - 1:
+        first, base = last, start[last]
+        while last < start.size - 1 and start[last + 1] - base <= ROOM:
+            last += 1
+        for j in range(base, start[last]):
+            w, k = worker[j], true_class[j]
+            u[j - base] = variance[w, k] * (rows[j, 0] - non_decision[w])
+            a[j - base] = rows[j, 1] * (logit[w, k] / 2 + coupling * rows[j, 4])
+            spread[j - base] = coupling**2 * rows[j, 5]
+        _densities(u, a, spread, out, start[last] - base)
 
-        d_outliers[w] += weight * stray_density / mixture
-        for c in range(count):
-            j, k = first + c, true_class[first + c]
-            share = weight * kept[c, 0] / mixture
-            decided = (1 - stray) * share
-            rest = weight * rows[j, 3] - decided
-            d_a = (decided * kept[c, 2] + rest * kept[c, 4]) * rows[j, 1]
-            d_spread = decided * kept[c, 3] + rest * kept[c, 5]
-            d_logit[w, k] += d_a / 2
-            d_variance[w, k] += decided * (1 / variance[w, k] + kept[c, 1] * time)
-            d_non_decision[w] -= decided * kept[c, 1] * variance[w, k]
-            d_outliers[w] -= share
-            d_coupling += d_a * rows[j, 4] + d_spread * 2 * coupling * rows[j, 5]
+        for v in range(first, last):
+            w, weight, stray_density = worker[start[v]], rows[start[v], 2], rows[start[v], 6]
+            decision = 0.0
+            for j in range(start[v], start[v + 1]):
+                decision += rows[j, 3] * variance[w, true_class[j]] * density[j - base]
+                total += weight * rows[j, 3] * log_answer[j - base]
+            mixture = (1 - outliers[w]) * decision + outliers[w] * stray_density
+            total += weight * math.log(mixture)
+            d_outliers[w] += weight * (stray_density - decision) / mixture
+            for j in range(start[v], start[v + 1]):
+                c, k = j - base, true_class[j]
+                share = weight * rows[j, 3] * (1 - outliers[w]) * density[c] / mixture
+                decided = share * variance[w, k]
+                rest = weight * rows[j, 3] - decided
+                by_a = (decided * d_a[c] + rest * answer_d_a[c]) * rows[j, 1]
+                by_spread = decided * d_spread[c] + rest * answer_d_spread[c]
+                d_logit[w, k] += by_a / 2
+                d_variance[w, k] += share * (1 + d_u[c] * u[c])
+                d_non_decision[w] -= decided * d_u[c] * variance[w, k]
+                d_coupling += by_a * rows[j, 4] + by_spread * 2 * coupling * rows[j, 5]
     return total, d_logit, d_variance, d_non_decision, d_outliers, d_coupling
 
 

@@ -120,7 +120,9 @@ def observe_votes(
         "keep_states": np.array(0),
     }
     data = [pm.Data(name, values) for name, values in {"log_mass": log_mass, **votes}.items()]
-    pm.Potential("votes", VoteLikelihood().log_density(logit, log_prior, log_error, *data))
+    # The multiplier is the number of batches, when the model holds only one of them.
+    likelihood = VoteLikelihood().log_density(logit, log_prior, log_error, *data)
+    pm.Potential("votes", pm.Data("batches", np.array(1.0)) * likelihood)
 
 
 def vote_tables(model: pm.Model) -> list[TensorVariable]:
@@ -128,5 +130,5 @@ def vote_tables(model: pm.Model) -> list[TensorVariable]:
 
     The first is empty unless the model's ``keep_states`` is set.
     """
-    likelihood = model["votes"].owner
+    likelihood = model["votes"].owner.inputs[1].owner
     return [likelihood.outputs[-1], likelihood.inputs[0], likelihood.inputs[2]]

@@ -20,6 +20,8 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
     values = table.frame[column]
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.remove_categories([c for c in values.cat.categories if c == ""])
+    if values.dtype.kind in "biu" and not values.hasnans:
+        return values.astype(bool if values.dtype.kind == "b" else np.int64)
     text = table.text(column)
     counts = text[text != ""].value_counts()
     spellings = pd.Series(counts.index, index=counts.index, dtype=object)

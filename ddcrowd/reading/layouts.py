@@ -1,18 +1,14 @@
 """Which column plays which role, in each layout that crowd labels come in."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import Table, listing
-
-type Roles = dict[str, Any]
+from bayesconf._shared.tables import MISSING, Table, listing
+from ddcrowd.reading.platforms import PLATFORMS, Roles, read_export
 
 MILLISECONDS = ("ms", "msec", "millis", "milliseconds")
 _TIMES = ("rt", "response_time", "reaction_time", "duration")
@@ -27,69 +23,42 @@ LONG: dict[str, Sequence[str]] = {
     "status": (),
     "annotation": ("annotation_id",),
 }
-PLATFORMS: dict[str, dict[str, str]] = {
-    "mturk": {
-        "task": "HITId",
-        "worker": "WorkerId",
-        "rt": "WorkTimeInSeconds",
-        "status": "AssignmentStatus",
-        "annotation": "AssignmentId",
-    },
-    "toloka": {
-        "task": "ASSIGNMENT:task_id",
-        "worker": "ASSIGNMENT:worker_id",
-        "status": "ASSIGNMENT:status",
-        "annotation": "ASSIGNMENT:assignment_id",
-    },
-    "label-studio": {
-        "task": "id",
-        "worker": "annotator",
-        "rt": "lead_time",
-        "annotation": "annotation_id",
-    },
-}
 #: Names that mark a row as the header.
 HEADERS = (
     *LONG,
     *(name for names in LONG.values() for name in names),
     *(name for names in PLATFORMS.values() for name in names.values()),
 )
-STUDIO_RECORDS = ("created_at", "updated_at", "agreement", "was_cancelled")
+#: What marks an empty cell of a matrix. "None" may be a class.
+NO_ANSWER = MISSING - {"none"}
 
 
 def find_votes(table: Table, layout: str, columns: Mapping[str, Any]) -> tuple[Table, Roles]:
     """Return a table with one row for each answer, and the column for each role in it."""
-    readers = {"mturk": _mturk, "toloka": _toloka, "label-studio": _studio}
-    if layout not in ("auto", "long", "wide", *readers):
-        raise ValueError(f"layout={layout!r} must be 'auto', 'long', 'wide', {listing(readers)}.")
+    if layout not in ("auto", "long", "wide", *PLATFORMS):
+        raise ValueError(f"layout={layout!r} must be 'auto', 'long', 'wide', {listing(PLATFORMS)}.")
+    if unknown := columns.keys() - LONG.keys():
+        raise ValueError(f"columns= has the keys {listing(unknown)}, but takes {listing(LONG)}.")
     layout = _recognise(table, columns) if layout == "auto" else layout
-    if layout == "label-studio":  # JSON fields are marked by origin, and named without the mark.
-        columns = {
-            role: table.find(f"result.{name}", f"data.{name}") or name
-            for role, name in columns.items()
-        }
-    if layout in readers:
-        named = {role: table.find(name) for role, name in PLATFORMS[layout].items()}
-        named = {role: name for role, name in named.items() if name is not None}
-        table, roles = readers[layout](
-            table, table.roles(dict.fromkeys(LONG, ()), {**named, **columns})
-        )
+    if layout in PLATFORMS:
+        table, roles = read_export(table, layout, columns)
     else:
         roles = table.roles(LONG, columns)
         if layout == "wide" or (layout == "either" and _is_wide(table, roles)):
             table, roles = _melt(table, roles)
-    for role in ("task", "worker", "label"):
-        if role not in roles:
-            table.require(
-                role,
-                f"Name yours with columns={{{role!r}: ...}}, or give layout='wide' if the "
-                "table has a row for each task and a column for each worker.",
-            )
-    if roles["label"] in (roles["task"], roles["worker"], roles.get("rt")):
+    others = {role: roles.get(role, table.find(role)) for role in ("task", "worker", "rt")}
+    if "label" in roles and roles["label"] in others.values():
         raise ValueError(
             f"Column {roles['label']!r} holds ids or times, and cannot also be the label. "
             "Correct columns={'label': ...}."
         )
+    for role in ("task", "worker", "label"):
+        if role not in roles:
+            raise ValueError(
+                f"{table.name} has no column {role!r} among {listing(table.frame.columns, 20)}. "
+                f"Name yours with columns={{{role!r}: ...}}, or give layout='wide' if the table "
+                "has a row for each task and a column for each worker."
+            )
     return table, roles
 
 
@@ -110,113 +79,6 @@ def _recognise(table: Table, columns: Mapping[str, Any]) -> str:
     return "long" if table.roles(LONG, columns).keys() & {"worker", "label"} else "either"
 
 
-def _with(table: Table, roles: Roles, **made: pd.Series) -> tuple[Table, Roles]:
-    """Add a column for each of these roles."""
-    frame = table.frame.assign(**{f"({role})": values for role, values in made.items()})
-    return replace(table, frame=frame), roles | {role: f"({role})" for role in made}
-
-
-def _prefixed(table: Table, prefix: str) -> list[str]:
-    return [c for c in table.frame.columns if str(c).casefold().startswith(prefix.casefold())]
-
-
-def _the_label(table: Table, candidates: Sequence[str], *preferred: Sequence[str]) -> str:
-    """Return the only candidate, or the only one in the first narrower list that has one."""
-    for names in (candidates, *preferred):
-        if len(names) == 1:
-            return names[0]
-    found = f"could be any of {listing(candidates)}" if candidates else "was not found"
-    raise ValueError(
-        f"The column of {table.name} that holds one class for each task {found}. "
-        "Name it with columns={'label': ...}."
-    )
-
-
-def _one_choice(table: Table, column: str) -> pd.Series:
-    """Return a column's answers, unwrapping any that a platform wrote as JSON."""
-
-    def leaves(value: Any) -> list[Any]:
-        if isinstance(value, dict):
-            if len(value) > 1 and all(isinstance(flag, bool) for flag in value.values()):
-                return [option for option, chosen in value.items() if chosen]
-            return leaves(list(value.values()))
-        return [x for item in value for x in leaves(item)] if isinstance(value, list) else [value]
-
-    def unwrap(cell: str) -> str:
-        try:
-            value = json.loads(cell) if cell.startswith(("[", "{")) else cell
-        except json.JSONDecodeError:
-            return cell
-        if len(chosen := leaves(value)) > 1:
-            raise ValueError(
-                f"{table.locate(column, text == cell)}: several answers, where one class is "
-                "needed. Make one yes-or-no table for each question or option, and fit each."
-            )
-        return str(chosen[0]) if chosen and chosen[0] is not None else ""
-
-    text = table.text(column)
-    return text.map({cell: unwrap(cell) for cell in text.unique()})
-
-
-def _mturk(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    if "status" in roles and (reject := table.find("Reject")) is not None:
-        status = table.text(roles["status"]).mask(~table.blank(reject), "rejected")
-        table, roles = _with(table, roles, status=status)
-    if "label" in roles:
-        return _with(table, roles, label=_one_choice(table, roles["label"]))
-
-    answers = _prefixed(table, "Answer.")
-    asked = [c for c in answers if not any(w in c.casefold() for w in ("comment", "feedback"))]
-    ticks = pd.DataFrame({column: table.text(column).str.casefold() for column in asked})
-    if len(asked) > 1 and ticks.isin(["true", "false", ""]).all(axis=None):
-        chosen = ticks == "true"
-        if chosen.sum(axis=1).max() == 1:  # Radio buttons: one column for each option.
-            option = chosen.idxmax(axis=1).str.removesuffix(".on").str.rsplit(".").str[-1]
-            return _with(table, roles, label=option.where(chosen.any(axis=1), ""))
-    label = _the_label(table, answers, asked, [c for c in asked if c.casefold().endswith(".label")])
-    return _with(table, roles, label=_one_choice(table, label))
-
-
-def _toloka(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    roles = {"label": roles.get("label") or _the_label(table, _prefixed(table, "OUTPUT:"))} | roles
-    if "task" not in roles and (inputs := [table.text(c) for c in _prefixed(table, "INPUT:")]):
-        table, roles = _with(table, roles, task=reduce(lambda a, b: a + " | " + b, inputs))
-    clock = [table.find(f"ASSIGNMENT:{event}") for event in ("started", "submitted")]
-    if "rt" in roles or None in clock or "task" not in roles:
-        return table, roles
-    started, submitted = (
-        pd.to_datetime(table.text(column), format="ISO8601", errors="coerce", utc=True)
-        for column in clock
-    )
-    page = [table.text(roles["worker"]), table.text(clock[0])]
-    on_page = table.text(roles["task"]).groupby(page).transform("nunique")
-    return _with(table, roles, rt=(submitted - started).dt.total_seconds() / on_page)
-
-
-def _studio(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    if "status" not in roles and (cancelled := table.find("was_cancelled")) is not None:
-        skipped = table.text(cancelled).str.casefold().isin(["true", "1"])
-        table, roles = _with(table, roles, status=skipped.map({True: "cancelled", False: ""}))
-    if table.row_word == "record" and table.find("status") is not None:
-        candidates = _prefixed(table, "result.")
-    else:
-        taken = {*map(header_key, STUDIO_RECORDS), *map(header_key, roles.values())}
-        candidates = [c for c in table.frame.columns if header_key(c) not in taken]
-    if "label" not in roles and "task" in roles:
-        # A CSV export mixes answers with the task's own data, which is the same on all its rows.
-        task = table.text(roles["task"])
-        varying = [c for c in candidates if table.text(c).groupby(task).nunique().max() > 1]
-        usual = [
-            c for c in varying or candidates if header_key(c) in ("label", "choice", "sentiment")
-        ]
-        roles = roles | {"label": _the_label(table, candidates, varying, usual)}
-    return (
-        _with(table, roles, label=_one_choice(table, roles["label"]))
-        if "label" in roles
-        else (table, roles)
-    )
-
-
 def _task_column(table: Table, roles: Roles) -> Any:
     """Return a matrix's column of task ids, or None if a DataFrame's index holds them."""
     first = table.frame.columns[0]
@@ -234,7 +96,8 @@ def _is_wide(table: Table, roles: Roles) -> bool:
     task = _task_column(table, roles)
     if task is not None and not table.text(task).is_unique:
         return False
-    cells = [table.text(c)[~table.blank(c)].str.casefold() for c in table.frame if c != task]
+    cells = [table.text(column).str.casefold() for column in table.frame if column != task]
+    cells = [column[~column.isin(NO_ANSWER)] for column in cells]
     used_by = pd.Series([answer for column in cells for answer in column.unique()]).value_counts()
     own = [(column.map(used_by) == 1).mean() for column in cells if column.nunique() > 2]
     return len(cells) > 1 and (used_by > 1).any() and max(own, default=0) <= 0.5
@@ -250,7 +113,7 @@ def _melt(table: Table, roles: Roles) -> tuple[Table, Roles]:
         )
     tasks = table.frame.index if task is None else table.frame[task]
     workers = [column for column in table.frame.columns if column != task]
-    filled = np.column_stack([~table.blank(worker) for worker in workers])
+    filled = np.column_stack([~table.text(w).str.casefold().isin(NO_ANSWER) for w in workers])
     row, column = np.nonzero(filled)
     cells = {
         "task": np.asarray(tasks)[row],

@@ -46,10 +46,10 @@ def _annotations(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "annotator": annotator,
             "lead_time": annotation.get("lead_time"),
             "updated_at": annotation.get("updated_at"),
-            "status": "cancelled" if annotation.get("was_cancelled") else "",
+            "last_action": annotation.get("last_action"),
         }
-        if annotation.get("last_action") == "rejected":
-            row["status"] = "rejected"
+        if annotation.get("was_cancelled"):
+            row["last_action"] = "cancelled"
         for result in annotation.get("result") or []:
             for kind in result.get("value", {}).keys() & CLASSIFICATIONS:
                 name = f"result.{result.get('from_name', kind)}"

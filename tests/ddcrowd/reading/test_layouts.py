@@ -26,6 +26,11 @@ def test_wide_frame(index):
     pd.testing.assert_frame_equal(dd.read_labels(wide), CLEAN.drop(columns="rt"))
 
 
+def test_none_is_a_class_in_a_matrix(tmp_path):
+    labels = read(tmp_path, "a.csv", "task,ann,bo\n1,None,None\n2,mild,NA\n")
+    assert labels["label"].tolist() == ["None", "None", "mild"]
+
+
 def test_a_column_of_answers_is_not_a_worker(tmp_path):
     with pytest.raises(ValueError, match="gold="):
         read(tmp_path, "a.csv", "task,ann,bo,truth\n1,0,1,1\n2,0,0,0\n")
@@ -129,9 +134,9 @@ def test_label_studio_several_choices_or_a_broken_file(tmp_path):
 @pytest.mark.parametrize("name", ["project.csv", "project-min.json"])
 def test_label_studio_flat_exports(tmp_path, name):
     flat = CLEAN.set_axis(["id", "annotator", "pet", "lead_time"], axis=1)
-    flat = flat.assign(annotation_id=range(4), created_at=list("abcd"), image=flat["id"] * 7)
+    flat = flat.assign(annotation_id=range(4), created_at=list("abcd"), label=flat["id"] * 7)
     flat.loc[0, "pet"] = '{"choices": ["cat"]}'
-    flat = pd.concat([flat, flat[:1], pd.DataFrame({"id": [3], "image": [21]})])
+    flat = pd.concat([flat, flat[:1], pd.DataFrame({"id": [3], "label": [21]})])
     text = flat.to_csv(index=False) if name.endswith("csv") else flat.to_json(orient="records")
     pd.testing.assert_frame_equal(read(tmp_path, name, text), CLEAN)
 

@@ -1,0 +1,67 @@
+"""A large model's data in batches, each weighted to stand in for the whole."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+# A batch has at least this many votes, and there are at most this many batches.
+BATCH_VOTES, MOST_BATCHES = 15_000, 24
+# With fewer of a worker's votes than this, a batch misjudges that worker's curvature too badly.
+WORKER_VOTES = 16
+
+
+def vote_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, Any]]:
+    """Deal the tasks of a model of the votes at random into equal batches."""
+    start = _data(model, "first_vote")
+    cells = len(model.coords["worker"]) * len(model.coords["true_class"])
+    most = min(start[-1] // BATCH_VOTES, 2 * start[-1] // (WORKER_VOTES * cells), start.size // 100)
+    count = min(most, MOST_BATCHES)
+    if count < 2:
+        return [{}]
+    batches = []
+    for tasks in map(np.sort, np.array_split(rng.permutation(start.size - 1), count)):
+        first, votes = _rows_of(start, tasks)
+        batch = {name: _data(model, name)[tasks] for name in ("gold", "basis") if name in model}
+        batch |= {name: _data(model, name)[votes] for name in ("voter", "vote", "vote_weight")}
+        batches.append(batch | {"first_vote": first, "batches": count})
+    return batches
+
+
+def time_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, Any]]:
+    """Deal each worker's votes in the diffusion model into batches.
+
+    A worker with few votes has fewer hands than there are batches, and they come round again.
+    """
+    start = _data(model, "first_row")
+    count = min((start.size - 1) // BATCH_VOTES, MOST_BATCHES)
+    if count < 2:
+        return [{}]
+    worker = _data(model, "decider")[start[:-1]]
+    divisors = np.array([d for d in range(1, count + 1) if count % d == 0])
+    hands = divisors[np.searchsorted(divisors[1:], np.bincount(worker) / WORKER_VOTES, "right")]
+    turn = (
+        pd.Series(worker).groupby(worker).cumcount() + rng.integers(count, size=hands.size)[worker]
+    )
+    period = hands[worker].astype(np.uint8)
+    hand = (turn.to_numpy() % period).astype(np.uint8)
+    batches = []
+    for number in range(count):
+        first, rows = _rows_of(start, np.flatnonzero(hand == number % period))
+        names = ("decider", "supposed_class", "decisions")
+        batch = {name: _data(model, name).take(rows, axis=0) for name in names}
+        batch["decisions"][:, 2] *= hands[batch["decider"]]
+        batches.append(batch | {"first_row": first})
+    return batches
+
+
+def _data(model: pm.Model, name: str) -> np.ndarray:
+    return model[name].get_value(borrow=True)
+
+
+def _rows_of(start: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return where some groups start once their rows are gathered, and those rows."""
+    sizes = start[groups + 1] - start[groups]
+    first = np.append(0, np.cumsum(sizes))
+    return first, np.arange(first[-1]) + np.repeat(start[groups] - first[:-1], sizes)
