@@ -1,43 +1,32 @@
 """`fit_crowd` and `build_model`: the stages of each method, in order."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
-from scipy.special import softmax
 
 from bayesconf._shared import display
 from bayesconf._shared.tables import Source, listing
 from ddcrowd import summaries, timing
-from ddcrowd.basis import Basis, choose_basis
+from ddcrowd.basis import Basis
 from ddcrowd.checks import MISFITS, check_diffusion
 from ddcrowd.classifier import Classifier
 from ddcrowd.data import Crowd, prepare
-from ddcrowd.inference import Posterior, infer
-from ddcrowd.models.batches import MOST_BATCHES, time_batches, vote_batches
+from ddcrowd.inference import Posterior
 from ddcrowd.models.diffusion import diffusion_model
-from ddcrowd.models.labels import label_model
-from ddcrowd.models.paper import paper_model, rescale
-from ddcrowd.models.parts import vote_tables
+from ddcrowd.models.paper import rescale
 from ddcrowd.reading.tasks import Gold
 from ddcrowd.regressor import regress
 from ddcrowd.result import CrowdFit
+from ddcrowd.stages import Run, first_model
 
 METHODS = ("wiener", "regularised", "rescaled", "svgpcr")
-# Draws kept: the most, the fewest, and the budget of numbers for one variable.
-DRAWS, FEWEST_DRAWS, DRAW_BUDGET = 1000, 200, 500_000
 CLASSIFIER_DRAWS = 100
 # Tasks whose features are kept, to draw on the classifier's boundary.
 EXAMPLES = 500
-# Past this many votes a fit averages fewer steps and draws. Their Monte Carlo error is a share
-# of the posterior's width, and by then that is small.
-MANY_VOTES = 50_000
-# About how many steps a stage takes, for the progress bar.
-USUAL_STEPS = 400
 
 
 def fit_crowd(
@@ -83,10 +72,10 @@ def fit_crowd(
         random_seed = int(np.random.default_rng(random_seed).integers(2**32))
     rng = np.random.default_rng(random_seed)
     with display.progress("Fitting the crowd", 100, progress) as advance:
-        run = _Run(crowd, rng, max_steps, advance, 2 if method == "wiener" and crowd.timed else 1)
-        model, basis = _first_model(crowd, method)
-        stages = {"labels": run.fit_labels(model)}
-        states, logit, log_error = run.average(stages["labels"])
+        run = Run(crowd, rng, max_steps, advance, 2 if method == "wiener" and crowd.timed else 1)
+        model, basis = first_model(crowd, method)
+        first, (states, logit, log_error) = run.fit_labels(model, basis, method)
+        stages = {"labels": first}
         draws = run.draws(stages["labels"])
 
         errors = summaries.error_rows(crowd, log_error)
@@ -158,80 +147,19 @@ def build_model(
     """
     _check_method(method)
     crowd = prepare(labels, features, gold)
-    model, _ = _first_model(crowd, method)
+    model, basis = first_model(crowd, method)
     if stage == "labels":
         return model
     if stage != "diffusion" or method != "wiener" or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
-    run = _Run(crowd, np.random.default_rng(random_seed))
-    states, logit, _ = run.average(run.fit_labels(model))
+    run = Run(crowd, np.random.default_rng(random_seed))
+    _, (states, logit, _) = run.fit_labels(model, basis, method)
     return diffusion_model(crowd, timing.decisions(crowd, states, logit))
 
 
 def _check_method(method: str) -> None:
     if method not in METHODS:
         raise ValueError(f"method={method!r} must be one of {listing(METHODS)}.")
-
-
-def _first_model(crowd: Crowd, method: str) -> tuple[pm.Model, Basis | None]:
-    basis = None
-    if crowd.features is not None and method in ("wiener", "svgpcr"):
-        basis = choose_basis(crowd, crowd.features.to_numpy())
-    if method == "wiener":
-        return label_model(crowd, basis), basis
-    times = None
-    if method == "regularised" and crowd.timed:
-        times = timing.mean_times(crowd, softmax(crowd.vote_scores(), axis=1))
-    return paper_model(crowd, basis, times), basis
-
-
-@dataclass
-class _Run:
-    """How much work each stage of one fit gets, and how far along the bar is."""
-
-    crowd: Crowd
-    rng: np.random.Generator
-    max_steps: int = 3000
-    advance: Callable[[int], None] = lambda percent: None
-    stages: int = 1
-    steps: int = 0
-    shown: int = 0
-
-    def fit_labels(self, model: pm.Model) -> Posterior:
-        return self._fit(model, vote_batches, watched=vote_tables(model))
-
-    def fit_diffusion(self, model: pm.Model) -> Posterior:
-        return self._fit(model, time_batches)
-
-    def _fit(self, model: pm.Model, split: Callable, **options: Any) -> Posterior:
-        large = self.crowd.task.size > MANY_VOTES
-        return infer(
-            model,
-            self.rng,
-            unit="worker",
-            batches=split(model, self.rng) if large else [{}],
-            window=MOST_BATCHES if large else 75,
-            tolerance=0.05 if large else 0.002,
-            max_steps=self.max_steps,
-            on_step=self._step,
-            **options,
-        )
-
-    def average(self, posterior: Posterior) -> list[np.ndarray]:
-        pairs = int(np.clip(1_500_000 // self.crowd.task.size, 2, 64))
-        return posterior.expect(pairs, self.rng, keep_states=1)
-
-    def draws(self, posterior: Posterior) -> dict[str, np.ndarray]:
-        cells = len(self.crowd.workers) * len(self.crowd.classes)
-        count = int(np.clip(DRAW_BUDGET // cells, FEWEST_DRAWS, DRAWS))
-        return posterior.draws(count, self.rng, skip=["own_confusion"])
-
-    def _step(self) -> None:
-        # How many steps remain is not known, so the bar slows down and never fills.
-        self.steps += 1
-        percent = int(100 * np.tanh(self.steps / (USUAL_STEPS * self.stages)))
-        self.advance(percent - self.shown)
-        self.shown = percent
 
 
 def _classifier(

@@ -17,9 +17,9 @@ GROUP = 2048
 @njit(cache=True, fastmath={"contract"}, forceinline=True)
 def _add(target: ndarray, to: int, factor: float, source: ndarray, at: int, count: int) -> None:
     """Add a multiple of a run of one array to a run of another."""
-    to, at = np.uint64(to), np.uint64(at)  # Unsigned, they need no check for negative indices.
+    into, out_of = np.uint64(to), np.uint64(at)  # Unsigned, they need no check for negatives.
     for s in range(np.uint64(count)):
-        target[to + s] += factor * source[at + s]
+        target[into + s] += factor * source[out_of + s]
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract"})

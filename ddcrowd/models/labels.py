@@ -25,6 +25,7 @@ from ddcrowd.models.parts import (
     observe_votes,
     size,
 )
+from ddcrowd.starts import Start
 
 # An item's log ease is normal, and is integrated over this grid of standard scores.
 NODES = np.linspace(-2.75, 2.75, 12)
@@ -36,37 +37,37 @@ LOG_MASS = log_softmax(-(NODES**2) / 2)
 MISLEADING, CLARITY = 0.008, 3.0
 
 # Prior SD of the lean that all workers share. Votes hardly separate it from the classes'
-# prevalence, so it is kept small: a class ends about where the typical worker is undecided.
+# prevalence, so it stays near its start. From the vote that is zero: a class ends about where
+# the typical worker is undecided.
 CROWD_LEAN = 0.25
 
 
-def label_model(crowd: Crowd, basis: Basis | None = None) -> pm.Model:
+def label_model(crowd: Crowd, basis: Basis | None, start: Start) -> pm.Model:
     """Return the model of the votes, with workers pooled and items of differing difficulty."""
     with new_model(crowd) as model:
-        # Starting wide lets hard items be hard, instead of moving the boundary between classes.
-        spread = pm.Beta("difficulty_sd", 1, 1.5, initval=0.75)
+        spread = pm.Beta("difficulty_sd", 1, 1.5, initval=start.spread)
         ease = pm.Deterministic("ease", pt.exp(spread * NODES))
         pm.Deterministic("misleading", MISLEADING + pt.sigmoid(-CLARITY * ease / spread))
 
-        worker_skill = _worker_skill(crowd)
+        worker_skill = _worker_skill(start)
         if crowd.multiclass:
-            skill, lean, preference = _many_classes(crowd, worker_skill)
+            skill, lean, preference = _many_classes(start, worker_skill)
         else:
-            skill, lean, preference = worker_skill[:, None], _two_classes(crowd), None
+            skill, lean, preference = worker_skill[:, None], _two_classes(start), None
         logit = skill[:, :, None] * ease + lean[:, :, None]
 
         right = pt.sum(pt.sigmoid(logit) * np.exp(LOG_MASS), axis=2)
         pm.Deterministic("accuracy", right, dims=BY_CLASS)
         log_error = error_spread(crowd, preference)
-        observe_votes(crowd, logit, class_prior(crowd, basis), log_error, LOG_MASS)
+        observe_votes(crowd, logit, class_prior(crowd, basis, start), log_error, LOG_MASS)
     return model
 
 
-def _worker_skill(crowd: Crowd) -> TensorVariable:
+def _worker_skill(start: Start) -> TensorVariable:
     """Return each worker's skill, drawn from a crowd that beats chance."""
     chance = -pt.log(size("true_class") - 1.0)
     above_chance = pm.LogNormal(
-        "crowd_skill", pt.log(1.5 - chance), 0.5, initval=1.5 + np.log(len(crowd.classes) - 1)
+        "crowd_skill", pt.log(1.5 - chance), 0.5, initval=1.5 + np.log(len(start.counts) - 1)
     )
     return pm.StudentT(
         "skill",
@@ -74,34 +75,35 @@ def _worker_skill(crowd: Crowd) -> TensorVariable:
         mu=chance + above_chance,
         sigma=pm.Gamma("skill_sd", 2, 2, initval=0.75),
         dims="worker",
-        initval=crowd.rough_skill(),
+        initval=start.logit.mean(axis=1),
     )
 
 
-def _two_classes(crowd: Crowd) -> TensorVariable:
+def _two_classes(start: Start) -> TensorVariable:
     """Return the lean by worker and class: what favours one class disfavours the other."""
+    rough = (start.logit[:, 1] - start.logit[:, 0]) / 2
+    shared = np.array(rough.mean())
     lean = pm.StudentT(
         "lean",
         nu=TAILS,
-        mu=pm.Normal("crowd_lean", 0, CROWD_LEAN, initval=0.0),
+        mu=pm.Normal("crowd_lean", pm.Data("rough_lean", shared), CROWD_LEAN, initval=shared),
         sigma=pm.Gamma("lean_sd", 2, 4, initval=0.4),
         dims="worker",
-        initval=np.zeros(len(crowd.workers)),
+        initval=rough,
     )
     return lean[:, None] * np.array([-1.0, 1.0])
 
 
 def _many_classes(
-    crowd: Crowd, worker_skill: TensorVariable
+    start: Start, worker_skill: TensorVariable
 ) -> tuple[TensorVariable, TensorVariable, TensorVariable]:
     """Return skill and lean by worker and class, and the preferences behind the lean."""
-    zeros = np.zeros((len(crowd.workers), len(crowd.classes)))
     skill = pm.Normal(
         "class_skill",
         worker_skill[:, None],
         pm.Gamma("class_skill_sd", 2, 4, initval=0.5),
         dims=BY_CLASS,
-        initval=zeros + crowd.rough_skill()[:, None],
+        initval=start.logit,
     )
     preference = pm.StudentT(
         "preference",
@@ -109,7 +111,7 @@ def _many_classes(
         mu=0,
         sigma=pm.Gamma("preference_sd", 2, 4, initval=0.4),
         dims=("worker", "answer"),
-        initval=zeros,
+        initval=np.zeros(start.logit.shape),
     )
     liking = pt.exp(preference)
     others = (liking.sum(axis=1, keepdims=True) - liking) / (size("answer") - 1)

@@ -12,6 +12,7 @@ from scipy.special import expit
 from ddcrowd.basis import Basis
 from ddcrowd.data import Crowd
 from ddcrowd.models.parts import BY_CLASS, class_prior, error_spread, new_model, observe_votes
+from ddcrowd.starts import from_vote
 from ddcrowd.timing import MeanTimes
 
 
@@ -21,11 +22,11 @@ def paper_model(crowd: Crowd, basis: Basis | None, times: MeanTimes | None = Non
     With a ``basis`` it is the control, SVGPCR. With ``times`` it is Method 1, which penalises
     the gap between expected and observed mean times. With neither it is Method 2's first step.
     """
-    start = np.repeat(expit(crowd.rough_skill())[:, None], len(crowd.classes), axis=1)
+    start = from_vote(crowd)
     with new_model(crowd) as model:
-        accuracy = pm.Uniform("accuracy", dims=BY_CLASS, initval=start)
+        accuracy = pm.Uniform("accuracy", dims=BY_CLASS, initval=expit(start.logit))
         logit = pt.log(accuracy) - pt.log1p(-accuracy)
-        log_prior, log_error = class_prior(crowd, basis), error_spread(crowd)
+        log_prior, log_error = class_prior(crowd, basis, start), error_spread(crowd)
         observe_votes(crowd, logit[:, :, None], log_prior, log_error, np.zeros(1))
         if times is not None:
             _penalise(logit, times)

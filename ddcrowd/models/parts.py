@@ -8,6 +8,7 @@ from pytensor.tensor import TensorVariable
 from ddcrowd.basis import Basis
 from ddcrowd.data import Crowd
 from ddcrowd.ops import VoteLikelihood
+from ddcrowd.starts import Start
 
 BY_CLASS = ("worker", "true_class")
 # Degrees of freedom of the priors that pool workers: tails heavy enough to let a spammer go.
@@ -29,12 +30,12 @@ def size(dim: str) -> TensorVariable:
     return pm.modelcontext(None).dim_lengths[dim]
 
 
-def class_prior(crowd: Crowd, basis: Basis | None) -> TensorVariable:
+def class_prior(crowd: Crowd, basis: Basis | None, start: Start) -> TensorVariable:
     """Return log P(class), by task if there are features: softmax of a Gaussian process."""
     if basis is None:
         # Votes hardly separate the classes' prevalence from a lean that all workers share, so
-        # its prior is centred on the vote.
-        voted = np.log(crowd.majorities() + 1)
+        # its prior is centred on the start, which is usually the vote.
+        voted = np.log(start.counts + 1)
         log_prior = _log_softmax(crowd, pt.atleast_1d(_prevalence(crowd, voted, 0.3)))
         # A rare answer that nobody else checked could as well be an error as a rare class.
         # Counting it toward its class settles that in favour of the worker.

@@ -96,11 +96,19 @@ def _is_wide(table: Table, roles: Roles) -> bool:
     task = _task_column(table, roles)
     if task is not None and not table.text(task).is_unique:
         return False
-    cells = [table.text(column).str.casefold() for column in table.frame if column != task]
-    cells = [column[~column.isin(NO_ANSWER)] for column in cells]
-    used_by = pd.Series([answer for column in cells for answer in column.unique()]).value_counts()
-    own = [(column.map(used_by) == 1).mean() for column in cells if column.nunique() > 2]
-    return len(cells) > 1 and (used_by > 1).any() and max(own, default=0) <= 0.5
+    text = {c: table.text(c).str.casefold() for c in table.frame if c != task}
+    cells = {name: column[~column.isin(NO_ANSWER)] for name, column in text.items()}
+    used_by = pd.Series([x for column in cells.values() for x in column.unique()]).value_counts()
+    own = {name: (column.map(used_by) == 1).mean() for name, column in cells.items()}
+    odd = [name for name in cells if own[name] > (0.5 if cells[name].nunique() > 2 else 0.99)]
+    if len(cells) - len(odd) < 2 or not (used_by > 1).any():
+        return False
+    if odd:
+        raise ValueError(
+            f"{table.name} looks like tasks by workers, but {listing(odd)} holds answers that no "
+            "other column does. Remove it, or give layout='wide' if it is a worker."
+        )
+    return True
 
 
 def _melt(table: Table, roles: Roles) -> tuple[Table, Roles]:

@@ -20,7 +20,7 @@ def table():
     print(results[~results.index.get_level_values("measure").str.startswith("Workers")].round(4))
 
 
-def coverage(repeats=40):
+def coverage():
     """Print how often the 90% intervals hold the truth, on exactly simulated crowds."""
     crowds = {
         "experiment 1": lambda seed: dd.paper_experiment(1, step=None, random_seed=seed),
@@ -35,7 +35,7 @@ def coverage(repeats=40):
     rows = {}
     for name, make in crowds.items():
         held = []
-        for seed in range(repeats):
+        for seed in range(40 if name.startswith("experiment") else 15):
             crowd = make(seed)
             features = crowd.features if name.startswith("experiment") else None
             found, truth = dd.fit_crowd(crowd.labels, features).workers, crowd.workers
@@ -49,13 +49,13 @@ def coverage(repeats=40):
 def nuts():
     """Print how ADVI's means and SDs differ from those of NUTS on the same models."""
     rows = {}
-    for seed in range(3):
+    for seed in range(2):
         crowd = dd.paper_experiment(1, step=None, random_seed=seed)
         advi = dd.fit_crowd(crowd.labels).idata["posterior"]
         for stage, names in (("labels", PARAMETERS[:1]), ("diffusion", PARAMETERS[1:])):
             model = dd.build_model(crowd.labels, stage=stage)
             exact = pm.sample(
-                1000, chains=2, cores=1, target_accept=0.9, nuts_sampler="pymc", model=model,
+                750, tune=500, chains=2, cores=1, target_accept=0.9, nuts_sampler="pymc", model=model,
                 random_seed=seed, progressbar=False,
             )  # fmt: skip
             for name in names:

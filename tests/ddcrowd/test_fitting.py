@@ -175,6 +175,12 @@ def test_one_label_a_task_is_believed(shares):
     assert "one label" in fit.cautions()[0]
 
 
+@pytest.mark.parametrize("drift", [[0.7, 0.0], [0.05, 0.9]])
+def test_a_class_that_the_whole_crowd_often_misses_is_not_lost(drift):
+    crowd = dd.simulate(500, 30, drift=drift, diffusion=0.7, labels_per_task=10, random_seed=0)
+    assert accuracy(dd.fit_crowd(untimed(crowd)), crowd.truth) > 0.95
+
+
 def test_a_rare_class_is_found():
     rng = np.random.default_rng(0)
     truth = pd.Series(np.arange(1000) < 15).astype(int)

@@ -31,7 +31,9 @@ def test_none_is_a_class_in_a_matrix(tmp_path):
     assert labels["label"].tolist() == ["None", "None", "mild"]
 
 
-def test_a_column_of_answers_is_not_a_worker(tmp_path):
+def test_remarks_and_known_answers_are_not_workers(tmp_path):
+    with pytest.raises(ValueError, match="'remarks' holds answers that no other"):
+        read(tmp_path, "a.csv", "task,ann,bo,remarks\n1,0,1,checked\n2,0,0,\n")
     with pytest.raises(ValueError, match="gold="):
         read(tmp_path, "a.csv", "task,ann,bo,truth\n1,0,1,1\n2,0,0,0\n")
 
