@@ -22,10 +22,11 @@ import ddcrowd as dd
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
+    """Return a result and its processor time, which other work on the machine disturbs least."""
+    start = time.process_time()
     with warnings.catch_warnings(action="ignore"):
         result = function(*arguments)
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
 def peak_gigabytes():

@@ -55,9 +55,16 @@ def nuts():
         for stage, names in (("labels", PARAMETERS[:1]), ("diffusion", PARAMETERS[1:])):
             model = dd.build_model(crowd.labels, stage=stage)
             exact = pm.sample(
-                750, tune=500, chains=2, cores=1, target_accept=0.9, nuts_sampler="pymc", model=model,
-                random_seed=seed, progressbar=False,
-            )  # fmt: skip
+                750,
+                tune=500,
+                chains=2,
+                cores=1,
+                target_accept=0.9,
+                nuts_sampler="pymc",
+                model=model,
+                random_seed=seed,
+                progressbar=False,
+            )
             for name in names:
                 ours, theirs = (
                     x[name].stack(all=["chain", "draw"]) for x in (advi, exact.posterior)
