@@ -1,13 +1,17 @@
 """Real data to try the package on."""
 
+import warnings
 from pathlib import Path
 
 import pandas as pd
-import pooch
 from scipy.io import loadmat
 
 from bayesconf._shared.storage import PathLike
 from bayesconf.trials.reading import read_trials
+
+with warnings.catch_warnings():  # In Jupyter, tqdm asks for widgets when pooch imports it.
+    warnings.filterwarnings("ignore", "IProgress not found")
+    import pooch
 
 BANG_URL = (
     "https://raw.githubusercontent.com/danbang/article-confidence-matching/"

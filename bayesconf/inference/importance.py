@@ -45,14 +45,15 @@ class WeightedSample:
     def resample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return the indices of equally weighted draws, by systematic resampling.
 
-        No more are picked than the weights are worth, and they are not shuffled. Copies of a draw
-        stay side by side, where ArviZ sees them as autocorrelation, so its effective sample size
-        reflects that of the weights.
+        ArviZ must not find them better than the weights allow. So fewer are picked than the weights
+        are worth, the even order of quasi-random draws is shuffled away first, and copies of a draw
+        stay side by side, where ArviZ sees them as autocorrelation.
         """
-        picks = min(count, math.ceil(self.effective_draws))
+        picks = min(count, math.ceil(0.75 * self.effective_draws))
         places = (np.arange(count) * picks // count + rng.random()) / picks
-        cumulative = np.cumsum(_relative(self.log_weights))
-        return np.searchsorted(cumulative, places * cumulative[-1])
+        order = rng.permutation(len(self.points))
+        cumulative = np.cumsum(_relative(self.log_weights)[order])
+        return order[np.searchsorted(cumulative, places * cumulative[-1])]
 
 
 def sample_fixed(

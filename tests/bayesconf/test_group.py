@@ -23,6 +23,7 @@ def test_processes_give_the_same_numbers(study, group):
     pd.testing.assert_frame_equal(parallel.evidence, group.evidence, check_exact=True)
 
 
+@pytest.mark.delivery
 def test_a_dask_cluster_gives_the_same_numbers(study, own_max):
     options = {"observers": ["max", own_max], "transducer": "linear"}
     trials = study.groupby("subject").head(40)[:80]

@@ -54,9 +54,9 @@ def test_pareto_k_flags_a_narrow_proposal_and_not_a_wide_one():
 def test_resampled_draws_look_no_better_than_their_weights():
     rng = np.random.default_rng(0)
     sample = sample_fixed(standard_normal, normal_proposal(9.0), rng)
-    draws = sample.points[sample.resample(1000, rng), 0].reshape(4, -1)
+    resamples = [sample.points[sample.resample(1000, rng), 0].reshape(4, -1) for _ in range(20)]
     assert sample.effective_draws < 60
-    assert az.ess(draws) < 1.5 * sample.effective_draws  # ArviZ's estimate is itself noisy.
+    assert np.mean([az.ess(draws) for draws in resamples]) < sample.effective_draws
 
 
 def test_the_error_includes_that_of_each_scramble():
