@@ -39,8 +39,10 @@ def _tabulate(x: np.ndarray, means: np.ndarray, frequency: np.ndarray) -> np.nda
     """Return the rows x, g(x) and g′(x), with g taken up to a constant."""
     table = np.zeros((3, x.size))
     top, total, slope, blank = np.full(x.size, -1e300), table[1], table[2], 0.0
+    weakest = np.inf
     for mean in means:
         if mean > 0:
+            weakest = min(weakest, mean)
             for index in range(x.size):
                 top[index] = max(top[index], mean * (x[index] - 0.5 * mean))
     for level in range(means.size):
@@ -52,12 +54,16 @@ def _tabulate(x: np.ndarray, means: np.ndarray, frequency: np.ndarray) -> np.nda
             term = weight * exp(mean * (x[index] - 0.5 * mean) - top[index])
             total[index] += term
             slope[index] += term * mean
+    # With zero strengths g bends near half the weakest mean. Where that is far from every trial,
+    # moving it nearer changes no order, and keeps g from underflowing. Only past a d′ of 20 must it
+    # move in among the trials.
+    lift = weakest * (0.5 * weakest - min(0.5 * weakest, _EDGE + 1, 300 / weakest - _EDGE))
     for index in range(x.size):
         table[0, index] = x[index]
         slope[index] /= total[index]
         total[index] = top[index] + math.log(total[index])
         if blank > 0:  # Zero strengths make g level off. This form keeps its small differences.
-            odds = total[index] - math.log(blank)
+            odds = total[index] - math.log(blank) + lift
             total[index] = max(odds, 0.0) + math.log1p(exp(-abs(odds)))
             slope[index] *= exp(odds - total[index])
     return table
@@ -91,7 +97,7 @@ def _cubic(table: np.ndarray, cell: int, x: float) -> tuple[float, float]:
     chord = (table[1, cell + 1] - table[1, cell]) * inverse_width
     left, right, t = table[2, cell], table[2, cell + 1], offset * inverse_width
     square, cube = 3 * chord - 2 * left - right, left + right - 2 * chord
-    value = table[1, cell] + offset * (left + t * (square + t * cube))
+    value = table[1, cell] + offset * max(left + t * (square + t * cube), 0.5 * left)
     return value, max(left + t * (2 * square + 3 * t * cube), 0.5 * left, 1e-140)
 
 
@@ -132,6 +138,18 @@ def _node_weights(means: np.ndarray) -> np.ndarray:
     return rule
 
 
+@inlined
+def _origin(table: np.ndarray) -> float:
+    """Return the signal from which thresholds are measured: about 0, or lower where g levels off.
+
+    Zero strengths flatten g, and then log odds far below g′(0) still part many trials.
+    """
+    cell = _FINE_POINTS // 2
+    while cell > 0 and table[2, cell] > 4 * table[2, 0]:
+        cell -= 1
+    return table[0, cell]
+
+
 @kernel
 def _tails_at(
     point: float,
@@ -142,14 +160,15 @@ def _tails_at(
     above: np.ndarray,
     density: np.ndarray,
 ) -> None:
-    """Fill in the tails above log odds of ±(g(|point|) − g(0)), and their fall with ``point``.
+    """Fill in the tails above log odds of ±(g(origin + |point|) − g(origin)), and their fall.
 
     Unlike the log odds, ``point`` has the scale of a signal whatever σ is. The rows of ``work`` are
     left holding the boundary, its motion with ``point``, and a blank signal's tail and density.
     """
     boundary, motion, blank_tail, blank_density = work[0], work[1], work[2], work[3]
-    odds, rise = _g(table, abs(point))
-    odds -= _g(table, 0.0)[0]
+    origin = _origin(table)
+    odds, rise = _g(table, origin + abs(point))
+    odds -= _g(table, origin)[0]
     cell, last = 0, table.shape[1] - 1
     for node in range(NODES):
         wanted = table[1, REFINEMENT * node] + odds
@@ -248,7 +267,7 @@ def bayes_pullback(
             _tails_at(point, table, means, rule, work, above, density)
             row = by_correctness(cotangent[:, :, choice, place], choice)
             on_masses[choice, place] = at_fixed_threshold(row, pool, density, 0.0)
-            rise = _g(table, abs(point))[1]
+            rise = _g(table, _origin(table) + abs(point))[1]
             for node in range(NODES):
                 boundary, on_boundary = work[0, node], 0.0
                 for level in range(levels):

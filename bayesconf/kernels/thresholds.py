@@ -13,13 +13,14 @@ from bayesconf.kernels.special import inlined, kernel
 #: A step this short is taken to first order, which leaves an error below 1e-7.
 SHORT_STEP = 6e-4
 SMALLEST_MASS = 1e-11
-MOST_STEPS = 100
-_LOW, _HIGH, _LAST_POINT, _LAST_SLOPE, _REACH = range(5)
+#: A search that is not over after this many of Halley's steps goes on by bisection.
+HALLEY_STEPS, MOST_STEPS = 20, 100
+_LOW, _HIGH, _LAST_POINT, _LAST_SLOPE, _REACH, _STEPS = range(6)
 
 
 @inlined
 def new_search() -> np.ndarray:
-    return np.array([-np.inf, np.inf, np.inf, 0.0, 2.0])
+    return np.array([-np.inf, np.inf, np.inf, 0.0, 2.0, 0.0])
 
 
 @kernel
@@ -33,14 +34,15 @@ def advance(
     """
     wanted = min(max(wanted, SMALLEST_MASS), cap - SMALLEST_MASS)
     excess = mass - wanted
-    close = abs(excess) < SHORT_STEP * density
+    close = abs(excess) < SHORT_STEP * min(density, 1.0)
     if close or abs(excess) < SMALLEST_MASS or search[_HIGH] - search[_LOW] < 1e-10:
-        search[_LOW], search[_HIGH], search[_REACH] = -np.inf, np.inf, 2.0
+        search[_LOW], search[_HIGH], search[_REACH], search[_STEPS] = -np.inf, np.inf, 2.0, 0.0
         return (excess / density if close else 0.0), True
 
     search[_LOW if excess > 0 else _HIGH] = point
+    search[_STEPS] += 1
     step = math.copysign(search[_REACH], excess)
-    if 0 < mass < cap and density > 1e-100:
+    if 0 < mass < cap and density > 1e-100 and search[_STEPS] <= HALLEY_STEPS:
         slope = density * cap / (mass * (cap - mass))
         newton = math.log(mass * (cap - wanted) / (wanted * (cap - mass))) / slope
         if point != search[_LAST_POINT] and search[_LAST_SLOPE] > 0:

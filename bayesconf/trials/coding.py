@@ -58,7 +58,8 @@ def read_stimuli(
                 f"Name the target among {listing(table.frame.columns, 20)} with "
                 "columns={'target': ...}."
             )
-        target, pair = np.sign(strength).map({-1: 1, 1: 2}), []
+        target = np.sign(strength).map({-1: 1, 1: 2})
+        pair: list[Any] = []
     else:
         target, pair = _targets(table, roles, codes, missing, (strength != 0) | bool(ranked))
         sides = (np.sign(strength) * (2 * target - 3))[strength != 0]

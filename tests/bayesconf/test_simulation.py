@@ -125,6 +125,17 @@ def test_pooled_responses_are_p(observer, log_sigma, noise, seed):
     np.testing.assert_allclose(np.average(table.mean(axis=0), 0, frequencies), p, atol=2e-5)
 
 
+@pytest.mark.parametrize("d_prime", [3, 6, 12, 18])
+def test_blank_trials_among_very_easy_ones_fill_the_lowest_ratings(d_prime):
+    """Every signal is then far beyond the blank trials, whose log odds are nearly zero."""
+    p = np.array([[0.1, 0.1, 0.3], [0.15, 0.05, 0.3]])
+    table = bc.response_probabilities("bayes", 1 / d_prime, 0, p, [0, 1]).to_numpy()
+    np.testing.assert_allclose(table.sum(axis=(2, 3)), 1, atol=1e-6)
+    np.testing.assert_allclose(table.mean(axis=(0, 1)), p, atol=1e-6)
+    if d_prime > 3:
+        np.testing.assert_allclose(table[0, 0], [[0.2, 0.2, 0.1], [0.3, 0.1, 0.1]], atol=1e-3)
+
+
 def test_simulation_is_fixed_by_its_seed():
     one, same, other = (
         bc.response_probabilities("max", likelihood="simulation", random_seed=x) for x in (1, 1, 2)
