@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ddcrowd import plots
     from ddcrowd.estimator import DriftDiffusion
     from ddcrowd.experiments import paper_experiment, paper_table
-    from ddcrowd.fitting import build_model, fit_crowd
+    from ddcrowd.fitting.crowd import build_model, fit_crowd
     from ddcrowd.reading.labels import read_labels
     from ddcrowd.result import CrowdFit, load
     from ddcrowd.simulation import SimulatedCrowd, simulate
@@ -37,8 +37,8 @@ __getattr__, __dir__ = lazy_exports(
         "CrowdFit": "result",
         "DriftDiffusion": "estimator",
         "SimulatedCrowd": "simulation",
-        "build_model": "fitting",
-        "fit_crowd": "fitting",
+        "build_model": "fitting.crowd",
+        "fit_crowd": "fitting.crowd",
         "load": "result",
         "paper_experiment": "experiments",
         "paper_table": "experiments",

@@ -5,7 +5,7 @@ from typing import Self
 
 import pandas as pd
 
-from ddcrowd.fitting import fit_crowd
+from ddcrowd.fitting.crowd import fit_crowd
 from ddcrowd.result import CrowdFit
 
 
@@ -33,7 +33,7 @@ class DriftDiffusion:
 
     method: str = "wiener"
     random_seed: int | None = 0
-    progress: bool = False
+    progressbar: bool = False
     labels_: pd.Series = field(init=False, repr=False)
     probas_: pd.DataFrame = field(init=False, repr=False)
     skills_: pd.Series = field(init=False, repr=False)
@@ -42,7 +42,7 @@ class DriftDiffusion:
     def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
         """Fit a table of task, worker, label and optionally rt, with any known labels by task."""
         self.result_ = fit_crowd(
-            data, None, true_labels, self.method, self.random_seed, progress=self.progress
+            data, None, true_labels, self.method, self.random_seed, progressbar=self.progressbar
         )
         self.labels_ = self.result_.labels.rename("agg_label")
         self.probas_ = self.result_.probabilities

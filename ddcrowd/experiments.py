@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared import display
-from ddcrowd.fitting import METHODS, fit_crowd
+from ddcrowd.fitting.crowd import METHODS, fit_crowd
 from ddcrowd.result import CrowdFit
 from ddcrowd.simulation import SimulatedCrowd, simulate, sine_tasks
 
@@ -42,7 +42,7 @@ def paper_table(
     *,
     methods: Sequence[str] = METHODS,
     random_seed: int = 0,
-    progress: bool = True,
+    progressbar: bool = True,
 ) -> pd.DataFrame:
     """Run both experiments, and return the paper's Table 1 as means over the repeats.
 
@@ -54,14 +54,16 @@ def paper_table(
     if repeats < 1:
         raise ValueError(f"repeats={repeats} must be at least 1.")
     scores = {}
-    with display.progress("Fitting", len(RANGES) * repeats * len(methods), progress) as advance:
+    with display.progress("Fitting", len(RANGES) * repeats * len(methods), progressbar) as advance:
         for number in RANGES:
             for repeat in range(repeats):
                 rng = np.random.default_rng([random_seed, number, repeat])
                 crowd = paper_experiment(number, random_seed=rng)
                 new = sine_tasks(NEW_POINTS, rng)
                 for method in methods:
-                    fit = fit_crowd(crowd.labels, crowd.features, None, method, rng, progress=False)
+                    fit = fit_crowd(
+                        crowd.labels, crowd.features, None, method, rng, progressbar=False
+                    )
                     scores[number, method, repeat] = _score(fit, crowd, *new)
                     advance(1)
     means = pd.DataFrame(scores).T.groupby(level=[0, 1], sort=False).mean()

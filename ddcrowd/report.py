@@ -27,8 +27,8 @@ def write_report(fit: CrowdFit, path: PathLike, pseudonyms: bool, truth: pd.Seri
     """Write the page. See `CrowdFit.report`."""
     fit = _with_pseudonyms(fit) if pseudonyms else fit
     sections: dict[str, Section] = {
-        "Conclusion": [fit.conclusion()],
-        "What should lower trust in it": [fit.cautions() or "The checks found nothing."],
+        "Conclusion": [fit.conclusion],
+        "What should lower trust in it": [fit.notes or "The checks found nothing."],
         "Workers": _workers(fit),
         "Tasks": _tasks(fit),
         "Posterior and diagnostics": _diagnostics(fit),

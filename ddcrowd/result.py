@@ -18,7 +18,7 @@ from bayesconf._shared.storage import (
     save_tree,
 )
 from bayesconf._shared.tables import Source
-from ddcrowd.classifier import Classifier
+from ddcrowd.classifier.fitted import Classifier
 from ddcrowd.reading.tasks import read_features
 
 TABLES = ("probabilities", "tasks", "workers", "annotators", "confusion", "time_check")
@@ -55,7 +55,7 @@ class CrowdFit(Printable):
     examples : DataFrame or None
         The features of up to 500 tasks, for figures.
     converged : bool
-    notes : list of str
+    data_notes : list of str
         What was left out of the data, or changed.
     settings : dict
     """
@@ -70,7 +70,7 @@ class CrowdFit(Printable):
     classifier: Classifier | None
     examples: pd.DataFrame | None
     converged: bool
-    notes: list[str]
+    data_notes: list[str]
     settings: dict[str, Any]
 
     @property
@@ -117,7 +117,7 @@ class CrowdFit(Printable):
                 tree[f"tables/{name}"] = xr.DataTree(frame_to_dataset(table))
         if self.classifier is not None:
             tree["classifier"] = xr.DataTree(self.classifier.to_dataset())
-        record = self.settings | {"converged": self.converged, "notes": self.notes}
+        record = self.settings | {"converged": self.converged, "notes": self.data_notes}
         save_tree(path, tree, "ddcrowd.CrowdFit", record)
 
     def report(
@@ -136,8 +136,9 @@ class CrowdFit(Printable):
 
         return write_report(self, path, pseudonyms, truth)
 
+    @property
     def conclusion(self) -> str:
-        """Return what the fit found, in plain words."""
+        """What the fit found, in plain words."""
         sure = (self.tasks["probability"] > SURE).mean()
         return (
             f"{_count(len(self.annotators), 'worker')} gave "
@@ -148,30 +149,31 @@ class CrowdFit(Printable):
             f"{_count(len(self.suspects()), 'worker')} seemed to be guessing, constant or inverted."
         )
 
-    def cautions(self) -> list[str]:
-        """Return everything that should lower trust in the fit."""
-        cautions = []
+    @property
+    def notes(self) -> list[str]:
+        """Everything that should lower trust in the fit."""
+        notes = []
         if not self.converged:
-            cautions.append(
+            notes.append(
                 "The fit did not converge, so do not rely on it. Fit again with a larger max_steps."
             )
         if (single := (self.tasks["votes"] == 1).mean()) > 0.5:
-            cautions.append(
+            notes.append(
                 f"{single:.0%} of the tasks have one label. Workers can be judged only where they "
                 "overlap or there is gold, so their accuracies rest mostly on the prior."
             )
         if misfits := self.workers["misfit"].groupby("worker").any().sum():
-            cautions.append(
+            notes.append(
                 f"The diffusion model does not describe {misfits:,} of {len(self.time_check):,} "
                 "timed workers (misfit). Do not interpret their drift and diffusion; labels and "
                 "accuracies are unaffected."
             )
         if self.time_check.empty and self.settings["method"] != "svgpcr":
-            cautions.append(
+            notes.append(
                 "There are no usable times, so drift and diffusion are missing. If the table "
                 "has times, name their column with columns={'rt': ...}."
             )
-        return cautions + self.notes
+        return notes + self.data_notes
 
     def worker_rows(self, most: int | None = 40) -> Rows:
         """Return the worker table for display, with each interval beside its estimate."""
@@ -192,10 +194,10 @@ class CrowdFit(Printable):
 
     def _blocks(self, most: int | None = 20) -> Iterator[Block]:
         steps = " + ".join(str(trace.size) for trace in self.idata["elbo"].data_vars.values())
-        yield self.conclusion()
+        yield self.conclusion
         verdict = "converged" if self.converged else "had not converged"
         yield f"Method {self.settings['method']!r}. ADVI {verdict} after {steps} steps."
-        yield self.cautions()
+        yield self.notes
         yield self.worker_rows(most)
         if len(suspects := self.suspects()):
             yield "Workers to look at, with the probability of each fault:"
@@ -218,6 +220,6 @@ def load(path: PathLike) -> CrowdFit:
         else None,
         examples=tables.get("examples"),
         converged=settings.pop("converged"),
-        notes=settings.pop("notes"),
+        data_notes=settings.pop("notes"),
         settings=settings,
     )

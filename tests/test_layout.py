@@ -14,6 +14,12 @@ FORBIDDEN = {
     "bayesconf/inference": ("bayesconf.models", "bayesconf.observers", "bayesconf.ops", *HIGHER),
     "bayesconf/results": ("pymc", "bayesconf.inference", "bayesconf.models", *HIGHER),
     "bayesconf/plots": ("pymc", "bayesconf.inference", "bayesconf.models", "bayesconf.fitting"),
+    "ddcrowd/kernels": ("pymc", "pytensor", "pandas"),
+    "ddcrowd/ops.py": ("pymc", "pandas"),
+    "ddcrowd/models": ("ddcrowd.inference", "ddcrowd.fitting", "ddcrowd.result"),
+    "ddcrowd/inference": ("ddcrowd.data", "ddcrowd.models", "ddcrowd.ops", "ddcrowd.fitting"),
+    "ddcrowd/result.py": ("pymc", "ddcrowd.inference", "ddcrowd.models", "ddcrowd.fitting"),
+    "ddcrowd/plots.py": ("pymc", "ddcrowd.inference", "ddcrowd.models", "ddcrowd.fitting"),
 }
 
 

@@ -47,8 +47,9 @@ class KernelOp(Op):
 
 @cache
 def source_digest(folder: Path) -> int:
-    """Return a hash of the Python files in and below a folder."""
-    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    """Return a hash of the Python files in and below a folder, and of the kernels' shared exp."""
+    paths = [*sorted(folder.rglob("*.py")), Path(__file__).with_name("exponential.py")]
+    sources = b"".join(path.read_bytes() for path in paths)
     return int(sha256(sources).hexdigest()[:16], 16)
 
 

@@ -1,8 +1,4 @@
-"""The exponential and the normal distribution, as arithmetic that the compiler can vectorise.
-
-A call to the C library's ``exp`` or ``erfc`` keeps a loop scalar, and those calls are nearly all
-of the likelihood's work.
-"""
+"""The normal distribution as arithmetic that the compiler can vectorise, unlike ``erfc``."""
 
 import math
 from typing import Any
@@ -11,6 +7,8 @@ import numpy as np
 from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
+
+from bayesconf._shared.exponential import exponential
 
 # No "nnan" or "ninf": brackets start out infinite.
 OPTIONS: dict[str, Any] = {
@@ -22,7 +20,8 @@ _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": 
 inlined = njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(9, -1, -1))
+#: Under 1e-150 it stops falling.
+exp = exponential(order=9, limit=345.0)
 
 
 def _mills_coefficients() -> tuple[float, ...]:
@@ -37,18 +36,6 @@ def _mills_coefficients() -> tuple[float, ...]:
 
 
 _MILLS = _mills_coefficients()
-
-
-@inlined
-def exp(x: float) -> float:
-    """Return exp(x) to a relative 1e-11 for x below 700. Under 1e-150 it stops falling."""
-    x = max(x, -345.0)  # Products of two results must stay clear of slow subnormal numbers.
-    doublings = np.floor(x * 1.4426950408889634 + 0.5)
-    rest = x - doublings * 0.6931471805599453
-    series = 0.0
-    for place in range(len(_TAYLOR)):
-        series = series * rest + _TAYLOR[place]
-    return series * np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
 
 
 @inlined

@@ -1,32 +1,15 @@
-"""exp and log as plain arithmetic, good to about 1e-14.
-
-A loop that calls the C library's cannot use the processor's vector instructions. With these it
-can, which makes both likelihoods several times faster.
-"""
-
-import math
+"""exp and log as arithmetic that the compiler can vectorise, good to about 1e-14."""
 
 import numpy as np
 from numba import njit
 
-LOG_2 = math.log(2)
-MANTISSA_BITS, EXPONENT_BIAS = 52, 1023
+from bayesconf._shared.exponential import LOG_2, MANTISSA_BITS, exponential
+
 ROOT_HALF = int(np.float64(0.5**0.5).view(np.int64))
-EXP_SERIES = tuple(1 / math.factorial(n) for n in range(11, -1, -1))
 ATANH_SERIES = tuple(2 / n for n in range(17, 0, -2))
-# exp is flat beyond this, so that products of a few results neither overflow nor go subnormal.
+#: exp is flat beyond this.
 LIMIT = 200.0
-
-
-@njit(cache=True, fastmath={"contract"}, forceinline=True)
-def exp(x: float) -> float:
-    """Return exp(x), as 2ⁿ exp(r) with small r. ``x`` is clipped to ±200."""
-    x = min(max(x, -LIMIT), LIMIT)
-    n = np.floor(x * (1 / LOG_2) + 0.5)
-    r, series = x - n * LOG_2, 0.0
-    for coefficient in EXP_SERIES:
-        series = series * r + coefficient
-    return series * np.int64((np.int32(n) + EXPONENT_BIAS) << MANTISSA_BITS).view(np.float64)
+exp = exponential(order=11, limit=LIMIT)
 
 
 @njit(cache=True, fastmath={"contract"}, forceinline=True, error_model="numpy")

@@ -14,7 +14,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 from scipy.special import log_softmax
 
-from ddcrowd.basis import Basis
+from ddcrowd.classifier.basis import Basis
 from ddcrowd.data import Crowd
 from ddcrowd.models.parts import (
     BY_CLASS,
@@ -25,7 +25,7 @@ from ddcrowd.models.parts import (
     observe_votes,
     size,
 )
-from ddcrowd.starts import Start
+from ddcrowd.models.starts import Start
 
 # An item's log ease is normal, and is integrated over this grid of standard scores.
 NODES = np.linspace(-2.75, 2.75, 12)

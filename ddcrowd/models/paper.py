@@ -9,10 +9,10 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 from scipy.special import expit
 
-from ddcrowd.basis import Basis
+from ddcrowd.classifier.basis import Basis
 from ddcrowd.data import Crowd
 from ddcrowd.models.parts import BY_CLASS, class_prior, error_spread, new_model, observe_votes
-from ddcrowd.starts import from_vote
+from ddcrowd.models.starts import from_vote
 from ddcrowd.timing import MeanTimes
 
 

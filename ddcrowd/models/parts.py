@@ -5,10 +5,10 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from ddcrowd.basis import Basis
+from ddcrowd.classifier.basis import Basis
 from ddcrowd.data import Crowd
+from ddcrowd.models.starts import Start
 from ddcrowd.ops import VoteLikelihood
-from ddcrowd.starts import Start
 
 BY_CLASS = ("worker", "true_class")
 # Degrees of freedom of the priors that pool workers: tails heavy enough to let a spammer go.

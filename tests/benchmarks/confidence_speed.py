@@ -138,9 +138,7 @@ def rouault():
     start = time.perf_counter()
     path = DATA / "database" / "data_Rouault_2018_Expt1.csv"
     group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}), n_jobs=1)
-    print(
-        f"{group}\n{time.perf_counter() - start:.0f} s on one core ({time.process_time():.0f} s CPU)"
-    )
+    print(f"{group}\n{time.perf_counter() - start:.0f} s on one core")
     print(f"Reliable: {group.diagnostics['reliable'].sum()} of {len(group.diagnostics)}")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 

@@ -107,7 +107,7 @@ def features(_):
 
 
 def startup(path):
-    """Time whole commands, first with empty compilation caches."""
+    """Print the processor time of whole commands, first with empty compilation caches."""
     command = [sys.executable, "-c", "import ddcrowd.command as c; c.main()"]
     with tempfile.TemporaryDirectory() as cache:
         caches = {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
@@ -116,11 +116,11 @@ def startup(path):
             ("cold", ["fit", path]),
             ("warm", ["fit", path]),
         ):
-            start = time.perf_counter()
+            start = sum(os.times()[2:4])
             subprocess.run(
                 command + arguments, env=os.environ | caches, check=True, capture_output=True
             )
-            print(f"{name}: {time.perf_counter() - start:.2f} s")
+            print(f"{name}: {sum(os.times()[2:4]) - start:.2f} s")
 
 
 if __name__ == "__main__":

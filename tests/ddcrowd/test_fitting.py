@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 import ddcrowd as dd
-from ddcrowd import inference
+from ddcrowd.inference import posterior
 
 
 def untimed(crowd):
@@ -97,9 +97,9 @@ def test_neither_row_order_nor_the_callers_table_changes(crowd):
 
 def test_a_process_compiles_each_model_once(crowd):
     dd.fit_crowd(crowd.labels)
-    compiled = len(inference._COMPILED)
+    compiled = len(posterior._COMPILED)
     dd.fit_crowd(dd.simulate(30, 3, random_seed=0).labels)
-    assert len(inference._COMPILED) == compiled
+    assert len(posterior._COMPILED) == compiled
 
 
 def test_difficulty_is_learned_and_vanishes_where_there_is_none():
@@ -172,7 +172,7 @@ def test_one_label_a_task_is_believed(shares):
     given = rng.choice(len(shares), 400, p=shares)
     fit = dd.fit_crowd(votes(*zip(range(400), rng.integers(8, size=400), given, strict=True)))
     assert (fit.labels == given).all()
-    assert "one label" in fit.cautions()[0]
+    assert "one label" in fit.notes[0]
 
 
 @pytest.mark.parametrize("drift", [[0.7, 0.0], [0.05, 0.9]])

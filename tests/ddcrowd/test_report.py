@@ -5,7 +5,7 @@ def test_conclusion_first_ids_as_text_and_every_figure(tmp_path, vetting):
     fit, truth = vetting
     fit.save(tmp_path / "fit.nc")
     page = dd.load(tmp_path / "fit.nc").report(tmp_path / "a.html", truth=truth).read_text()
-    order = [page.index(x) for x in (fit.conclusion(), "does not describe", "informed consent")]
+    order = [page.index(x) for x in (fit.conclusion, "does not describe", "informed consent")]
     assert order == sorted(order)
     assert "<script" not in page
     assert "&lt;script&gt;" in page

@@ -52,7 +52,7 @@ def test_save_then_load_returns_equal_tables(tmp_path_factory, tasks, workers, c
 
 
 def test_a_file_of_the_first_format_still_opens():
-    fit = dd.load(Path(__file__).with_name("format-1.nc"))
+    fit = dd.load(Path(__file__).parent / "saved" / "crowd-1.nc")
     assert fit.workers["drift"].notna().sum() == 6
     assert fit.predict([[1.5, -0.5], [4.7, 0.5]]).tolist() == [1, 0]
 

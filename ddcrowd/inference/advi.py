@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ddcrowd.minibatch import LogDensity, Minibatches
+from ddcrowd.inference.minibatch import LogDensity, Minibatches
 
 START_SCALE = 0.2
 # The first steps only fit the scales. A hierarchical prior would otherwise see workers that

@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 
-from ddcrowd.classifier import Kernel
+from ddcrowd.classifier.fitted import Kernel
 
 BASIS_FUNCTIONS = 200
 # Length scales tried: the median distance between tasks, times these powers of 1.5.

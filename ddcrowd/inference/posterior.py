@@ -16,7 +16,7 @@ from bayesconf._shared.density import (
     model_data,
     unconstrained,
 )
-from ddcrowd.advi import Approximation, fit_advi
+from ddcrowd.inference.advi import Approximation, fit_advi
 
 # A larger block's covariance would cost more to learn than the density costs to evaluate.
 LARGEST_BLOCK = 40

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import logit, softmax
 
-from ddcrowd.classifier import Kernel
+from ddcrowd.classifier.fitted import Kernel
+from ddcrowd.classifier.pilot import choose_kernel, fit_pilot
 from ddcrowd.data import Crowd
-from ddcrowd.pilot import choose_kernel, fit_pilot
 
 INDUCING_POINTS = 400
 # The kernel is chosen on this many tasks, and on this many of the commonest classes.

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
-from ddcrowd.classifier import Classifier, Kernel
+from ddcrowd.classifier.fitted import Classifier, Kernel
 
 # The paper gives each task a latent f with P(class 1) = S(f). Under a normal prior, f's
 # posterior mean is a constant times 2p - 1; this is the constant for a prior SD of 5.

@@ -10,18 +10,19 @@ import xarray as xr
 
 from bayesconf._shared import display
 from bayesconf._shared.tables import Source, listing
-from ddcrowd import summaries, timing
-from ddcrowd.basis import Basis
-from ddcrowd.checks import MISFITS, check_diffusion
-from ddcrowd.classifier import Classifier
+from ddcrowd import timing
+from ddcrowd.classifier.basis import Basis
+from ddcrowd.classifier.fitted import Classifier
+from ddcrowd.classifier.regressor import regress
 from ddcrowd.data import Crowd, prepare
-from ddcrowd.inference import Posterior
+from ddcrowd.fitting import summaries
+from ddcrowd.fitting.checks import MISFITS, check_diffusion
+from ddcrowd.fitting.stages import Run, first_model
+from ddcrowd.inference.posterior import Posterior
 from ddcrowd.models.diffusion import diffusion_model
 from ddcrowd.models.paper import rescale
 from ddcrowd.reading.tasks import Gold
-from ddcrowd.regressor import regress
 from ddcrowd.result import CrowdFit
-from ddcrowd.stages import Run, first_model
 
 METHODS = ("wiener", "regularised", "rescaled", "svgpcr")
 CLASSIFIER_DRAWS = 100
@@ -37,7 +38,7 @@ def fit_crowd(
     random_seed: int | np.random.Generator | None = 0,
     *,
     max_steps: int = 3000,
-    progress: bool = True,
+    progressbar: bool = True,
 ) -> CrowdFit:
     """Infer true labels, and each worker's accuracy, drift and diffusion.
 
@@ -55,7 +56,7 @@ def fit_crowd(
     random_seed : int or Generator, optional
     max_steps : int
         ADVI steps after which a stage gives up, and the result says so.
-    progress : bool
+    progressbar : bool
         Show a progress bar in a terminal or a notebook.
 
     Examples
@@ -71,7 +72,7 @@ def fit_crowd(
     if not isinstance(random_seed, int | np.integer):  # Draw a seed that can be recorded.
         random_seed = int(np.random.default_rng(random_seed).integers(2**32))
     rng = np.random.default_rng(random_seed)
-    with display.progress("Fitting the crowd", 100, progress) as advance:
+    with display.progress("Fitting the crowd", 100, progressbar) as advance:
         run = Run(crowd, rng, max_steps, advance, 2 if method == "wiener" and crowd.timed else 1)
         model, basis = first_model(crowd, method)
         first, (states, logit, log_error) = run.fit_labels(model, basis, method)
@@ -109,7 +110,7 @@ def fit_crowd(
         classifier=classifier,
         examples=None if crowd.features is None else _examples(crowd.features),
         converged=all(stage.approximation.converged for stage in stages.values()),
-        notes=crowd.notes,
+        data_notes=crowd.notes,
         settings={
             "method": method,
             "random_seed": int(random_seed),

@@ -8,10 +8,11 @@ import numpy as np
 import pymc as pm
 from scipy.special import softmax
 
-from ddcrowd import starts, timing
-from ddcrowd.basis import Basis, choose_basis
+from ddcrowd import timing
+from ddcrowd.classifier.basis import Basis, choose_basis
 from ddcrowd.data import Crowd
-from ddcrowd.inference import Posterior, infer
+from ddcrowd.inference.posterior import Posterior, infer
+from ddcrowd.models import starts
 from ddcrowd.models.batches import MOST_BATCHES, time_batches, vote_batches
 from ddcrowd.models.labels import label_model
 from ddcrowd.models.paper import paper_model

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from ddcrowd.advi import fit_advi
+from ddcrowd.inference.advi import fit_advi
 
 
 def gaussian(mean, covariance):

@@ -1,0 +1,1 @@
+"""ADVI on any PyMC model. Nothing here knows of crowds."""
