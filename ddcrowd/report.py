@@ -15,6 +15,7 @@ from ddcrowd.result import FLAGS, CrowdFit
 
 type Section = list[Block | page.Picture]
 
+MOST_ROWS = 60
 CONSENT = (
     "Drift and diffusion describe how a person decides, and have been linked to brain activity. "
     "Lalvani and Katsaggelos (2024) therefore advise getting annotators' informed consent: tell "
@@ -67,7 +68,12 @@ def _workers(fit: CrowdFit) -> Section:
             "diffusion is its noise. One point for each worker and true class, with 90% intervals."
         )
         section.append(page.picture(plots.drift_diffusion(fit), caption))
-    return [*section, fit.worker_rows(most=60)]
+    if len(fit.workers) > MOST_ROWS:
+        section.append(
+            f"These are the first and last of {len(fit.workers):,} rows. All are in fit.workers, "
+            "and in the tables that --csv writes."
+        )
+    return [*section, fit.worker_rows(most=MOST_ROWS)]
 
 
 def _tasks(fit: CrowdFit) -> Section:

@@ -14,7 +14,7 @@ from ddcrowd.data import Crowd
 from ddcrowd.inference.posterior import Posterior, infer
 from ddcrowd.models import starts
 from ddcrowd.models.batches import MOST_BATCHES, time_batches, vote_batches
-from ddcrowd.models.labels import label_model
+from ddcrowd.models.labels import average_over_own_items, label_model
 from ddcrowd.models.paper import paper_model
 from ddcrowd.models.parts import vote_tables
 
@@ -68,7 +68,10 @@ class Run:
         def attempt(model: pm.Model) -> tuple[Posterior, list[np.ndarray]]:
             posterior = self._fit(model, vote_batches, watched=vote_tables(model))
             pairs = int(np.clip(1_500_000 // self.size, 2, 64))
-            return posterior, posterior.expect(pairs, self.rng, keep_states=1)
+            tables = posterior.expect(pairs, self.rng, keep_states=1)
+            if method == "wiener":
+                average_over_own_items(model, tables[0])
+            return posterior, tables
 
         attempts = [attempt(model)]
         if method == "wiener" and starts.lost_a_class(self.crowd, attempts[0][1][0].sum(axis=2)):

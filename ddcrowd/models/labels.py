@@ -56,11 +56,20 @@ def label_model(crowd: Crowd, basis: Basis | None, start: Start) -> pm.Model:
             skill, lean, preference = worker_skill[:, None], _two_classes(start), None
         logit = skill[:, :, None] * ease + lean[:, :, None]
 
-        right = pt.sum(pt.sigmoid(logit) * np.exp(LOG_MASS), axis=2)
-        pm.Deterministic("accuracy", right, dims=BY_CLASS)
+        mass = pm.Data("class_mass", np.tile(np.exp(LOG_MASS), (len(crowd.classes), 1)))
+        pm.Deterministic("accuracy", pt.sum(pt.sigmoid(logit) * mass, axis=2), dims=BY_CLASS)
         log_error = error_spread(crowd, preference)
         observe_votes(crowd, logit, class_prior(crowd, basis, start), log_error, LOG_MASS)
     return model
+
+
+def average_over_own_items(model: pm.Model, states: np.ndarray) -> None:
+    """Have ``accuracy`` average over each class's items as they were found, and not over the prior.
+
+    A class may consist of hard items. The likelihood does not change.
+    """
+    mass = states.sum(axis=0) + np.exp(LOG_MASS)
+    model.set_data("class_mass", mass / mass.sum(axis=1, keepdims=True))
 
 
 def _worker_skill(start: Start) -> TensorVariable:

@@ -44,11 +44,8 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
 
     # The commonest spelling stands for all; between equals, the one in lower case.
     ranked = pd.Series(sorted(spellings, key=lambda s: (counts[s], s), reverse=True), dtype=object)
-    usual = (
-        ranked.groupby(ranked.str.normalize("NFC").str.casefold())
-        .transform("first")
-        .set_axis(ranked)
-    )
+    key = ranked.str.normalize("NFC").str.casefold().str.split().str.join(" ")
+    usual = ranked.groupby(key).transform("first").set_axis(ranked)
     if len(merged := usual[usual.index != usual]):
         notes.append(
             f"The labels {listing(merged.index)} were read as {listing(merged.unique())}. If "

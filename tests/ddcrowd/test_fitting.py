@@ -116,6 +116,20 @@ def test_difficulty_is_learned_and_vanishes_where_there_is_none():
     assert np.corrcoef(fit.tasks["difficulty"], agreement)[0, 1] < -0.7
 
 
+def test_accuracy_on_a_class_of_hard_items_is_that_on_those_items():
+    rng = np.random.default_rng(0)
+    truth = np.arange(200) % 4
+    ease = np.exp(rng.normal(np.where(truth == 3, -1.5, 0.3), 0.5))
+    right = rng.random((200, 12)) < expit(2 * ease)[:, None]
+    given = (truth[:, None] + ~right * rng.integers(1, 4, right.shape)) % 4
+    fit = dd.fit_crowd(pd.DataFrame(given))
+    observed = [right[truth == k].mean() for k in range(4)]
+    # 600 answers a class, so a standard error of at most 0.02.
+    np.testing.assert_allclose(
+        fit.workers.groupby("true_class")["accuracy"].mean(), observed, atol=0.05
+    )
+
+
 def test_twenty_agreeing_votes_are_not_certainty():
     fit = dd.fit_crowd(votes(*[(t, w, t % 2) for t in range(30) for w in range(20)]))
     assert fit.tasks["probability"].between(0.98, 0.995).all()

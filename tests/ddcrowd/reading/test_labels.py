@@ -94,6 +94,11 @@ def test_label_values_from_a_file(tmp_path, cells, expected):
     assert type(found[0]) is type(expected[0])
 
 
+def test_spacing_inside_a_label_makes_no_new_class():
+    labels = dd.read_labels(CLEAN.assign(label=["a b", "a b", "a  b", "a\xa0b", "c", "c"]))
+    assert labels["label"].tolist() == ["a b"] * 4 + ["c"] * 2
+
+
 def test_letter_case_can_be_kept_through_a_second_reading():
     labels = dd.read_labels(CLEAN.assign(label=list("aAaAbb")), case_sensitive=True)
     assert dd.read_labels(labels)["label"].tolist() == list("aAaAbb")
