@@ -52,7 +52,13 @@ def _fit(arguments: argparse.Namespace) -> None:
         if path.resolve() in inputs:
             raise ValueError(f"{path} is an input file. Write to another path.")
     labels = ddcrowd.read_labels(arguments.file, columns=dict(arguments.column), **options)
-    _run(arguments, labels, arguments.features, arguments.gold)
+
+    from ddcrowd.reading.tasks import read_features, read_gold
+
+    shared = {"encoding": arguments.encoding, "decimal": arguments.decimal}
+    features = read_features(arguments.features, **shared) if arguments.features else None
+    gold = read_gold(arguments.gold, **shared) if arguments.gold else None
+    _run(arguments, labels, features, gold)
 
 
 def _demo(arguments: argparse.Namespace) -> None:

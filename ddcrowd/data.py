@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, softmax
+from scipy.special import bdtr, logit, softmax
 
 from bayesconf._shared.tables import Source, listing
 from ddcrowd.reading.labels import read_labels
+from ddcrowd.reading.layouts import NO_ANSWER
 from ddcrowd.reading.tasks import Gold, class_positions, positions, read_features, read_gold
 
 #: What is refused, because it would need more than a few gigabytes.
@@ -89,8 +90,8 @@ class Crowd:
         return scores
 
     def majorities(self) -> np.ndarray:
-        """Return how many tasks each class wins by `vote_scores`, with ties shared."""
-        scores = self.vote_scores()
+        """Return how many tasks without gold each class wins by `vote_scores`, sharing ties."""
+        scores = self.vote_scores()[self.gold < 0]
         wins = np.isclose(scores, scores.max(axis=1, keepdims=True))
         return np.sum(wins / wins.sum(axis=1, keepdims=True), axis=0)
 
@@ -113,7 +114,7 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
     ] + votes.attrs["notes"]
     task, tasks = pd.factorize(votes["task"], sort=True)
     worker, workers = pd.factorize(votes["worker"], sort=True)
-    known = None if gold is None else read_gold(gold)
+    known = None if gold is None else _without_unknowns(read_gold(gold), votes["label"])
     classes = _classes(votes["label"], known, notes)
     _refuse_beyond_limits(
         {
@@ -138,7 +139,7 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
             f"The median time is {median:,.0f} seconds. If the times are milliseconds, read them "
             "with time_unit='ms': it changes drift and diffusion, and no label."
         )
-    return Crowd(
+    crowd = Crowd(
         tasks=tasks.rename("task"),
         workers=workers.rename("worker"),
         classes=classes.rename("label"),
@@ -151,6 +152,8 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
         features=None if features is None else _match_features(features, tasks, notes),
         notes=notes,
     )
+    _check_gold(crowd)
+    return crowd
 
 
 def _refuse_beyond_limits(sizes: dict[str, int]) -> None:
@@ -187,6 +190,32 @@ def _classes(labels: pd.Series, gold: pd.Series | None, notes: list[str]) -> pd.
         notes.append(f"Every label is {only!r}, so the other class is called {other!r}.")
         classes = pd.Index(sorted([only, other]))
     return classes
+
+
+def _without_unknowns(gold: pd.Series, labels: pd.Series) -> pd.Series:
+    """Leave out gold such as "NA", unless workers gave it as a class."""
+    unused = class_positions(gold, pd.Index(labels.unique().tolist())) < 0
+    return gold[~(gold.astype(str).str.casefold().isin(NO_ANSWER).to_numpy() & unused)]
+
+
+def _check_gold(crowd: Crowd) -> None:
+    """Look out for gold in other codes than the votes, since it would overturn every label."""
+    counts, known = crowd.counts()[crowd.gold >= 0], crowd.gold[crowd.gold >= 0]
+    used = np.bincount(crowd.label, minlength=len(crowd.classes)) > 0
+    agrees = (counts[np.arange(len(known)), known] == counts.max(axis=1))[used[known]]
+    chance = 1 / max(int(used.sum()), 2)
+    message = f"The vote agrees with gold on only {agrees.sum():,} of {len(known):,} tasks"
+    if not used[known].all() and len(agrees) >= 5 and agrees.mean() < chance:
+        raise ValueError(
+            f"{message}: gold has the labels {listing(crowd.classes[np.unique(known)])}, and the "
+            f"workers used {listing(crowd.classes[used])}. Code both in the same way."
+        )
+    if len(agrees) and bdtr(int(agrees.sum()), len(agrees), chance) < 0.01:
+        crowd.notes.append(
+            f"{message}, which is worse than chance. The fit believes gold, so check that it is "
+            "coded as the labels are."
+        )
+        warnings.warn(crowd.notes[-1], stacklevel=4)
 
 
 def _match_gold(

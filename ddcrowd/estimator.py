@@ -9,7 +9,7 @@ from ddcrowd.fitting.crowd import fit_crowd
 from ddcrowd.result import CrowdFit
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class DriftDiffusion:
     """A replacement for crowd-kit's ``DawidSkene``. Its parameters are `fit_crowd`'s.
 

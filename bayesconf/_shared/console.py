@@ -39,7 +39,11 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--encoding", help="of a text file (default: UTF-8)")
     parser.add_argument("--sheet", help="of a workbook that has several tables")
-    parser.add_argument("--separator", help="between cells (default: found from the header)")
+    parser.add_argument(
+        "--separator",
+        type=lambda text: text.replace(r"\t", "\t"),
+        help="between cells (default: found from the header)",
+    )
     parser.add_argument("--decimal", choices=[".", ","], help="mark, where it is unclear")
 
 

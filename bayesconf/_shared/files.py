@@ -84,8 +84,10 @@ def read_excel(path: Path, headers: Collection[str], sheet: str | int | None) ->
         filled = [name for name, rows in sheets.items() if rows] or list(sheets)[:1]
         names = [name for name in filled if _most_known(sheets[name].values(), headers) > 1]
         names = names or filled
+    elif sheet in sheets:
+        names = [sheet]
     else:
-        names = [name for place, name in enumerate(sheets) if sheet in (name, place)]
+        names = [name for place, name in enumerate(sheets) if str(sheet) == str(place)]
     if len(names) != 1:
         raise ValueError(
             f"{path.name} has the sheets {list(sheets)}. Say which one holds the table with sheet=."

@@ -72,9 +72,15 @@ class Table:
         named = list(found.values())
         for role, names in aliases.items():
             # A column that was named for one role is not taken for another by its alias.
-            free = (x for x in map(self.find, (role, *names)) if x not in (None, *named))
-            if role not in found and (column := next(free, None)) is not None:
-                found[role] = column
+            free = [x for x in map(self.find, (role, *names)) if x not in (None, *named)]
+            if role in found or not free:
+                continue
+            if len(set(free)) > 1 and free[0] != self.find(role):
+                raise ValueError(
+                    f"The {role} in {self.name} could be any of {listing(dict.fromkeys(free))}. "
+                    f"Say which with columns={{{role!r}: ...}}."
+                )
+            found[role] = free[0]
         return found
 
     def rows(self, keep: Any) -> Self:
@@ -84,7 +90,13 @@ class Table:
     def text(self, column: Any) -> pd.Series:
         """Return a column as stripped text, with "" for an empty cell and "1" for 1.0."""
         values = self.frame[column]
-        codes, distinct = pd.factorize(values)
+        try:
+            codes, distinct = pd.factorize(values)
+        except TypeError as error:
+            raise ValueError(
+                f"Column {column!r} of {self.name} holds lists or arrays. Give one value in each "
+                "cell, spreading a vector over a column for each element."
+            ) from error
         spelled = np.array([*map(_spell, distinct), ""], dtype=object)
         return pd.Series(spelled[codes], index=values.index, name=column, dtype=object)
 
@@ -96,8 +108,9 @@ class Table:
     def ids(self, column: Any) -> pd.Series:
         """Return a column of ids: integers if all are written as such, and else as typed."""
         values = self.frame[column]
-        if pd.api.types.is_integer_dtype(values) and not values.hasnans:
-            return values.astype(np.int64)
+        if values.dtype.kind in "iufM" and not values.hasnans:
+            whole = values.dtype.kind != "M" and ((values % 1 == 0) & (values.abs() < 2**63)).all()
+            return values.astype(np.int64) if whole else values
         text = self.text(column)
         if (text == "").any():
             raise ValueError(f"{self.locate(column, text == '')}. Fill it in, or remove the row.")
@@ -192,6 +205,8 @@ def read_table(
             return Table(_with_named_index(read_parquet(path)), path.name, decimal=decimal)
         case ".xlsx" | ".xlsm":
             return Table(read_excel(path, keys, sheet), path.name, "sheet row", decimal=decimal)
+        case ".gz" | ".zip" | ".bz2" | ".xz":
+            raise ValueError(f"{path.name} is compressed. Unpack it first.")
         case ".xls" | ".ods" | ".numbers" | ".mat" | ".sav" | ".rds" | ".rdata":
             raise ValueError(f"{path.suffix} files are not read. Save {path.name} as CSV or .xlsx.")
     frame, separator = read_delimited(path, keys, encoding, separator)

@@ -68,9 +68,13 @@ def fit_crowd(
     True
     """
     _check_method(method)
-    crowd = prepare(labels, features, gold)
     if not isinstance(random_seed, int | np.integer):  # Draw a seed that can be recorded.
         random_seed = int(np.random.default_rng(random_seed).integers(2**32))
+    if random_seed < 0 or max_steps < 1:
+        raise ValueError(
+            f"random_seed={random_seed} must be at least 0, and max_steps={max_steps} at least 1."
+        )
+    crowd = prepare(labels, features, gold)
     rng = np.random.default_rng(random_seed)
     with display.progress("Fitting the crowd", 100, progressbar) as advance:
         run = Run(crowd, rng, max_steps, advance, 2 if method == "wiener" and crowd.timed else 1)
@@ -200,9 +204,14 @@ def _idata(
     )
     ids = {"worker": crowd.workers, "true_class": crowd.classes, "answer": crowd.classes}
     coords = {
-        dim: np.array(ids[dim].tolist()) if dim in ids else np.arange(length)
+        dim: _coordinate(ids[dim]) if dim in ids else np.arange(length)
         for dim, length in posterior.sizes.items()
     }
     traces = {name: (f"{name}_step", stage.approximation.elbo) for name, stage in stages.items()}
     groups = {"posterior": posterior.assign_coords(coords), "elbo": xr.Dataset(traces)}
     return xr.DataTree.from_dict(groups)
+
+
+def _coordinate(ids: pd.Index) -> np.ndarray:
+    """Return ids as numbers or else as text, which netCDF can hold."""
+    return ids.to_numpy() if ids.dtype.kind in "biuf" else np.array(ids.astype(str).tolist())

@@ -39,9 +39,11 @@ def class_prior(crowd: Crowd, basis: Basis | None, start: Start) -> TensorVariab
         log_prior = _log_softmax(crowd, pt.atleast_1d(_prevalence(crowd, voted, 0.3)))
         # A rare answer that nobody else checked could as well be an error as a rare class.
         # Counting it toward its class settles that in favour of the worker.
-        counts = crowd.counts()
-        lone = pm.Data("lone_votes", counts[counts.sum(axis=1) < 1.5].sum(axis=0))
-        pm.Potential("unchecked", pt.sum(lone * log_prior[0]))
+        counts = crowd.counts()[crowd.gold < 0]
+        lone = counts[counts.sum(axis=1) < 1.5].sum(axis=0)
+        # Gold is chosen, not sampled, so what its classes say of the prevalence is taken back out.
+        chosen = np.bincount(crowd.gold[crowd.gold >= 0], minlength=len(crowd.classes))
+        pm.Potential("recount", pt.sum(pm.Data("extra_tasks", lone - chosen) * log_prior[0]))
         return log_prior
 
     pm.modelcontext(None).add_coord("function", range(len(basis.weights)))

@@ -22,7 +22,7 @@ class Start:
     logit : (worker, class)
         The log odds of a right answer.
     counts : (class,)
-        Tasks in each class.
+        Tasks without gold in each class.
     spread : float
         The SD of the tasks' log ease.
     """
@@ -53,7 +53,7 @@ def from_bias(crowd: Crowd) -> Start:
         each = log_expit(-odds)[crowd.worker].T + right * (
             odds[crowd.worker].T + np.log(n_classes - 1)
         )
-        counts = probabilities.sum(axis=0)
+        counts = probabilities[crowd.gold < 0].sum(axis=0)
         probabilities = softmax(
             _totals(crowd.task, each * crowd.weight) + np.log(counts + 1), axis=1
         )
@@ -63,7 +63,7 @@ def from_bias(crowd: Crowd) -> Start:
 def lost_a_class(crowd: Crowd, probabilities: np.ndarray) -> bool:
     """Tell whether a fit explained away most tasks of some class as hard tasks of another."""
     voted = crowd.majorities()
-    kept = np.bincount(probabilities.argmax(axis=1), minlength=len(voted))
+    kept = np.bincount(probabilities[crowd.gold < 0].argmax(axis=1), minlength=len(voted))
     return bool(np.any((kept < KEPT * voted) & (voted >= FEWEST_TASKS)))
 
 

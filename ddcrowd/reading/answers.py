@@ -19,7 +19,9 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
     """
     values = table.frame[column]
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.remove_categories([c for c in values.cat.categories if c == ""])
+        # Intervals and other objects become their text, which can be saved.
+        names = [c if np.isscalar(c) else str(c) for c in values.cat.categories.tolist()]
+        return values.cat.rename_categories(names).cat.set_categories([c for c in names if c != ""])
     if values.dtype.kind in "biu" and not values.hasnans:
         return values.astype(bool if values.dtype.kind == "b" else np.int64)
     text = table.text(column)

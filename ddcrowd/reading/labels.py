@@ -15,9 +15,10 @@ from ddcrowd.reading.layouts import HEADERS, find_votes
 from ddcrowd.reading.studio import read_json
 
 #: What the platforms call work that is not a vote.
-NOT_VOTES = ("rejected", "cancelled", "canceled", "skipped", "expired", "active")
+NOT_VOTES = ("rejected", "cancelled", "canceled", "skipped", "expired")
 UNITS_IN_A_SECOND = {"s": 1, "ms": 1000}
-NAMES_MILLISECONDS = r"(?i)(?:^|[\W_]|rt|time|duration)(?:ms|msec|millis|milliseconds)\W*$"
+#: "rt_ms", "RTMS" and "latencyMs", but not "items".
+NAMES_MILLISECONDS = r"(?:(?i:(?:^|[\W_]|rt|time|duration|latency)m)|[a-z]M)(?i:s|sec|illis\w*)\W*$"
 
 
 def read_labels(

@@ -72,9 +72,8 @@ def _recognise(table: Table, columns: Mapping[str, Any]) -> str:
         return "mturk"
     if has("ASSIGNMENT:worker_id"):
         return "toloka"
-    if has("id", "annotator") and table.find("task", *LONG["task"]) is None:
-        return "label-studio"
-    if has("id", "annotator", "annotation_id", "lead_time"):
+    marks = [has("id", "annotator", mark) for mark in ("annotation_id", "lead_time")]
+    if all(marks) or (any(marks) and table.find("task", *LONG["task"]) is None):
         return "label-studio"
     return "long" if table.roles(LONG, columns).keys() & {"worker", "label"} else "either"
 
@@ -118,6 +117,11 @@ def _melt(table: Table, roles: Roles) -> tuple[Table, Roles]:
         raise ValueError(
             f"Column {answers!r} of {table.name} would be read as a worker. Remove it, and pass "
             "known answers as gold=."
+        )
+    if task is not None and "task" not in roles and not table.text(task).is_unique:
+        raise ValueError(
+            f"The first column of {table.name}, {task!r}, repeats its values, so it cannot hold "
+            "the task ids. Add a column 'task' that does."
         )
     tasks = table.frame.index if task is None else table.frame[task]
     workers = [column for column in table.frame.columns if column != task]

@@ -1,6 +1,7 @@
 """The exports of MTurk, Toloka and Label Studio: where each keeps its votes."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -36,6 +37,10 @@ PLATFORMS: dict[str, dict[str, str]] = {
 }
 STUDIO_RECORDS = ("created_at", "updated_at", "agreement", "was_cancelled")
 STUDIO_ANSWERS = ("label", "choice", "sentiment")
+#: What a form's box for remarks is called, as `header_key` reduces it.
+REMARKS = r"answer(worker|user|general|additional|optional|other)?(comments?|feedback)(box|text)?"
+#: Options that leave more than this share of the forms without a tick are check boxes.
+UNTICKED = 0.2
 
 
 def read_export(table: Table, platform: str, columns: Mapping[str, Any]) -> tuple[Table, Roles]:
@@ -109,13 +114,20 @@ def _mturk(table: Table, roles: Roles) -> tuple[Table, Roles]:
         return table, roles
 
     answers = _prefixed(table, "Answer.")
-    asked = [c for c in answers if not any(w in c.casefold() for w in ("comment", "feedback"))]
+    asked = [column for column in answers if not re.fullmatch(REMARKS, header_key(column))]
     ticks = pd.DataFrame({column: table.text(column).str.casefold() for column in asked})
     if len(asked) > 1 and ticks.isin(["true", "false", ""]).all(axis=None):
         chosen = ticks == "true"
-        if chosen.sum(axis=1).max() == 1:  # Radio buttons: one column for each option.
-            option = chosen.idxmax(axis=1).str.removesuffix(".on").str.rsplit(".").str[-1]
-            return _with(table, roles, label=option.where(chosen.any(axis=1), ""))
+        count = chosen.sum(axis=1)[(ticks != "").any(axis=1)]
+        if count.max() != 1 or (count == 0).mean() > UNTICKED:
+            raise ValueError(
+                f"The columns {listing(asked)} of {table.name} are check boxes, not one choice. "
+                "Fit each as a yes-or-no question, named with columns={'label': ...}."
+            )
+        # Radio buttons have a column each: Answer.question.option, or Answer.option.on.
+        skipped = 2 if len({column.split(".")[1] for column in asked}) == 1 else 1
+        option = chosen.idxmax(axis=1).str.split(".", n=skipped).str[-1].str.removesuffix(".on")
+        return _with(table, roles, label=option.where(chosen.any(axis=1), ""))
     label = _the_label(table, answers, asked, [c for c in asked if c.casefold().endswith(".label")])
     return table, roles | {"label": label}
 
@@ -148,10 +160,22 @@ def _studio(table: Table, roles: Roles) -> tuple[Table, Roles]:
     if nested:
         return table, roles | {"label": _the_label(table, _prefixed(table, "result."))}
 
-    # A flat export mixes answers with the task's own data, which is the same on all its rows.
+    return table, roles | {"label": _flat_answer(table, roles)}
+
+
+def _flat_answer(table: Table, roles: Roles) -> str:
+    """Tell the answer in a flat export from remarks, and from the task's own data.
+
+    Remarks are often empty. Data are the same on all of a task's rows, and most differ by task.
+    """
     taken = {*map(header_key, STUDIO_RECORDS), *map(header_key, roles.values())}
     candidates = [column for column in table.frame if header_key(column) not in taken]
+    table = table.rows(table.text(roles["worker"]) != "") if "worker" in roles else table
     task = table.text(roles.get("task") or table.require("id", "Name it with columns=."))
-    varying = [c for c in candidates if table.text(c).groupby(task).nunique().max() > 1]
-    usual = [c for c in varying or candidates if header_key(c) in STUDIO_ANSWERS]
-    return table, roles | {"label": _the_label(table, candidates, varying, usual)}
+    cells = {column: table.text(column).replace("", None) for column in candidates}
+    filled = [c for c in candidates if cells[c].notna().mean() > 2 / 3]
+    varying = [c for c in filled if cells[c].groupby(task).nunique().max() > 1]
+    shared = [c for c in filled if cells[c].nunique() < task[cells[c].notna()].nunique()]
+    if varying or shared:
+        return _the_label(table, varying or shared)
+    return _the_label(table, candidates, [c for c in filled if header_key(c) in STUDIO_ANSWERS])

@@ -1,8 +1,10 @@
 """Features and known answers: tables by task, matched to the votes by id."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,39 +12,57 @@ import pandas as pd
 from bayesconf._shared.tables import Source, Table, listing, read_table
 from ddcrowd.reading.answers import read_answers
 from ddcrowd.reading.layouts import LONG
+from ddcrowd.reading.platforms import PLATFORMS
 
 type Gold = pd.Series | Mapping | Source
 
+TASK_IDS = ("task", *LONG["task"], *(names["task"] for names in PLATFORMS.values()))
 
-def read_features(source: Source, names: pd.Index | None = None) -> pd.DataFrame:
-    """Return the named features, or all, as finite floats indexed by task."""
-    table, tasks = _by_task(source, "features")
+
+def read_features(
+    source: Source | pd.Series, names: pd.Index | None = None, **options: Any
+) -> pd.DataFrame:
+    """Return the named features, or all, as finite floats indexed by task.
+
+    ``options`` are those of `read_table`.
+    """
+    source = source.to_frame() if isinstance(source, pd.Series) else source
+    table, tasks = _by_task(source, "features", options, [] if names is None else list(names))
     if table.frame.columns.empty or table.frame.columns.has_duplicates:
         raise ValueError("features needs at least one column, and a different name for each.")
     columns = table.frame.columns
     if names is not None:
         columns = [table.require(name, "Give the features that were fitted.") for name in names]
-    features = pd.DataFrame({column: table.numbers(column) for column in columns})
-    missing = features.isna()
-    if missing.any(axis=None):
-        column = missing.any().idxmax()
-        raise ValueError(
-            f"Feature {column!r} is missing for task {listing(tasks[missing[column]], 5)}. Fill "
-            "in the missing values, or leave the column out."
-        )
+    features = pd.DataFrame({column: table.numbers(column, strict=False) for column in columns})
+    for column in features.columns[features.isna().any()]:
+        truth = table.text(column).str.casefold().map({"true": 1.0, "false": 0.0})
+        features[column] = features[column].fillna(truth)
+        if (wrong := features[column].isna().to_numpy()).any():
+            value = table.text(column)[wrong].iloc[0]
+            fault = "is missing" if table.blank(column)[wrong].iloc[0] else f"is {value!r}"
+            raise ValueError(
+                f"Feature {column!r} {fault} for task {listing(tasks[wrong][:1])}, and features "
+                "must be finite numbers. Fill in missing values, give each category a column of "
+                "0 and 1, or leave the column out."
+            )
     return features.set_axis(tasks)
 
 
-def read_gold(source: Gold) -> pd.Series:
+def read_gold(source: Gold, **options: Any) -> pd.Series:
     """Return known labels by task, without the tasks that have none."""
     if isinstance(source, pd.Series | Mapping):
-        source = pd.Series(source).to_frame("label")
-    table, tasks = _by_task(source, "gold")
-    column = table.find("label", "truth", "gold", "true_label", *LONG["label"])
-    if column is None and table.frame.shape[1] == 1:
+        source = pd.Series(source).to_frame("label").rename_axis("task")
+    table, tasks = _by_task(source, "gold", options, [])
+    column = table.find("truth", "gold", "true_label", "ground_truth", "label", *LONG["label"])
+    if table.frame.shape[1] == 1:
         column = table.frame.columns[0]
     elif column is None:
         table.require("label", "Name the column of known answers 'label'.")
+    elif _unnamed(tasks):
+        raise ValueError(
+            f"gold has the columns {listing(table.frame.columns)}, and no task ids. Name their "
+            "column 'task', or give a Series indexed by them."
+        )
     return read_answers(table, column, False, []).set_axis(tasks).dropna().infer_objects()
 
 
@@ -72,16 +92,41 @@ def _spelled(values: pd.Index | pd.Series) -> pd.Series:
     return Table(pd.DataFrame({"value": np.asarray(values)})).text("value")
 
 
-def _by_task(source: Source, what: str) -> tuple[Table, pd.Index]:
-    """Split a table into its task ids, from a column or a DataFrame's index, and the rest."""
+def _unnamed(index: pd.Index) -> bool:
+    """Tell whether an index may be no more than pandas' numbering of the rows."""
+    return index.name is None and index.dtype.kind == "i"
+
+
+def _by_task(
+    source: Source, what: str, options: Mapping[str, Any], features: list[Any]
+) -> tuple[Table, pd.Index]:
+    """Split a table into its task ids, from a column or a DataFrame's index, and the rest.
+
+    Columns that are known to be ``features`` are not taken for ids.
+    """
     if isinstance(source, pd.DataFrame):
-        table = Table(source, what)
-        if (column := table.find("task")) is None:
-            return replace(table, frame=source.reset_index(drop=True)), source.index
+        if source.columns.nlevels > 1:
+            names = [" ".join(map(str, name)).strip() for name in source.columns]
+            source = source.set_axis(names, axis=1)
+        table = Table(source.reset_index(drop=True), what)
+        numbered = _unnamed(source.index)
+        found = (table.find(name) for name in (TASK_IDS if numbered else ["task"]))
+        if (column := next((x for x in found if x not in (None, *features)), None)) is None:
+            for name in source.columns.difference(features, sort=False) if numbered else []:
+                if re.search(r"(?:[\W_](?i:id)|[a-z]I[dD])$", str(name)) and source[name].is_unique:
+                    raise ValueError(
+                        f"Column {name!r} of {what} looks like the task ids. If so, make it the "
+                        "index; if not, leave it out."
+                    )
+            return table, source.index
     elif isinstance(source, str | os.PathLike):
-        table = read_table(source, ["task", "label"])
-        column = table.find("task", *LONG["task"], "id")
-        column = column or table.require("task", "Name the column of task ids 'task'.")
+        try:
+            table = read_table(source, [*TASK_IDS, "label"], **options)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} Or read it with pandas, and give that as {what}=."
+            ) from error
+        column = table.find(*TASK_IDS) or table.require("task", "Name the column of ids 'task'.")
     else:
         raise TypeError(
             f"{what} is matched by task id, never by row order, so it must be a pandas object "

@@ -1,9 +1,9 @@
 """Simulation-based calibration, and the recovery matrix of the paper's design at 480 trials.
 
-    python tests/benchmarks/confidence_calibration.py [PEOPLE] [N_JOBS]
+    python tests/benchmarks/confidence_calibration.py [ranks] [probabilities] [matrix]
 
-For calibration, PEOPLE (100) are drawn from each observer's prior, with the linear transducer.
-Half as many make the recovery matrix, at the defaults.
+Calibration draws people from each observer's prior, with the linear transducer. The matrix is
+at the defaults.
 """
 
 import sys
@@ -14,16 +14,21 @@ from scipy import stats
 
 import bayesconf as bc
 
-PAPER = ["difference", "max", "bayes"]
+OBSERVERS = ["difference", "max", "bayes", "weighted"]
 
 
-def main(people=100, n_jobs=-1):
-    result = bc.recover([*PAPER, "weighted"], subjects=people, transducer="linear", n_jobs=n_jobs)
-    ranks = result.estimates["rank"].groupby(["true", "parameter"], sort=False)
-    uniform = ranks.apply(lambda x: stats.kstest(x, "uniform").pvalue).rename("uniform_ranks_p")
-    print(result.parameters.join(uniform).round(3).to_string(), end="\n\n")
+def ranks():
+    """Test that the true parameters' ranks among their posterior draws are uniform."""
+    for seed, observer in enumerate(OBSERVERS):
+        result = bc.recover([observer], subjects=500, transducer="linear", random_seed=seed)
+        rank = result.estimates["rank"].groupby(["true", "parameter"], sort=False)
+        uniform = rank.apply(lambda x: stats.kstest(x, "uniform").pvalue).rename("uniform_ranks_p")
+        print(result.parameters.join(uniform).round(3).to_string(), end="\n\n")
 
-    evidence = result.evidence.reset_index()
+
+def probabilities():
+    """Print how often an observer is the true one, by the probability that it was given."""
+    evidence = bc.recover(OBSERVERS, subjects=100, transducer="linear").evidence.reset_index()
     evidence["right"] = evidence["true"] == evidence["observer"]
     evidence["variance"] = evidence["probability"] * (1 - evidence["probability"])
     bins = evidence.groupby(pd.cut(evidence["probability"], [-0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 1]))
@@ -32,8 +37,11 @@ def main(people=100, n_jobs=-1):
     print(table.round(3).to_string(), end="\n\n")
     print(f"Reliable: {evidence['reliable'].sum()} of {len(evidence)}", end="\n\n")
 
-    print(bc.recover(subjects=people // 2, n_jobs=n_jobs))
+
+def matrix():
+    print(bc.recover())
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    for part in sys.argv[1:] or ["ranks", "probabilities", "matrix"]:
+        globals()[part]()

@@ -27,7 +27,7 @@ def test_features_and_gold_are_matched_by_id(tmp_path):
         ({"features": FEATURES.reset_index(drop=True)}, "no row for 1 labelled tasks: 3"),
         ({"features": pd.concat([FEATURES, FEATURES[:1]])}, "more than one row for task '3'"),
         ({"features": FEATURES.mask(FEATURES == 20)}, "'size' is missing for task 2"),
-        ({"features": FEATURES.assign(colour="red")}, "'colour' holds 'red'"),
+        ({"features": FEATURES.assign(colour="red")}, "'colour' is 'red'"),
         ({"gold": {7: "x"}}, "nobody labelled: 7"),
         ({"gold": {1: 0, 2: 1}}, "Code both in the same way"),
         ({"gold": {1: "yes", 2: "no"}}, "Code both in the same way"),
@@ -65,3 +65,17 @@ def test_too_many_classes_are_refused():
     many = LABELS.assign(label=pd.Categorical([1, 2, 2, 1], categories=range(5000)))
     with pytest.raises(ValueError, match="classes: 5,000, and the limit is 200"):
         prepare(many)
+
+
+def test_gold_in_other_codes_does_not_pass_unremarked(crowd):
+    with pytest.raises(ValueError, match="gold has the labels 1, 2, and the workers used 0, 1"):
+        prepare(crowd.labels, gold=1 + crowd.truth[:20])
+    with pytest.warns(UserWarning, match="worse than chance"):
+        assert "believes gold" in prepare(crowd.labels, gold=1 - crowd.truth[:20]).notes[0]
+    assert prepare(crowd.labels, gold=crowd.truth[:20]).notes == []
+
+
+def test_gold_that_says_na_is_unknown(crowd):
+    labels = crowd.labels.replace({"label": {0: "no", 1: "yes"}})
+    prepared = prepare(labels, gold={0: "yes", 1: "NA"})
+    assert prepared.classes.tolist() == ["no", "yes"] and prepared.gold[:2].tolist() == [1, -1]

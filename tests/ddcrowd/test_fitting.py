@@ -160,11 +160,21 @@ def test_tasks_that_need_a_label_are_the_thinly_labelled_and_the_split(crowd):
 def test_gold_is_kept_and_overturns_a_majority_of_inverted_workers():
     crowd = dd.simulate(300, 7, drift=[[0.5]] * 2 + [[-0.5]] * 5, diffusion=0.7, random_seed=0)
     gold = crowd.truth.sample(20, random_state=0)
-    fit = dd.fit_crowd(untimed(crowd), gold=gold)
+    with pytest.warns(UserWarning, match="worse than chance"):
+        fit = dd.fit_crowd(untimed(crowd), gold=gold)
     assert accuracy(dd.fit_crowd(untimed(crowd)), crowd.truth) < 0.1
     assert accuracy(fit, crowd.truth) > 0.95
     assert (fit.tasks.loc[gold.index, "probability"] == 1).all()
     assert list(fit.suspects().index.sort_values()) == [2, 3, 4, 5, 6]
+
+
+def test_gold_of_one_class_does_not_make_that_class_common():
+    rng = np.random.default_rng(0)
+    truth = pd.Series(np.arange(600) < 60).astype(int)
+    rows = [(t, w, truth[t] ^ (rng.random() < 0.2)) for t in range(600) for w in range(3)]
+    fit = dd.fit_crowd(votes(*rows), gold=truth[:50])
+    # The vote calls a tenth of the negatives positive, and unanimous votes under a hundredth.
+    assert fit.labels[60:].mean() < 0.02
 
 
 def test_many_classes_with_a_worker_who_confuses_two():

@@ -78,3 +78,19 @@ def test_predict_matches_columns_by_name(crowd, crowd_fit):
 
 def test_ids_stay_text_in_a_notebook(vetting):
     assert "&lt;script&gt;" in vetting[0]._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "recode",
+    [
+        lambda ids: ids + 0.5,
+        lambda ids: pd.util.hash_array(ids.to_numpy()),
+        lambda ids: pd.Timestamp("2020-01-01") + pd.to_timedelta(ids, "D"),
+    ],
+)
+def test_ids_come_back_as_they_were_given_and_binned_labels_save(tmp_path, recode):
+    labels = dd.simulate(20, 4, random_seed=0).labels.drop(columns="rt")
+    labels = labels.assign(task=recode(labels["task"]), worker=recode(labels["worker"]))
+    fit = dd.fit_crowd(labels.assign(label=pd.cut(labels["label"], [-1, 0, 1])))
+    assert set(labels["task"].map(fit.labels)) == {"(-1, 0]", "(0, 1]"}
+    assert_survives(fit, tmp_path / "fit.nc")

@@ -147,3 +147,51 @@ def test_one_annotation_with_two_labels_is_an_error():
     table = pd.concat([CLEAN, CLEAN[:1].assign(label="dog")]).assign(annotation_id=[1, 2, 3, 4, 1])
     with pytest.raises(ValueError, match="another label"):
         dd.read_labels(table)
+
+
+def batch(answers):
+    forms = pd.DataFrame(answers).add_prefix("Answer.")
+    return forms.assign(HITId=forms.index // 2, WorkerId=forms.index % 2)
+
+
+@pytest.mark.parametrize("options", [["0.5", "1.5", "2.5"], ["U.S.", "U.K.", "U.A.E."]])
+def test_mturk_options_may_hold_dots(options):
+    ticks = {f"q.{name}": [name == given for given in options] for name in options}
+    assert dd.read_labels(batch(ticks))["label"].astype(str).tolist() == options
+
+
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [
+        ({"toxic_comment": list("ynyn"), "confidence": list("1231")}, "could be any of"),
+        ({"a.on": [True, False, False, False], "b.on": [False, True, False, False]}, "check boxes"),
+    ],
+)
+def test_mturk_answers_that_are_not_plainly_one_question_are_refused(answers, message):
+    with pytest.raises(ValueError, match=message):
+        dd.read_labels(batch(answers))
+
+
+def test_label_studio_remarks_and_imported_labels_are_not_the_answer():
+    flat = pd.DataFrame({"id": [1, 1, 2, 2, 3, 3], "annotator": [1, 2] * 3, "lead_time": 2.0})
+    flat = flat.assign(text=list("aabbcc"), topic=list("xxyyxx"), notes=["hard", "odd", *[""] * 4])
+    assert dd.read_labels(flat)["label"].tolist() == list("xxyyxx")
+    with pytest.raises(ValueError, match="any of 'topic', 'label'"):
+        dd.read_labels(flat.assign(label=list("ppppqq")))
+
+
+def test_a_column_is_never_guessed_among_several(tmp_path):
+    with pytest.raises(ValueError, match="any of 'answer', 'response'"):
+        dd.read_labels(CLEAN.rename(columns={"label": "response"}).assign(answer="cat"))
+    with pytest.raises(ValueError, match="no column 'task'"):
+        dd.read_labels(CLEAN.set_axis(["image", "annotator", "label", "id"], axis=1))
+    with pytest.raises(ValueError, match="cannot hold the task ids"):
+        read(tmp_path, "a.csv", "ann,bo,cy\n0,0,1\n1,1,1\n0,1,0\n", layout="wide")
+
+
+@pytest.mark.parametrize(
+    ("name", "per_second"), [("latencyMs", 1000), ("RTMS", 1000), ("items", 1)]
+)
+def test_a_name_can_say_milliseconds(name, per_second):
+    labels = dd.read_labels(CLEAN.rename(columns={"rt": name}), columns={"rt": name})
+    assert (labels["rt"] == CLEAN["rt"] / per_second).all()
