@@ -63,7 +63,9 @@ def _subject(fit: SubjectFit) -> Sections:
         formats = dict.fromkeys(summary, ".3g") | dict.fromkeys(["ess_bulk", "ess_tail"], ".0f")
         summaries.append(Rows(summary.rename_axis(columns=name), formats | {"r_hat": ".2f"}, None))
     drawn = plots.posterior(fit).viz["figure"].item().axes[0]
-    summaries.append(picture(drawn, f"The posterior under {fit.best}."))
+    summaries.append(
+        picture(drawn, f"The posterior under {fit.best}, with its mean and 89% interval.")
+    )
     return {
         CONCLUSION: [
             fit.conclusion,
@@ -82,9 +84,10 @@ def _subject(fit: SubjectFit) -> Sections:
 
 
 def _predictive(fit: SubjectFit, whose: str) -> list[Picture]:
+    against = f"against what the {fit.best} observer predicts."
     return [
-        picture(plots.distributions(fit), f"{whose}Confidence, signed by choice, and {fit.best}."),
-        picture(plots.psychometric(fit), f"{whose}The choices, and those of {fit.best}."),
+        picture(plots.distributions(fit), f"{whose}Confidence, signed by choice, {against}"),
+        picture(plots.psychometric(fit), f"{whose}The choices, {against}"),
     ]
 
 

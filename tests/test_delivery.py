@@ -1,6 +1,7 @@
 """What users are handed: the notebooks, the examples, and reports as a browser shows them."""
 
 import doctest
+import os
 import pkgutil
 import re
 import shutil
@@ -12,6 +13,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
+
+import bayesconf as bc
 
 pytestmark = pytest.mark.delivery
 
@@ -38,6 +41,8 @@ def test_notebook_runs_without_a_warning(path, tmp_path, monkeypatch):
 )
 def test_examples_run(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if "BAYESCONF_DATA" not in os.environ:  # Tests download nothing.
+        monkeypatch.setattr(bc.datasets, "bang2017", lambda: bc.simulate(subjects=3))
     namespace = {}
     for example in EXAMPLE.findall(path.read_text("utf-8")):
         exec(compile(example, path.name, "exec"), namespace)

@@ -78,9 +78,9 @@ def simplex(group: GroupFit | GroupComparison, observers: Any = None, *, ax: Any
             ax.plot(*ends.T, color=colour, linewidth=0.6, alpha=0.7)
             place = ends[0] + 0.06 * outward
             ax.text(*place, f"{share:.0%}", color=colour, fontsize=8, ha="center", va="center")
-        place = here[0], here[1] + (0.05 if corner == 2 else -0.06)
+        place = here[0], here[1] + (0.05 if corner == 2 else -0.13)
         ax.text(*place, f"all {plain(name)}", color=colour, weight="bold", ha="center", va="center")
-    ax.set(aspect="equal", xlim=(-0.2, 1.2), ylim=(-0.12, 0.97))
+    ax.set(aspect="equal", xlim=(-0.2, 1.2), ylim=(-0.18, 0.97))
     ax.set_title("Shares of the population (50, 80, 95% regions)", fontsize=10)
     ax.set_axis_off()
     return ax

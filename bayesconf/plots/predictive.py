@@ -74,7 +74,7 @@ def posterior(fit: SubjectFit, observer: str | None = None, **options: Any) -> A
     defaults = {
         "var_names": scalars,
         "backend": "matplotlib",
-        "visuals": {"dist": {"color": colours(fit.idata)[name]}},
+        "visuals": {"dist": {"color": colours(fit.idata)[name]}, "point_estimate_text": False},
         "figure_kwargs": {"figsize": (3 * min(len(scalars), 4), 2.4 * -(-len(scalars) // 4))},
     }
     return az.plot_dist(fit.idata[name], **(defaults | options))
