@@ -121,7 +121,10 @@ class Recovery(Result):
         """Yield the tables that stand behind the conclusion."""
         yield "Share of simulated people for whom each observer is best:"
         yield Rows(self.matrix, dict.fromkeys(self.matrix, ".2f"))
-        yield "Share of studies that find the true observer, by the number of people:"
+        yield (
+            "Share of studies that give the true observer a protected exceedance probability of "
+            f"{DECISIVE} or more, by the number of people:"
+        )
         yield Rows(self.power, dict.fromkeys(GROUP_SIZES, ".2f"))
         yield "Parameter recovery under the true observer:"
         yield Rows(self.parameters)
