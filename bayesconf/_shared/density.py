@@ -22,9 +22,9 @@ INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 
 
 def model_data(model: pm.Model) -> dict[str, Any]:
-    """Return the data and dimension lengths that a model holds now."""
+    """Return the data and dimension lengths that a model holds now, without copying them."""
     shared = [*model.data_vars, *model.dim_lengths.values()]
-    return {str(x.name): x.get_value() for x in shared if isinstance(x, SharedVariable)}
+    return {str(x.name): x.get_value(borrow=True) for x in shared if isinstance(x, SharedVariable)}
 
 
 def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:

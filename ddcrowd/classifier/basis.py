@@ -64,5 +64,7 @@ def choose_basis(crowd: Crowd, features: np.ndarray) -> Basis:
     weights = rotation.T @ pilot.weights / pilot.amplitude
     intercept = pilot.intercept + centre @ pilot.weights
     projection, centre = (pilot.amplitude * x @ rotation for x in (pilot.projection, centre))
-    batches = [kernel(batch) @ projection - centre for batch in kernel.batches(features)]
-    return Basis(kernel, projection, centre, np.concatenate(batches), weights, intercept)
+    values = np.empty((len(features), len(centre)))
+    for batch, piece in zip(kernel.batches(features), kernel.batches(values), strict=True):
+        np.subtract(kernel(batch) @ projection, centre, out=piece)
+    return Basis(kernel, projection, centre, values, weights, intercept)

@@ -54,7 +54,10 @@ def class_prior(crowd: Crowd, basis: Basis | None, start: Start) -> TensorVariab
     )
     amplitude = pm.LogNormal("amplitude", 0, 0.5, initval=1.0)
     intercept = basis.intercept if crowd.multiclass else np.append(0, basis.intercept)
-    latent = pm.Data("basis", basis.values) @ (amplitude * weights)
+    # This is by far the largest array, and ``pm.Data`` would copy it twice.
+    values = pm.Data("basis", basis.values[:2])
+    values.set_value(basis.values, borrow=True)
+    latent = values @ (amplitude * weights)
     return _log_softmax(crowd, _prevalence(crowd, intercept, 1.5) + latent)
 
 

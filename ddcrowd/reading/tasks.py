@@ -68,7 +68,8 @@ def read_gold(source: Gold, **options: Any) -> pd.Series:
 
 def positions(wanted: pd.Index, among: pd.Index, what: str) -> np.ndarray:
     """Return where each wanted id is, or -1. The id 7 matches the id "7", but not "007"."""
-    wanted, among = (pd.Index(_spelled(ids)) for ids in (wanted, among))
+    if not wanted.dtype.kind == among.dtype.kind == "i":
+        wanted, among = (pd.Index(_spelled(ids)) for ids in (wanted, among))
     if among.has_duplicates:
         twice = listing(among[among.duplicated()].unique(), 5)
         raise ValueError(f"{what} has more than one row for task {twice}. Keep one of each.")
