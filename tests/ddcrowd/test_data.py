@@ -25,7 +25,7 @@ def test_features_and_gold_are_matched_by_id(tmp_path):
     ("inputs", "message"),
     [
         ({"features": FEATURES.reset_index(drop=True)}, "no row for 1 labelled tasks: 3"),
-        ({"features": pd.concat([FEATURES, FEATURES[:1]])}, "more than one row for task '3'"),
+        ({"features": pd.concat([FEATURES, FEATURES[:1]])}, "more than one row for task 3"),
         ({"features": FEATURES.mask(FEATURES == 20)}, "'size' is missing for task 2"),
         ({"features": FEATURES.assign(colour="red")}, "'colour' is 'red'"),
         ({"gold": {7: "x"}}, "nobody labelled: 7"),
