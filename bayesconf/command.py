@@ -32,7 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--codes", **repeated, metavar="ROLE=A,B", help="what means 1 and 2 in target or choice")
     add("--missing", type=_values, default=[], metavar="A,B", help="as in --missing=-99,-1")
     add("--levels", type=_values, metavar="K|A,B,...", help="the number of levels, or their values")
-    add("--ranked", choices=["higher-is-easier", "higher-is-harder"], help="if strength is a rank")
+    add(
+        "--ranked",
+        type=lambda text: _values(text) if "," in text else text,
+        help="higher-is-easier, higher-is-harder, or labels from hardest to easiest: A,B,...",
+    )
     add("--signed-confidence", action="store_true", help="if the sign of confidence is the choice")
     add("--by", metavar="COLUMN", help="fit each condition of this column apart")
     add("--observers", type=_values, default="difference,max,bayes", help="also: weighted")
@@ -76,6 +80,11 @@ def _fit(arguments: argparse.Namespace) -> int:
         signed_confidence=arguments.signed_confidence,
         **{name: getattr(arguments, name) for name in console.FILE_OPTIONS},
     )
+    if trials.attrs.pop("unnamed"):
+        print(
+            "The file has no column 'subject', so it is fitted as one person. If it holds several, "
+            "name theirs with --column subject=NAME.\n"
+        )
     result = bayesconf.fit_group(
         trials,
         arguments.observers,

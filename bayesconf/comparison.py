@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from scipy import special
 
 from bayesconf._shared.display import Block, Printable, Rows
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import ID_NAME, Source, listing, read_table
+from bayesconf._shared.tables import ID_NAME, Source, Table, listing, read_table
 
 MEASURES = {"log_evidence": 1.0, "aic": -0.5, "bic": -0.5}
 MOST_MODELS = 200
@@ -53,6 +54,12 @@ class GroupComparison(Printable):
     attribution: pd.DataFrame
 
     @property
+    def winner(self) -> Any:
+        """The model whose protected exceedance probability is at least 0.95, or None."""
+        protected = self.table["protected_exceedance"]
+        return protected.idxmax() if protected.max() >= DECISIVE else None
+
+    @property
     def conclusion(self) -> str:
         """The comparison in plain words."""
         table = self.table.sort_values("frequency", ascending=False)
@@ -62,7 +69,7 @@ class GroupComparison(Printable):
         shares = ", ".join(f"{name} {share:.0%}" for name, share in table["frequency"].items())
         verdict = (
             f"The most common observer is {best}"
-            if top["protected_exceedance"] >= DECISIVE
+            if self.winner is not None
             else f"The data do not settle which observer is most common, though {best} leads"
         )
         return (
@@ -94,7 +101,7 @@ def compare_group(
     Parameters
     ----------
     log_evidence
-        Subjects by models, from any source. A column called ``subject`` is taken as the index.
+        Subjects by models, from any source. A column of subjects' ids is taken as the index.
     measure
         ``"aic"`` or ``"bic"`` to have such values converted, as −½ times each. Values that look
         like them are otherwise refused, unless this is ``"log_evidence"``.
@@ -133,8 +140,7 @@ def _numeric_table(source: Source, decimal: str | None) -> pd.DataFrame:
     source = pd.DataFrame(source) if isinstance(source, np.ndarray) else source
     table = read_table(source, decimal=decimal)
     frame = source if isinstance(source, pd.DataFrame) else table.frame
-    named = [x for x in frame if re.search(rf"{ID_NAME}|^$|^unnamed0$|^index$", header_key(x))]
-    ids = named[0] if named and named[0] == frame.columns[0] else table.find("subject")
+    ids = table.find("subject") or next((x for x in frame if _holds_ids(table, x)), None)
     labelled = ids is not None and ids in frame.columns
     models = frame.columns.drop(ids) if labelled else frame.columns
     if "log_evidence" in models:
@@ -155,12 +161,27 @@ def _numeric_table(source: Source, decimal: str | None) -> pd.DataFrame:
             "evidence under every model: refit that subject, or remove the row."
         )
     whole = (numbers % 1 == 0).all()
-    for model in models[whole & (numbers >= 0).all() & (numbers.nunique() == len(numbers))]:
-        if len(numbers) > 2 and not whole.all():
-            raise ValueError(f"Column {model!r} looks like ids, not evidence. Call it 'subject'.")
+    distinct = (numbers.nunique() == len(numbers)) & (len(numbers) > 2 and not whole.all())
+    counts = (numbers > 0).all() & (numbers < 0).all().any()
+    for model in models[whole & (numbers >= 0).all() & (distinct | counts)]:
+        raise ValueError(
+            f"Column {model!r} looks like ids or counts, not evidence. Call it 'subject', or "
+            "drop it."
+        )
     if labelled and (again := table.ids(ids).duplicated()).any():
         raise ValueError(f"{table.locate(ids, again)} again. Give each subject one row.")
-    return numbers.set_axis(pd.Index(table.ids(ids), name="subject") if labelled else frame.index)
+    index = pd.Index(table.ids(ids), name="subject") if labelled else frame.index
+    if totals := [x for x in index if header_key(x) in ("total", "sum", "mean", "average")]:
+        raise ValueError(f"The row {listing(totals)} would count as a subject. Remove it.")
+    return numbers.set_axis(index)
+
+
+def _holds_ids(table: Table, column: Any) -> bool:
+    """Tell a column of ids by its name, and from a model called "subjective" by its values."""
+    if not re.search(rf"{ID_NAME}|^$|^unnamed0$|^index$", header_key(column)):
+        return False
+    values = table.numbers(table.find(column), strict=False)
+    return not ((values < 0) | (values % 1 > 0)).any()
 
 
 def _as_log_evidence(frame: pd.DataFrame, measure: str | None) -> pd.DataFrame:

@@ -173,6 +173,11 @@ def _extra_arguments(function: Callable, role: str, names: list[str]) -> list[in
             f"The {role} function takes {arguments}. It must take two signals, and after them "
             f"only names among {names}. Give every other parameter a prior."
         )
+    if arguments[:2] in (["other", "chosen"], ["second", "first"]):
+        raise ValueError(
+            f"The {role} function takes {arguments[:2]}, but the signals are passed by position, "
+            f"as {arguments[1::-1]}. Swap the two."
+        )
     return [names.index(argument) for argument in arguments[2:]]
 
 

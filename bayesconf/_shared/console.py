@@ -93,11 +93,21 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
         _prepare_outputs(arguments)
         return arguments.action(arguments) or 0
     except (ValueError, OSError) as error:
-        print(f"{parser.prog}: error: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"{parser.prog}: error: {_one_line(error, arguments)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(f"{parser.prog}: interrupted", file=sys.stderr)
         return 130
+
+
+def _one_line(error: Exception, arguments: argparse.Namespace) -> str:
+    """Return a message on one line, with the options that stand for the arguments that it names."""
+    message = " ".join(str(error).split())
+    names = re.findall(r"\b([a-z_]+)=", message.replace("columns=", "column="))
+    options = [f"--{x.replace('_', '-')}" for x in dict.fromkeys(names) if x in arguments]
+    return message + (
+        f" In this command, see {' and '.join(options)} in --help." if options else ""
+    )
 
 
 def _prepare_outputs(arguments: argparse.Namespace) -> None:

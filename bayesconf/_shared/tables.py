@@ -16,7 +16,10 @@ type Source = pd.DataFrame | str | os.PathLike[str]
 #: What programs write for a missing value, in lower case. Ids are never compared with these.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."})
 #: What columns of people's ids are called, as ``header_key`` reduces it.
-ID_NAME = r"subj|particip|person|^(sub|s|p|pp|ppt|obs|observer)?(id|no|nr|num)$|^(sub|pp|ppt)$"
+ID_NAME = (
+    r"subj|particip|person|prolific|^(s|p)?(id|no|nr|num)$"
+    r"|^(sub|sbj|pp|ppn|ppt|vp|vpn|obs|observer|user|worker|respondent)(id|no|nr|num|code)?$"
+)
 WHOLE_NUMBER = r"(?:0|-?[1-9]\d{0,17})(?:[.,]0+)?"
 
 

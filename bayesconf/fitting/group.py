@@ -71,8 +71,14 @@ def fit_group(
     >>> group.evidence.shape
     (9, 4)
     """
-    settings = Settings(observers, **options)
+    settings = Settings.of(observers, options)
     study = checked_trials(trials, levels)
+    if study.attrs["unnamed"]:
+        raise ValueError(
+            "The trials have no column 'subject', so everyone would be fitted as one person. Name "
+            "it with read_trials(..., columns={'subject': ...}). If they are one person's, call "
+            "fit_subject, or add a constant 'subject' before reading them."
+        )
     column = None if by is None else Table(study).require(by, "Correct by=.")
     parts = {None: study} if column is None else _conditions(study, column)
     members = {condition: split_subjects(part) for condition, part in parts.items()}

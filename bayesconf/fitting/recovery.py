@@ -72,7 +72,7 @@ def recover(
     >>> recover(trials=240, subjects=2, transducer="linear", n_jobs=1).matrix.shape
     (3, 3)
     """
-    settings, fixed = Settings(observers, **options), dict(parameters or {})
+    settings, fixed = Settings.of(observers, options), dict(parameters or {})
     if settings.transducer == "auto":
         fixed.setdefault("exponent", 1.0)
     if (

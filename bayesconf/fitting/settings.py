@@ -1,8 +1,8 @@
 """The options of a fit, checked once and applied to each subject."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -52,6 +52,17 @@ class Settings:
             self.random_seed = int(np.random.default_rng().integers(2**32))
         if not isinstance(self.random_seed, int | np.integer) or self.random_seed < 0:
             raise ValueError(f"random_seed={self.random_seed!r} must be None or an integer from 0.")
+
+    @classmethod
+    def of(cls, observers: Any, options: dict[str, Any]) -> Self:
+        """Return the settings that a caller's keywords name."""
+        names = [field.name for field in fields(cls)]
+        if unknown := [name for name in options if name not in names]:
+            raise TypeError(
+                f"A fit has no option {listing(unknown)}, only {listing(names)}. Options for "
+                "reading a table go to read_trials."
+            )
+        return cls(observers, **options)
 
     def structures(self, design: Design, ranked: str | None) -> list[Structure]:
         """Return each observer's model structure for a design."""

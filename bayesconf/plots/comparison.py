@@ -9,7 +9,7 @@ from scipy.special import xlogy
 from bayesconf._shared.canvas import grid_axes, one_axes, plain
 from bayesconf._shared.tables import listing
 from bayesconf.comparison import GroupComparison
-from bayesconf.plots.style import colours
+from bayesconf.plots.style import colours, expect
 from bayesconf.results.group import GroupFit
 from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
@@ -25,6 +25,7 @@ def evidence(fit: SubjectFit | GroupFit, *, ax: Any = None) -> np.ndarray:
     Error bars are two Monte Carlo standard errors. A group's evidence is summed over its subjects.
     It takes two Axes.
     """
+    expect(fit, SubjectFit, GroupFit)
     if isinstance(fit, GroupFit):
         table, variance = fit.comparison.table, (fit.by_observer("standard_error") ** 2).sum()
     else:
@@ -51,6 +52,7 @@ def simplex(group: GroupFit | GroupComparison, observers: Any = None, *, ax: Any
     The regions hold 50, 80 and 95% of it. Of more than three observers, the most frequent are
     drawn unless ``observers`` names others, and the shares are then among those three.
     """
+    expect(group, GroupFit, GroupComparison)
     table = (group.comparison if isinstance(group, GroupFit) else group).table
     names = _three(table["alpha"], observers)
     alpha, ax = table.loc[names, "alpha"].to_numpy(), one_axes(ax, (4.8, 4.2))
@@ -92,6 +94,7 @@ def subjects(group: GroupFit, observers: Any = None, *, ax: Any = None) -> Any:
     ``observers`` are the baseline, the horizontal and the vertical one. Crosses are two standard
     errors, and a subject's colour is the best of the three.
     """
+    expect(group, GroupFit)
     names = _three(group.comparison.table["alpha"], observers)
     values, errors = (group.by_observer(x)[names] for x in ("log_evidence", "standard_error"))
     gain = values.sub(values[names[0]], axis=0)

@@ -10,7 +10,7 @@ from scipy.ndimage import zoom
 
 from bayesconf._shared.canvas import grid_axes, plain
 from bayesconf.design import MOST_GROUPS, strength_groups
-from bayesconf.plots.style import colours, signed_axis, signed_levels
+from bayesconf.plots.style import colours, expect, signed_axis, signed_levels
 from bayesconf.results.subject import SubjectFit
 
 #: The stored map of the signal plane is interpolated this many times finer.
@@ -23,6 +23,7 @@ def predictions(source: SubjectFit | Mapping[str, xr.DataArray], *, ax: Any = No
     ``source`` is a fit, or ``response_probabilities`` by observer. It takes one Axes for each
     strength, or for each group of strengths.
     """
+    expect(source, SubjectFit, Mapping)
     tables = _fitted(source) if isinstance(source, SubjectFit) else source
     first = next(iter(tables.values()))
     count, levels = first.sizes["strength"], first.sizes["confidence"]
@@ -47,6 +48,7 @@ def regions(fit: SubjectFit, *, ax: Any = None) -> np.ndarray:
     Darker is more confident, the heavy line parts the two choices, and the dots are the stimuli's
     mean signals. Parameters are at their posterior means. It takes one Axes for each observer.
     """
+    expect(fit, SubjectFit)
     axes = grid_axes(ax, 1, len(fit.idata), (3.2, 3.3)).ravel()
     for panel, (name, colour) in zip(axes, colours(fit.idata).items(), strict=True):
         stored = fit.regions.sel(observer=name)

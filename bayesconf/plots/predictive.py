@@ -9,7 +9,7 @@ import pandas as pd
 from bayesconf._shared.canvas import grid_axes, one_axes, plain
 from bayesconf._shared.tables import listing
 from bayesconf.design import strength_groups
-from bayesconf.plots.style import colours, signed_axis, signed_levels
+from bayesconf.plots.style import colours, expect, signed_axis, signed_levels
 from bayesconf.results.subject import SubjectFit
 
 BAND = (0.025, 0.975)
@@ -82,8 +82,7 @@ def posterior(fit: SubjectFit, observer: str | None = None, **options: Any) -> A
 
 def _responses(fit: SubjectFit, observer: str | None) -> tuple[str, np.ndarray, np.ndarray]:
     """Return the observer's name, the real responses, and the simulated ones by draw."""
-    if not isinstance(fit, SubjectFit):
-        raise TypeError("This figure shows one subject. Pass one of a group's subjects[...].")
+    expect(fit, SubjectFit)
     name = fit.best if observer is None else observer
     if name not in fit.idata:
         raise ValueError(f"The observer {name!r} was not fitted. Name one of {listing(fit.idata)}.")

@@ -1,4 +1,4 @@
-"""The colour of each observer, and the axis of signed confidence."""
+"""What the figures share: each observer's colour, an axis, and a check of what they are given."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +11,15 @@ from bayesconf._shared.canvas import PALETTE
 BUILT_IN = dict(zip(("difference", "max", "bayes", "weighted"), PALETTE, strict=False))
 #: For users' observers. Yellow is too faint for a line, and black is the data's.
 SPARE = (*PALETTE[4:6], "#882255", "#332288", "#999933")
+
+
+def expect(result: object, *kinds: type) -> None:
+    """Refuse a result that a figure cannot show."""
+    if not isinstance(result, kinds):
+        raise TypeError(
+            f"This figure shows a {kinds[0].__name__}, not a {type(result).__name__}. fit_group "
+            "returns a GroupFit, or one for each condition; its subjects[id] are SubjectFits."
+        )
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:

@@ -14,7 +14,13 @@ from bayesconf._shared.tables import listing
 from bayesconf.comparison import GroupComparison, compare_group
 from bayesconf.results.base import Result, left_out_notes, under
 from bayesconf.results.stacking import stack, unstack
-from bayesconf.results.subject import ONE_STRENGTH, SubjectFit, describe, psychometric_note
+from bayesconf.results.subject import (
+    AT_CHANCE,
+    ONE_STRENGTH,
+    SubjectFit,
+    describe,
+    psychometric_note,
+)
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 
@@ -87,8 +93,21 @@ class GroupFit(Result):
         poor = len(self._who(lambda fit: fit.misfit))
         caveat = f" For {poor} of them even the best describes the data poorly." if poor else ""
         return (
-            f"{self.comparison.conclusion} Among the {len(self.subjects)} people here, the best "
-            f"observer is {counts}.{caveat}"
+            f"{self._verdict()} Among the {len(self.subjects)} people here, the best observer is "
+            f"{counts}.{caveat}"
+        )
+
+    def _verdict(self) -> str:
+        """Name the commonest observer, unless people who may not have done the task decide it."""
+        guessers = self._who(lambda fit: fit.near_chance)
+        if len(guessers) == len(self.subjects):
+            return f"No observer can be named, as nobody is clearly above chance. {AT_CHANCE}"
+        others = compare_group(self.comparison.log_evidence.drop(guessers), measure="log_evidence")
+        if others.winner == self.comparison.winner:
+            return self.comparison.conclusion
+        return (
+            f"The answer depends on {_people(guessers)}, not clearly above chance. Leaving them "
+            f"out: {others.conclusion} With everyone: {self.comparison.conclusion}"
         )
 
     @property

@@ -24,6 +24,7 @@ ONE_STRENGTH = (
     "With one strength level, the Bayesian and Difference observers are the same model and cannot "
     "be told apart. Use at least two strengths."
 )
+AT_CHANCE = "Check that the choice column holds the answer given, and that the task was done."
 _TABLES = ("evidence", "diagnostics", "trials", "left_out")
 _GROUPS = ("posterior", "log_likelihood", "posterior_predictive", "observed_data", "constant_data")
 
@@ -100,6 +101,8 @@ class SubjectFit(Result):
         odds = ", ".join(f"{name} {probability:.2f}" for name, probability in ranked.items())
         if ranked.iloc[0] < SETTLED:
             verdict = f"These trials do not settle the observer, though {self.best} leads"
+        elif self.near_chance:
+            verdict = f"Accuracy is not clearly above chance, so do not rely on {self.best}'s lead"
         else:
             verdict = f"Of these observers, {self.best} explains this person's confidence best"
         caveat = " Even that observer describes the data poorly." if self.misfit else ""
@@ -136,7 +139,7 @@ class SubjectFit(Result):
         if self.psychometric_misfit:
             notes.append(psychometric_note("The choices", self.settings["transducer"]))
         if self.near_chance:
-            notes.append("Accuracy is not clearly above chance, where all observers behave alike.")
+            notes.append(f"Accuracy is not clearly above chance. {AT_CHANCE}")
         if chance_of_fall(self.trials, "strength") < 0.025:
             notes.append("Accuracy seems to fall with strength. Check that higher means easier.")
         if chance_of_fall(self.trials, "confidence") < 0.001:

@@ -1,8 +1,15 @@
 """Mistakes in coding that would otherwise give a confident, wrong answer."""
 
+import re
+from collections.abc import Collection
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr, ndtr
+
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import ID_NAME, Table
 
 #: Sound data trips a check this often. It is small because one study can hold 500 people.
 FALSE_ALARMS = 1e-4
@@ -10,6 +17,46 @@ REVERSED_SCALE = (
     "Accuracy falls as confidence rises. If low ratings mean sure, list the scale from least to "
     "most confident in levels=, as in [6, 5, 4, 3, 2, 1]."
 )
+#: What one person's stretches of trials are called, as ``header_key`` reduces it.
+_STRETCH = r"block|sess|cond|task|phase|part|day|date|time|type|level|diff|stim"
+
+
+def check_one_person(table: Table, used: Collection[Any]) -> None:
+    """Refuse a table without subjects if a column looks like people, by its name or its cells."""
+    for column, values in table.frame.drop(columns=list(used)).items():
+        cells, name = values.astype(str), header_key(column)
+        count = cells.nunique()
+        named = re.search(rf"{ID_NAME}|^name$|^runid$", name) and 1 < count <= len(cells) / 2
+        # Several words, each on one long run of rows, are what joined files of people look like.
+        runs = 2 < count == cells.ne(cells.shift()).sum() and cells.value_counts().min() >= 30
+        words = runs and pd.to_numeric(cells, errors="coerce").isna().all()
+        if named or (words and not re.search(_STRETCH, name)):
+            raise ValueError(
+                f"{table.name} has no column 'subject', but {column!r} looks like one. Name it "
+                "with columns={'subject': ...}, or add a constant 'subject' for one person."
+            )
+
+
+def check_unsigned(column: Any, ratings: pd.Series, choice: pd.Series) -> None:
+    """Refuse ratings that hold the choice too: by their sign, or by their side of the middle."""
+    numbers = pd.to_numeric(ratings, errors="coerce")[choice.notna()].dropna()
+    second = choice[numbers.index] == 2
+    sign = np.sign(numbers).replace(0, np.nan)
+    sides = (sign * (2 * second - 1)).dropna()
+    if sign.nunique() == 2 and len(sides) >= 12 and abs(sides.mean()) > 0.95:
+        raise ValueError(
+            f"The sign of column {column!r} follows the choice. If it is signed confidence, pass "
+            "signed_confidence=True."
+        )
+    if numbers.nunique() >= 4 and min(second.sum(), (~second).sum()) >= 20:
+        # How often a rating with choice 2 exceeds one with choice 1, less a half.
+        ranks = numbers.rank() / len(numbers)
+        if abs(ranks[second].mean() - ranks[~second].mean()) > 0.49:
+            raise ValueError(
+                f"The two choices have hardly a rating in common in column {column!r}. If its "
+                "scale runs from sure of one answer to sure of the other, subtract its middle so "
+                "that choice 1 is negative, and pass signed_confidence=True."
+            )
 
 
 def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
@@ -20,7 +67,8 @@ def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
         raise ValueError(
             f"The choice matches the target on only {correct.mean():.0%} of trials, so "
             f"{names['target']!r} and {names['choice']!r} seem coded in opposite senses. Say which "
-            "codes belong together, as in codes={'target': (1, 2), 'choice': (2, 1)}."
+            "codes belong together, as in codes={'target': (1, 2), 'choice': (2, 1)}. With a "
+            "signed strength give only the choice's, starting with the answer to a negative one."
         )
     steps = trials["strength"].groupby(trials["subject"]).diff().dropna()
     if len(steps) > 50 and (steps > 0).all() and (trials["strength"] % 1 == 0).all():

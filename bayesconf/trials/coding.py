@@ -86,12 +86,25 @@ def _strengths(table: Table, column: Any, ranked: Ranked, missing: list[Any]) ->
         if (unknown := labels.notna() & ~labels.isin([*order, *missing])).any():
             raise ValueError(f"{table.locate(column, unknown)}, which is not listed in ranked=.")
         return labels.map(order).astype(float)
+    if table.numbers(column, strict=False).isna().all() and not table.blank(column).all():
+        raise ValueError(
+            f"{table.locate(column, ~table.blank(column))}, and no numbers. If these are labels of "
+            "difficulty, list them from hardest to easiest in ranked=."
+        )
     # Twelve digits, so that 0.5 − 0.3 and 0.7 − 0.5 are one strength.
     strength = table.numbers(column).map(lambda value: float(f"{value:.12g}"))
     # A code for a missing rating, such as 9 or −1, may well be a real strength too.
     rest = strength[~strength.isin(missing)]
     outside = (strength.abs() > 2 * rest.abs().max()) | ((strength < 0) & ~(rest < 0).any())
-    return strength.mask(strength.isin(missing) & outside)
+    strength = strength.mask(strength.isin(missing) & outside)
+    nines = strength.abs().isin((99, 999, 9999))
+    largest = strength[~nines].abs().max()
+    if largest > 0 and (suspect := nines & (strength.abs() > 10 * largest)).any():
+        raise ValueError(
+            f"{table.locate(column, suspect)}, far beyond the other strengths. If it stands for a "
+            "missing one, list it in missing=. If it is real, rescale the column."
+        )
+    return strength
 
 
 def _targets(

@@ -1,6 +1,5 @@
 """``read_trials``: a lab's table in, one clean row for each answered trial out."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -11,9 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import ID_NAME, Source, Table, listing, read_table
-from bayesconf.trials.checks import FALSE_ALARMS, REVERSED_SCALE, chance_of_fall, check_sense
+from bayesconf._shared.tables import Source, Table, listing, read_table
+from bayesconf.trials.checks import (
+    FALSE_ALARMS,
+    REVERSED_SCALE,
+    chance_of_fall,
+    check_one_person,
+    check_sense,
+    check_unsigned,
+)
 from bayesconf.trials.coding import (
     RANKINGS,
     Codes,
@@ -24,7 +29,7 @@ from bayesconf.trials.coding import (
     tokens,
     unanswered,
 )
-from bayesconf.trials.scale import Levels, read_scale
+from bayesconf.trials.scale import Levels, is_listed, read_scale, scale_rule
 
 COLUMNS = ["subject", "target", "strength", "choice", "confidence"]
 #: Other names for each column: those of the Confidence Database and of statConfR.
@@ -144,6 +149,8 @@ def clean_trials(
         and levels != known.get("levels")
     ):
         table = replace(table, frame=table.frame.assign(confidence=table.frame["slider"]))
+    if is_listed(levels) and known.get("scale") == scale_rule(map(token, _listed(levels))):
+        levels = None  # The ratings were put on this very scale when they were first read.
     if isinstance(missing, Mapping):
         raise ValueError("missing= takes a list of codes, such as [-99], for all columns.")
     missing = [token(code) for code in _listed(missing)]
@@ -164,7 +171,7 @@ def clean_trials(
         choice, ratings = _unsign(table, roles["confidence"], ratings)
     else:
         choice = read_choices(table, roles, target, target_codes, codes, missing)
-        _refuse_signed(roles["confidence"], ratings, choice)
+        check_unsigned(roles["confidence"], ratings, choice)
     reasons[table.frame.index] = np.select(
         [choice.isna(), ratings.isna(), target.isna() | strength.isna()],
         ["no choice", "no confidence", "no target or strength"],
@@ -196,9 +203,11 @@ def clean_trials(
     used = [roles[role] for role in COLUMNS if role in roles]
     trials = pd.concat([trials, _other_columns(table, [*used, *trials])], axis=1)
     trials = trials.reset_index(drop=True)
+    same_scale = known.get("levels") == count and not is_listed(levels)
     trials.attrs = {
         "levels": count,
-        "scale": known["scale"] if known.get("levels") == count and "scale" in known else rule,
+        "scale": known.get("scale", rule) if same_scale else rule,
+        "unnamed": "subject" not in roles or (known.get("unnamed", False) and {*everyone} == {1}),
         "ranked": (ranked if isinstance(ranked, str | None) else RANKINGS[0])
         or known.get("ranked"),
         "left_out": _tally(reasons, everyone, known.get("left_out", {})),
@@ -223,15 +232,13 @@ def _roles(
         values = table.numbers(roles["target"], strict=False)
         if values.abs().nunique() > 2 and (values < 0).any():
             roles["strength"] = roles["target"]
-    for column in () if "subject" in roles else table.frame.columns:
-        if (
-            re.search(ID_NAME, header_key(column))
-            and 1 < table.text(column).nunique() <= len(table.frame) / 2
-        ):
-            raise ValueError(
-                f"{table.name} has no column 'subject', but {column!r} looks like one. Name it "
-                "with columns={'subject': ...}, or add a constant 'subject' for one person."
-            )
+    if table.separator and table.frame.shape[1] == 1:
+        raise ValueError(
+            f"{table.name} has the one column {listing(table.frame.columns)}. If its cells are "
+            "parted by spaces or another character, give that in separator=."
+        )
+    if "subject" not in roles:
+        check_one_person(table, roles.values())
     needed = ["strength", "confidence", *["choice"] * (not signed_confidence)]
     for role in needed:
         if role not in roles and not (role == "choice" and "correct" in roles):
@@ -265,16 +272,6 @@ def _unsign(table: Table, column: Any, ratings: pd.Series) -> tuple[pd.Series, p
     if not (signed < 0).any():
         raise ValueError(f"Column {column!r} has no negative value. Leave out signed_confidence=.")
     return np.sign(signed).map({-1: 1, 1: 2}), signed.abs().where(signed != 0)
-
-
-def _refuse_signed(column: Any, ratings: pd.Series, choice: pd.Series) -> None:
-    sign = np.sign(pd.to_numeric(ratings, errors="coerce")).replace(0, np.nan)
-    sides = (sign * (2 * choice - 3)).dropna()
-    if sign.nunique() == 2 and len(sides) >= 12 and abs(sides.mean()) > 0.95:
-        raise ValueError(
-            f"The sign of column {column!r} follows the choice. If it is signed confidence, pass "
-            "signed_confidence=True."
-        )
 
 
 def _other_columns(table: Table, taken: list[Any]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """From the ratings that people gave to the levels 1 to K of a confidence scale."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 import pandas as pd
@@ -22,20 +22,20 @@ def read_scale(
     table: Table, column: Any, ratings: pd.Series, subject: pd.Series, levels: Levels
 ) -> tuple[pd.Series, int, str]:
     """Return each rating's level, the number of levels, and the rule in words."""
-    if levels is not None and not isinstance(levels, int | float | np.number):
+    if is_listed(levels):
         scale = [token(value) for value in levels]
         if len(set(scale)) < check_levels(len(scale)):
             raise ValueError(f"levels={levels!r} must name each value of the scale once.")
         return _place(table, column, ratings, scale)
-    if levels is not None:
-        check_levels(int(levels))
+    count = None if levels is None else check_levels(int(cast(float, levels)))
     if (words := ratings.map(lambda rating: isinstance(rating, str))).any():
         raise ValueError(f"{table.locate(column, words)}, which is not a number. {_REMEDY}")
 
     ratings = ratings.astype(float)
     values = np.sort(ratings.unique())
-    declared = None if levels is None else list(map(float, range(1, int(levels) + 1)))
-    if declared and (len(values) <= max(MOST_UNDECLARED, len(declared) + 1)):
+    declared = list(map(float, range(1, (count or 0) + 1)))
+    # A few values too many are mistakes, and not a finer scale to be binned.
+    if declared and len(values) <= max(2 * len(declared), 11):
         return _place(table, column, ratings, declared)
     if len(suspects := _codes_among(ratings)):
         raise ValueError(
@@ -43,18 +43,28 @@ def read_scale(
             f"{listing(np.setdiff1d(values, suspects))}, so {listing(suspects)} may stand for "
             f"missing confidence. {_REMEDY}"
         )
-    if len(values) <= MOST_UNDECLARED:
+    if not declared and len(values) <= MOST_UNDECLARED:
         return _place(table, column, ratings, _whole_scale(values))
     if ratings.groupby(subject).diff().dropna().gt(0).all():
         raise ValueError(
             f"Column {column!r} rises on every trial, like a trial number or an id. Name the "
             "ratings with columns={'confidence': ...}."
         )
-    bins = SLIDER_BINS if levels is None else int(levels)
+    bins = count or SLIDER_BINS
     by_subject = ratings.groupby(subject)
     level = ((by_subject.rank() - 0.5) / by_subject.transform("size") * bins).astype(int) + 1
     rule = f"a slider, cut at each person's quantiles into {bins} levels, with ties kept together"
     return level, bins, rule
+
+
+def is_listed(levels: Levels) -> TypeGuard[Sequence[Any]]:
+    """Return whether ``levels`` lists a scale's values, and does not count them."""
+    return levels is not None and not isinstance(levels, int | float | np.number)
+
+
+def scale_rule(scale: Iterable[Any]) -> str:
+    """Return how a result records a scale of these values."""
+    return f"the ratings {listing(scale, MOST_LEVELS)}"
 
 
 def check_levels(count: int) -> int:
@@ -76,7 +86,7 @@ def _place(
             f"{table.locate(column, level.isna())}, which is outside the confidence scale "
             f"{listing(scale, 12)}. {_REMEDY}"
         )
-    return level.astype(int), len(scale), f"the ratings {listing(scale, MOST_LEVELS)}"
+    return level.astype(int), len(scale), scale_rule(scale)
 
 
 def _codes_among(ratings: pd.Series) -> np.ndarray:

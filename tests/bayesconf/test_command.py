@@ -19,6 +19,16 @@ def test_fit_prints_and_writes_what_the_library_gives(study, group, tmp_path, ca
     assert set(table["subject"]) == {"007", "'=1+1", "<b>$x_$"}
 
 
+def test_one_person_with_named_difficulties(study, tmp_path, capsys):
+    trials = study[:240].drop(columns="subject")
+    trials["strength"] = trials["strength"].rank(method="dense").map(dict(enumerate("dcba", 1)))
+    trials.to_csv(tmp_path / "one.csv", index=False)
+    command = ["fit", str(tmp_path / "one.csv"), "--jobs", "1", "--observers", "max"]
+    assert main(command) == 1 and "see --ranked" in capsys.readouterr().err
+    assert main([*command, "--ranked", "d,c,b,a"]) == 0
+    assert "fitted as one person" in capsys.readouterr().out
+
+
 def test_the_demo_finds_the_observer_that_it_simulated(capsys):
     assert main(["demo"]) == 0
     assert "The most common observer is max" in " ".join(capsys.readouterr().out.split())

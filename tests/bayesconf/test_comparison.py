@@ -85,6 +85,17 @@ def test_ids_are_never_a_model(name):
         compare_group(pd.concat([values, values]).reset_index(names=name))
 
 
+def test_only_models_are_compared_and_only_subjects_counted():
+    values = pd.DataFrame({"subjective": [-100.0, -120, -90], "b": [-105.0, -128, -96]})
+    result = compare_group(values.assign(participant=[4, 5, 6]))
+    assert list(result.log_evidence) == ["subjective", "b"]
+    assert list(result.log_evidence.index) == [4, 5, 6]
+    with pytest.raises(ValueError, match="'n_trials' looks like ids or counts"):
+        compare_group(values.assign(n_trials=480))
+    with pytest.raises(ValueError, match="'Total' would count as a subject"):
+        compare_group(pd.concat([values, values.sum().to_frame("Total").T]))
+
+
 def test_a_missing_value_is_named():
     values = random_evidence(4)
     values.loc[2, "b"] = np.nan

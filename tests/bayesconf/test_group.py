@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import joblib
 import pandas as pd
 import pytest
@@ -61,6 +63,24 @@ def test_a_failure_is_named_and_loses_nobody_else(study, group):
     assert "left out: 5 (no confidence: 5)" in result.notes[-1]
     kept = ("<b>$x_$", "max")
     assert result.evidence["log_evidence"][kept] == group.evidence["log_evidence"][kept]
+
+
+def test_people_who_hold_one_key_do_not_name_the_winner(tmp_path):
+    trials = bc.simulate("difference", subjects=12, trials=160, levels=4)
+    trials["subject"] = "id-" + trials["subject"].astype(str)
+    trials.loc[trials["subject"] != "id-9", "choice"] = 1
+    group = bc.fit_group(trials, ["difference", "max"], tolerance=0.2, n_jobs=1)
+    assert group.comparison.winner == "max"
+    assert group.conclusion.startswith("The answer depends on 11 subjects")
+    assert "do not rely on" in group.subjects["id-1"].conclusion
+    assert "id-1" not in group.report(tmp_path / "group.html", pseudonyms=True).read_text()
+    held = replace(group, subjects={x: y for x, y in group.subjects.items() if x != "id-9"})
+    assert held.conclusion.startswith("No observer can be named")
+
+
+def test_reading_options_are_sent_to_the_reader(study):
+    with pytest.raises(TypeError, match=r"no option 'missing'.*read_trials"):
+        bc.fit_group(study, missing=[0])
 
 
 def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, monkeypatch):

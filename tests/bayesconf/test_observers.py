@@ -42,6 +42,7 @@ def test_the_fingerprint_follows_closures_and_priors():
     [
         ({"name": "max"}, "cannot be called"),
         ({"confidence": lambda a, b, gain: a}, "gain"),
+        ({"confidence": lambda other, chosen: chosen}, "Swap the two"),
         ({"confidence": lambda a, b: np.log(a)}, "gives NaN"),
         ({"confidence": lambda a, b: pm.math.abs(a)}, "cannot compile"),
         ({"priors": {"sigma": pm.Normal.dist()}}, "already uses"),

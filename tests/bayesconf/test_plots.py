@@ -74,3 +74,12 @@ def test_pseudonyms_leave_no_id(group, tmp_path):
     text = re.sub(r'src="data:[^"]*"', "", page)
     assert "P3" in text and not any(one in text for one in (">007<", "subject 007", "=1+1", "$x_"))
     assert not plt.get_fignums()
+
+
+def test_a_figure_names_the_result_that_it_takes(fit, group):
+    for plot in (bc.plots.regions, bc.plots.predictions, bc.plots.distributions):
+        with pytest.raises(TypeError, match="shows a SubjectFit, not a GroupFit"):
+            plot(group)
+    for plot in (bc.plots.simplex, bc.plots.subjects):
+        with pytest.raises(TypeError, match="shows a GroupFit, not a SubjectFit"):
+            plot(fit)

@@ -124,7 +124,8 @@ def one(column, value):
         (one("confidence", 0), {"levels": 6}, "outside the confidence scale"),
         (one("confidence", "sure"), {}, "not a number"),
         (one("choice", 3), {}, "'choice' holds '3'"),
-        (one("strength", -99), {}, "cannot be negative"),
+        (one("strength", -1), {}, "cannot be negative"),
+        (one("strength", -99), {}, "far beyond the other strengths"),
         (one("strength", "high"), {}, "not a finite number"),
         (one("subject", None), {}, "'subject' is empty on row 5"),
         (lambda x: x.assign(choice=x["choice"] - 1), {}, "codes="),
@@ -137,6 +138,16 @@ def one(column, value):
             {},
             "signed_confidence=True",
         ),
+        (lambda x: x.rename(columns={"subject": "PROLIFIC_PID"}), {}, "PID' looks like one"),
+        (
+            lambda x: x.drop(columns="subject").assign(Kürzel=np.repeat(list("wxyz"), 80)),
+            {},
+            "'Kürzel' looks like one",
+        ),
+        (one("strength", 999), {}, "'999' on row 5.*missing="),
+        (lambda x: x.assign(strength=np.where(x.strength > 0.05, "easy", "hard")), {}, "ranked="),
+        (lambda x: x.assign(confidence=6.5 + (x.confidence - 0.5) * sign(x.choice)), {}, "middle"),
+        (lambda x: x.assign(confidence=50 - 8 * x.confidence * sign(x.choice)), {}, "middle"),
         (lambda x: x, {"levels": 5000}, "limits are 2 and 50"),
         (lambda x: x, {"columns": {"strength": "Coh"}}, "no column 'Coh'"),
         (lambda x: x, {"where": {"subject": 9}}, "leaves no trials"),
@@ -160,6 +171,40 @@ def test_unanswered_trials_are_counted(clean):
         "not selected by where=": {"2": 10},
     }
     assert bc.read_trials(trials).attrs == trials.attrs
+
+
+def test_one_person_needs_no_id_but_a_group_does(clean):
+    table = bare(clean).drop(columns="subject")
+    table = table.assign(Block=np.repeat(list("abcd"), 80), path=[[0, 1]] * 320)
+    trials = bc.read_trials(table)
+    assert set(trials["subject"]) == {1}
+    for source in (table, trials, pd.concat([trials, trials])):
+        with pytest.raises(ValueError, match="fitted as one person"):
+            bc.fit_group(source)
+    assert not bc.read_trials(trials.assign(subject=clean["subject"])).attrs["unnamed"]
+
+
+def test_a_file_parted_by_spaces_asks_for_its_separator(clean, tmp_path):
+    clean.to_csv(tmp_path / "trials.txt", sep=" ", index=False)
+    with pytest.raises(ValueError, match="separator="):
+        bc.read_trials(tmp_path / "trials.txt")
+    pd.testing.assert_frame_equal(bc.read_trials(tmp_path / "trials.txt", separator=" "), clean)
+
+
+@pytest.mark.filterwarnings("ignore:Accuracy falls as confidence rises")
+def test_a_listed_scale_is_applied_once(clean):
+    backwards, levels = bare(clean).assign(confidence=7 - clean["confidence"]), [6, 5, 4, 3, 2, 1]
+    for first in (levels, None):
+        trials = bc.read_trials(bc.read_trials(backwards, levels=first), levels=levels)
+        assert trials["confidence"].equals(clean["confidence"])
+        assert trials.attrs["scale"] == "the ratings 6, 5, 4, 3, 2, 1"
+
+
+def test_a_slider_in_steps_is_binned_when_asked(clean):
+    steps = 5 * (3 * clean["confidence"] + np.arange(320) % 3)
+    trials = bc.read_trials(bare(clean).assign(confidence=steps), levels=4)
+    assert trials.attrs["levels"] == 4 and set(trials["confidence"]) == {1, 2, 3, 4}
+    assert trials["slider"].equals(steps.astype(float))
 
 
 def test_zero_strength_needs_no_target(clean):
