@@ -152,7 +152,8 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
         features=None if features is None else _match_features(features, tasks, notes),
         notes=notes,
     )
-    _check_gold(crowd)
+    if known is not None:
+        _check_gold(crowd)
     return crowd
 
 

@@ -100,6 +100,8 @@ class GroupFit(Result):
     def _verdict(self) -> str:
         """Name the commonest observer, unless people who may not have done the task decide it."""
         guessers = self._who(lambda fit: fit.near_chance)
+        if not guessers:
+            return self.comparison.conclusion
         if len(guessers) == len(self.subjects):
             return f"No observer can be named, as nobody is clearly above chance. {AT_CHANCE}"
         others = compare_group(self.comparison.log_evidence.drop(guessers), measure="log_evidence")

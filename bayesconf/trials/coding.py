@@ -19,6 +19,8 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 _CORRECT = {1.0: 1.0, "correct": 1.0, 0.0: 0.0, "incorrect": 0.0}
 #: A value half way between the two codes is taken for no answer only if it is this rare.
 RARE = 0.15
+#: The usual codes for a missing number, with either sign.
+NINES = (99, 999, 9999)
 
 
 def token(value: Any) -> float | str:
@@ -97,7 +99,7 @@ def _strengths(table: Table, column: Any, ranked: Ranked, missing: list[Any]) ->
     rest = strength[~strength.isin(missing)]
     outside = (strength.abs() > 2 * rest.abs().max()) | ((strength < 0) & ~(rest < 0).any())
     strength = strength.mask(strength.isin(missing) & outside)
-    nines = strength.abs().isin((99, 999, 9999))
+    nines = strength.abs().isin(NINES)
     largest = strength[~nines].abs().max()
     if largest > 0 and (suspect := nines & (strength.abs() > 10 * largest)).any():
         raise ValueError(

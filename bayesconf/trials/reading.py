@@ -149,7 +149,7 @@ def clean_trials(
         and levels != known.get("levels")
     ):
         table = replace(table, frame=table.frame.assign(confidence=table.frame["slider"]))
-    if is_listed(levels) and known.get("scale") == scale_rule(map(token, _listed(levels))):
+    if is_listed(levels) and known.get("scale") == scale_rule(map(token, levels)):
         levels = None  # The ratings were put on this very scale when they were first read.
     if isinstance(missing, Mapping):
         raise ValueError("missing= takes a list of codes, such as [-99], for all columns.")

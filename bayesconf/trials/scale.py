@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.tables import Table, listing
-from bayesconf.trials.coding import RARE, token
+from bayesconf.trials.coding import NINES, RARE, token
 
 type Levels = int | Sequence[Any] | None
 
@@ -100,7 +100,7 @@ def _codes_among(ratings: pd.Series) -> np.ndarray:
         if stray or (not balanced and (not slider or len(negative) <= 4)):
             return negative
     if len(values) < 3:
-        return values[np.isin(np.abs(values), (99, 999, 9999))]
+        return values[np.isin(np.abs(values), NINES)]
     if not slider and 0 < share[values % 1 != 0].sum() < 0.01:
         return values[values % 1 != 0]
     if values[:2].tolist() == [0, 1] and not slider and share[0] < min(0.02, share[1] / 10):
