@@ -17,7 +17,7 @@ import xarray as xr
 type PathLike = str | os.PathLike[str]
 
 #: Raise this with any change to what a result stores, and migrate older files on loading.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: Arrays smaller than this gain nothing from compression.
 COMPRESS_FROM = 2_000
 
