@@ -4,6 +4,7 @@ import argparse
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import bayesconf
@@ -24,22 +25,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     fit = commands.add_parser("fit", help="fit every subject of a table, and compare observers")
     fit.set_defaults(action=_fit)
-    fit.add_argument("file", help="trials as CSV, TSV, Excel or Parquet")
-    console.add_file_options(fit)
+    console.add_file_options(fit, "trials as CSV, TSV, Excel, Parquet or JSON")
     repeated: dict[str, Any] = {"type": console.pair, "action": "append", "default": []}
     add = fit.add_argument
     add("--where", **repeated, metavar="COLUMN=A,B", help="keep only these rows; may be repeated")
     add("--codes", **repeated, metavar="ROLE=A,B", help="what means 1 and 2 in target or choice")
-    add("--missing", type=_values, default=[], metavar="A,B", help="as in --missing=-99,-1")
-    add("--levels", type=_values, metavar="K|A,B,...", help="the number of levels, or their values")
+    add("--screens", **repeated, metavar="COLUMN=A,B", help="the rows of the choice and the rating")
+    add(
+        "--levels",
+        type=console.values,
+        metavar="K|A,B,...",
+        help="the number of levels, or their values",
+    )
     add(
         "--ranked",
-        type=lambda text: _values(text) if "," in text else text,
+        type=lambda text: console.values(text) if "," in text else text,
         help="higher-is-easier, higher-is-harder, or labels from hardest to easiest: A,B,...",
     )
     add("--signed-confidence", action="store_true", help="if the sign of confidence is the choice")
     add("--by", metavar="COLUMN", help="fit each condition of this column apart")
-    add("--observers", type=_values, default="difference,max,bayes", help="also: weighted")
+    add("--observers", type=console.values, default="difference,max,bayes", help="also: weighted")
     add("--transducer", choices=["auto", "linear", "power", "free"], default="auto")
     add("--metacognitive-noise", action="store_true", help="give every observer such noise")
     add("--likelihood", choices=["auto", "exact", "simulation"], default="auto")
@@ -53,10 +58,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return console.run(parser, argv)
 
 
-def _values(text: str) -> list[str]:
-    return [value.strip() for value in text.split(",")]
-
-
 def _demo(arguments: argparse.Namespace) -> int:
     print("Simulating the paper's design: 10 people who follow max, with 480 trials each.")
     print("The first run compiles the models, which takes a minute or so.\n", flush=True)
@@ -65,28 +66,29 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 
 def _fit(arguments: argparse.Namespace) -> int:
+    from bayesconf.trials.reading import read_study
+
     levels = arguments.levels
     where: dict[str, list[str]] = {}
     for column, values in arguments.where:
-        where.setdefault(column, []).extend(_values(values))
-    trials = bayesconf.read_trials(
-        arguments.file,
-        dict(arguments.column),
+        where.setdefault(column, []).extend(console.values(values))
+    study = read_study(
         where=where,
-        codes={role: _values(values) for role, values in arguments.codes},
-        missing=arguments.missing,
+        codes={role: console.values(values) for role, values in arguments.codes},
+        screens={column: console.values(values) for column, values in arguments.screens},
         levels=int(levels[0]) if levels and len(levels) == 1 and levels[0].isdigit() else levels,
         ranked=arguments.ranked,
         signed_confidence=arguments.signed_confidence,
-        **{name: getattr(arguments, name) for name in console.FILE_OPTIONS},
+        by=[arguments.by] if arguments.by else [],
+        **console.reading_options(arguments),
     )
-    if trials.attrs.pop("unnamed"):
+    if not study.named:
         print(
             "The file has no column 'subject', so it is fitted as one person. If it holds several, "
             "name theirs with --column subject=NAME.\n"
         )
     result = bayesconf.fit_group(
-        trials,
+        replace(study, named=True),
         arguments.observers,
         by=arguments.by,
         n_jobs=arguments.jobs,

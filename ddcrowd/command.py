@@ -1,7 +1,8 @@
 """The ``ddcrowd`` command. Imports wait until they are needed, so ``--help`` answers at once."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import ddcrowd
@@ -16,13 +17,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     fit = commands.add_parser("fit", help="fit a file of labels")
-    fit.add_argument("file", type=Path, help="task, worker, label and optionally rt; or an export")
+    console.add_file_options(fit, "task, worker, label and optionally rt; or an export")
     fit.add_argument("--features", type=Path, metavar="FILE", help="task, then a column a feature")
     fit.add_argument("--gold", type=Path, metavar="FILE", help="task and its known label")
-    fit.add_argument("--layout", default="auto", help="long, wide, mturk, label-studio or toloka")
-    fit.add_argument("--time-unit", choices=["s", "ms"], help="of the times (default: s)")
+    for name in ("features", "gold"):
+        fit.add_argument(f"--{name}-sheet", metavar="SHEET", help="if it is not that of --sheet")
+    fit.add_argument(
+        "--layout",
+        default="auto",
+        help="long, wide, wide-by-worker, mturk, label-studio, toloka or prodigy",
+    )
+    fit.add_argument("--time-unit", choices=["s", "ms", "mixed"], help="of the times (default: s)")
     fit.add_argument("--case-sensitive", action="store_true", help="'A' and 'a' are two classes")
-    console.add_file_options(fit)
     fit.set_defaults(action=_fit)
 
     demo = commands.add_parser("demo", help="fit a simulated crowd, and compare with the truth")
@@ -42,23 +48,31 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fit(arguments: argparse.Namespace) -> None:
-    names = ("layout", "time_unit", "case_sensitive", *console.FILE_OPTIONS)
-    options = {name: getattr(arguments, name) for name in names}
-    inputs = {
-        path.resolve() for path in (arguments.file, arguments.features, arguments.gold) if path
-    }
-    tables = [arguments.csv / f"{name}.csv" for name in _tables()] if arguments.csv else []
-    for path in filter(None, [arguments.out, arguments.report, *tables]):
-        if path.resolve() in inputs:
-            raise ValueError(f"{path} is an input file. Write to another path.")
-    labels = ddcrowd.read_labels(arguments.file, columns=dict(arguments.column), **options)
-
+    from ddcrowd.reading.labels import read_votes
     from ddcrowd.reading.tasks import read_features, read_gold
 
-    shared = {"encoding": arguments.encoding, "decimal": arguments.decimal}
-    features = read_features(arguments.features, **shared) if arguments.features else None
-    gold = read_gold(arguments.gold, **shared) if arguments.gold else None
-    _run(arguments, labels, features, gold)
+    for name in _tables() if arguments.csv else ():
+        console.spare_the_inputs(arguments, arguments.csv / f"{name}.csv")
+    options = {name: getattr(arguments, name) for name in ("layout", "time_unit", "case_sensitive")}
+    votes = read_votes(**console.reading_options(arguments), **options)
+    features = _beside(arguments, "features", read_features)
+    _run(arguments, votes, features, _beside(arguments, "gold", read_gold))
+
+
+def _beside(arguments: argparse.Namespace, name: str, read: Callable[..., object]) -> object:
+    """Read the gold or the features, with the file options that suit that file."""
+    if (path := getattr(arguments, name)) is None:
+        return None
+    sheet = getattr(arguments, f"{name}_sheet")
+    own = {"encoding": arguments.encoding, "decimal": arguments.decimal, "sheet": sheet}
+    try:
+        return read(
+            path, **own | {"sheet": sheet or arguments.sheet}, separator=arguments.separator
+        )
+    except ValueError as error:
+        with suppress(ValueError):  # The sheet or the separator may be the labels' alone.
+            return read(path, **own)
+        raise ValueError(f"--{name}: {error}") from error
 
 
 def _demo(arguments: argparse.Namespace) -> None:
@@ -85,8 +99,10 @@ def _run(
     fit = ddcrowd.fit_crowd(
         labels, features, gold, arguments.method, arguments.seed, max_steps=arguments.max_steps
     )
-    console.write_outputs(arguments, fit, {name: getattr(fit, name) for name in _tables()})
-    print(fit.summary(most=200))
+    try:
+        print(fit.summary(most=200))
+    finally:  # A closed pipe must not cost the files, nor a full disk the printed result.
+        console.write_outputs(arguments, fit, {name: getattr(fit, name) for name in _tables()})
     return fit
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, logit, softmax
 
-from bayesconf._shared.tables import Source, listing
-from ddcrowd.reading.labels import read_labels
-from ddcrowd.reading.layouts import NO_ANSWER
+from bayesconf._shared.tables import Source, listing, number_ids
+from ddcrowd.reading.labels import Votes, read_votes
+from ddcrowd.reading.matrix import NO_ANSWER
 from ddcrowd.reading.tasks import Gold, class_positions, positions, read_features, read_gold
 
 #: What is refused, because it would need more than a few gigabytes.
@@ -37,12 +37,18 @@ class Crowd:
     tasks, workers, classes : Index
         The user's own values.
     task, worker, label, rt : (vote,)
+    confidence : (vote,)
+        On the table's own scale, or the place of an ordered category; NaN where there is none.
     weight : (vote,)
         One over the number of times that this worker labelled this task.
     gold : (task,)
         The known class, or -1.
     features : DataFrame or None
         In the order of ``tasks``.
+    ordered : bool
+        Whether the labels were an ordered categorical, whose order ``classes`` then has.
+    left_out : int
+        How many rows of the table are not votes.
     notes : list of str
         What was left out or changed on the way here.
     """
@@ -54,9 +60,12 @@ class Crowd:
     worker: np.ndarray
     label: np.ndarray
     rt: np.ndarray
+    confidence: np.ndarray
     weight: np.ndarray
     gold: np.ndarray
     features: pd.DataFrame | None
+    ordered: bool
+    left_out: int
     notes: list[str]
 
     @property
@@ -105,16 +114,21 @@ class Crowd:
         return logit((right + TYPICAL_ACCURACY * TYPICAL_WEIGHT) / (asked + TYPICAL_WEIGHT))
 
 
-def prepare(labels: Source, features: Source | None = None, gold: Gold | None = None) -> Crowd:
+def prepare(
+    labels: Source | Votes, features: Source | None = None, gold: Gold | None = None
+) -> Crowd:
     """Read and check the inputs of a fit. The order of their rows makes no difference."""
-    votes = read_labels(labels)
-    notes = [
-        f"{count:,} {'row was' if count == 1 else 'rows were'} left out: {reason}."
-        for reason, count in votes.attrs["left_out"].items()
-    ] + votes.attrs["notes"]
-    task, tasks = pd.factorize(votes["task"], sort=True)
-    worker, workers = pd.factorize(votes["worker"], sort=True)
+    read = read_votes(labels)
+    votes, notes = read.table, read.account
+    if "question" in votes and len(questions := votes["question"].unique()) > 1:
+        raise ValueError(
+            f"The labels answer {len(questions)} questions ({listing(questions)}), and a fit takes "
+            "one. Fit each with by='question'; or if they are one question, remove that column."
+        )
+    task, tasks = number_ids(votes["task"])
+    worker, workers = number_ids(votes["worker"])
     known = None if gold is None else _without_unknowns(read_gold(gold), votes["label"])
+    known = _with_control_tasks(known, votes, notes)
     classes = _classes(votes["label"], known, notes)
     _refuse_beyond_limits(
         {
@@ -127,12 +141,13 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
     )
     label = classes.get_indexer(np.asarray(votes["label"]))
     rt = votes["rt"].to_numpy() if "rt" in votes else np.full(len(votes), np.nan)
+    confidence = _confidence(votes)
     pair = task * len(workers) + worker
     order = np.argsort(pair)
     repeats = np.diff(np.flatnonzero(np.diff(pair[order], prepend=-1, append=-1)))
 
     if (again := len(votes) - len(repeats)) > 0:
-        order = np.lexsort((rt, pair * len(classes) + label))
+        order = np.lexsort((confidence, rt, pair * len(classes) + label))
         notes.append(f"{again:,} labels repeat a worker and task; repeats share one vote.")
     if np.isfinite(rt).any() and (median := np.nanmedian(rt)) > SUSPICIOUSLY_SLOW:
         notes.append(
@@ -147,14 +162,40 @@ def prepare(labels: Source, features: Source | None = None, gold: Gold | None = 
         worker=worker[order].astype(np.int32),
         label=label[order].astype(np.int32),
         rt=rt[order],
+        confidence=confidence[order],
         weight=np.repeat(1 / repeats, repeats),
         gold=_match_gold(known, tasks, classes, notes),
         features=None if features is None else _match_features(features, tasks, notes),
+        ordered=bool(getattr(votes["label"].dtype, "ordered", False)),
+        left_out=sum(read.left_out.values()),
         notes=notes,
     )
     if known is not None:
         _check_gold(crowd)
     return crowd
+
+
+def _confidence(votes: pd.DataFrame) -> np.ndarray:
+    ratings = votes.get("confidence", pd.Series(np.nan, votes.index))
+    if isinstance(ratings.dtype, pd.CategoricalDtype):
+        ratings = ratings.cat.codes.where(ratings.notna())
+    return ratings.to_numpy(float)
+
+
+def _with_control_tasks(
+    gold: pd.Series | None, votes: pd.DataFrame, notes: list[str]
+) -> pd.Series | None:
+    """Add the table's own known labels to the gold that was given, which comes first."""
+    if "known_label" not in votes or votes["known_label"].isna().all():
+        return gold
+    rows = votes.dropna(subset="known_label").drop_duplicates("task")
+    control = _without_unknowns(rows.set_index("task")["known_label"], votes["label"])
+    if gold is not None:
+        control = control[positions(control.index, gold.index.unique(), "gold") < 0]
+    if control.empty:
+        return gold
+    notes.append(f"The known labels of {len(control):,} control tasks are used as gold.")
+    return pd.concat([control] if gold is None else [gold, control]).infer_objects()
 
 
 def _refuse_beyond_limits(sizes: dict[str, int]) -> None:
@@ -184,6 +225,8 @@ def _classes(labels: pd.Series, gold: pd.Series | None, notes: list[str]) -> pd.
             )
         if len(unseen):
             notes.append(f"gold has the labels {listing(unseen)}, which no worker gave.")
+            if getattr(labels.dtype, "ordered", False):
+                raise ValueError(f"{notes[-1]} Give them a place among the ordered categories.")
             classes = classes.union(unseen.infer_objects())
     if len(classes) == 1:
         only = classes.tolist()[0]
@@ -225,7 +268,7 @@ def _match_gold(
     known = np.full(len(tasks), -1, dtype=np.int32)
     if gold is None or gold.empty:
         return known
-    gold = gold[~pd.MultiIndex.from_arrays([gold.index, gold]).duplicated()]
+    gold = gold[~pd.DataFrame({"task": gold.index, "label": gold.array}).duplicated().to_numpy()]
     row = positions(tasks, gold.index, "gold")
     known[row >= 0] = class_positions(gold, classes)[row[row >= 0]]
     if len(strangers := gold.index.delete(row[row >= 0])):
@@ -255,4 +298,9 @@ def _match_features(source: Source, tasks: pd.Index, notes: list[str]) -> pd.Dat
             f"features has {len(spare):,} tasks that nobody labelled ({listing(spare, 3)}); "
             "predict gives them labels."
         )
-    return features.iloc[row].set_axis(tasks)
+    features = features.iloc[row].set_axis(tasks)
+    # Scaled to unit variance, the rounding error of a constant would count as a feature.
+    low, high = features.min(), features.max()
+    size = np.maximum(-low, high)
+    constant = (high - low <= 1e-12 * size) | ((size < 1e-14) & (features == 0).any())
+    return features.mask(np.broadcast_to(constant, features.shape), low, axis=1)

@@ -8,14 +8,16 @@ import io
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FILE_OPTIONS = ("encoding", "sheet", "separator", "decimal")
+FILE_OPTIONS = ("encoding", "sheet", "separator", "decimal", "header")
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -26,8 +28,14 @@ def pair(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
-    """Add ``--column`` and the options in ``FILE_OPTIONS``."""
+def values(text: str) -> list[str]:
+    """Parse an option's A,B,C."""
+    return [value.strip() for value in text.split(",")]
+
+
+def add_file_options(parser: argparse.ArgumentParser, holding: str) -> None:
+    """Add the files to read, and the options that ``reading_options`` collects."""
+    parser.add_argument("file", nargs="+", help=f"{holding}: files, a folder or a pattern")
     parser.add_argument(
         "--column",
         "--columns",
@@ -35,7 +43,14 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ROLE=NAME",
-        help="the file's name for a column; may be repeated",
+        help="the file's name for a column, or nothing if it has none; may be repeated",
+    )
+    parser.add_argument(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="[COLUMN=]A,B",
+        help="codes for no answer, as in --missing=-99,-1; may be repeated",
     )
     parser.add_argument("--encoding", help="of a text file (default: UTF-8)")
     parser.add_argument("--sheet", help="of a workbook that has several tables")
@@ -45,6 +60,27 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
         help="between cells (default: found from the header)",
     )
     parser.add_argument("--decimal", choices=[".", ","], help="mark, where it is unclear")
+    parser.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether there is one, if unclear"
+    )
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the arguments that both readers take."""
+    columns: dict[str, Any] = {}
+    for role, name in arguments.column:  # A role that is given again has several columns.
+        columns.setdefault(role, []).append(name or None)
+    codes: dict[str, list[str]] = {}
+    for text in arguments.missing:
+        column, _, listed = text.rpartition("=")
+        codes.setdefault(column.strip(), []).extend(values(listed))
+    if "" in codes and len(codes) > 1:
+        raise ValueError("Give a column with every --missing, or with none.")
+    return {
+        "source": arguments.file if len(arguments.file) > 1 else arguments.file[0],
+        "columns": {role: names if len(names) > 1 else names[0] for role, names in columns.items()},
+        "missing": codes.get("", codes) or None,
+    } | {name: getattr(arguments, name) for name in FILE_OPTIONS}
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -59,14 +95,38 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 def write_outputs(
     arguments: argparse.Namespace, result: Any, tables: Mapping[str, "pd.DataFrame"]
 ) -> None:
-    """Save, tabulate and report a result as the options ask."""
+    """Save, tabulate and report a result as the options ask. One failure costs no other file."""
+    writers: dict[Path, Callable[[Path], object]] = {}
     if arguments.out:
-        result.save(arguments.out)
-    if arguments.csv:
-        for name, table in tables.items():
-            write_csv(table, _spare_the_input(arguments, arguments.csv / f"{name}.csv"))
+        writers[arguments.out] = result.save
+    for name, table in tables.items() if arguments.csv else ():
+        writers[arguments.csv / f"{name}.csv"] = partial(write_csv, table)
     if arguments.report:
-        result.report(arguments.report, pseudonyms=arguments.pseudonyms)
+        writers[arguments.report] = partial(result.report, pseudonyms=arguments.pseudonyms)
+    failures = {}
+    for path, write in writers.items():
+        try:
+            write(spare_the_inputs(arguments, path))
+        except (OSError, ValueError) as error:
+            failures[path] = error
+    if failures:
+        first, *others = failures
+        also = f" Nor could {', '.join(map(str, others))}." if others else ""
+        kept = ", ".join(str(path) for path in writers if path not in failures)
+        raise OSError(
+            f"{failures[first]}{also}" + (f" These were written: {kept}." if kept else "")
+        )
+
+
+def spare_the_inputs(arguments: argparse.Namespace, path: Path) -> Path:
+    """Return a path to write to, unless it is a folder or a file that the command reads."""
+    from bayesconf._shared.files import find_files
+
+    given = [*getattr(arguments, "file", []), *map(vars(arguments).get, ("gold", "features"))]
+    inputs = (file for one in filter(None, given) for file in find_files(Path(one).expanduser()))
+    if path.is_dir() or (path.exists() and any(map(path.samefile, inputs))):
+        raise ValueError(f"{path} is a folder or an input file. Write to another path.")
+    return path
 
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
@@ -91,7 +151,11 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _prepare_outputs(arguments)
-        return arguments.action(arguments) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(  # type: ignore[assignment]
+                f"{parser.prog}: warning: {message}", file=sys.stderr
+            )
+            return arguments.action(arguments) or 0
     except (ValueError, OSError) as error:
         print(f"{parser.prog}: error: {_one_line(error, arguments)}", file=sys.stderr)
         return 1
@@ -115,15 +179,8 @@ def _prepare_outputs(arguments: argparse.Namespace) -> None:
     files = [path for name in ("out", "report") if (path := getattr(arguments, name, None))]
     if len({path.resolve() for path in files}) < len(files):
         raise ValueError("--out and --report name the same file. Give each its own.")
-    folders = [_spare_the_input(arguments, path).parent for path in files]
+    folders = [spare_the_inputs(arguments, path).parent for path in files]
     for folder in filter(None, [*folders, getattr(arguments, "csv", None)]):
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise PermissionError(f"{folder} cannot be written to. Choose another folder.")
-
-
-def _spare_the_input(arguments: argparse.Namespace, path: Path) -> Path:
-    source = getattr(arguments, "file", None)
-    if path.is_dir() or (source and path.resolve() == Path(source).resolve()):
-        raise ValueError(f"{path} is a folder or the input file. Write to another path.")
-    return path

@@ -1,7 +1,9 @@
-"""From a CSV, TSV, Excel or Parquet file to a frame of its cells, found below any title."""
+"""From a path to files, and from each to a frame of its cells, found below any title."""
 
 import csv
+import glob
 import io
+import json
 import re
 from collections.abc import Collection, Iterable
 from itertools import islice
@@ -16,6 +18,9 @@ TITLE_ROWS = 50
 #: Exports hold whole documents in a cell; the csv module stops at 128 kB unless told.
 LONGEST_CELL = 2**27
 
+#: The files of a folder that are read.
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq", ".json", ".jsonl")
+
 type Rows = dict[int, list[str]]
 
 
@@ -24,10 +29,30 @@ def header_key(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
+def find_files(path: Path) -> list[Path]:
+    """Return the file at a path, the tables in a folder, or the files that a pattern matches."""
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [
+            file
+            for file in path.iterdir()
+            if file.suffix.lower() in SUFFIXES and not re.match(r"\.|~\$|(?i:readme)", file.name)
+        ]
+        absent = f"The folder {path} holds no table. For its subfolders, give '{path}/*/*.csv'."
+    else:
+        found = list(map(Path, glob.glob(str(path), recursive=True)))
+        absent = f"There is no file {path}. Check the path."
+    if not (files := sorted(file for file in found if file.is_file())):
+        raise FileNotFoundError(absent)
+    return files
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     """Return a file's text, which is UTF-8 unless an encoding is named."""
     try:
-        return path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+        # Files that were joined end to end have a byte-order mark each.
+        return path.read_text(encoding=encoding or "utf-8").replace("\ufeff", "")
     except UnicodeError as error:
         raise ValueError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Name its encoding, such as "
@@ -38,7 +63,11 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 
 def read_delimited(
-    path: Path, headers: Collection[str], encoding: str | None, separator: str | None
+    path: Path,
+    headers: Collection[str],
+    encoding: str | None,
+    separator: str | None,
+    header: bool | None,
 ) -> tuple[pd.DataFrame, str]:
     """Return the cells of a text file, indexed by line, and the separator between them."""
     text = read_text(path, encoding)
@@ -68,10 +97,12 @@ def read_delimited(
         rows[line], line = row, reader.line_num + 1
     if rows and text.count('"') % 2 and any("\n" in cell for cell in rows[max(rows)]):
         raise ValueError(f"{path.name}: the quote on line {max(rows)} never closes. Close it.")
-    return _below_header(rows, headers, path.name), separator
+    return _below_header(rows, headers, path.name, header), separator
 
 
-def read_excel(path: Path, headers: Collection[str], sheet: str | int | None) -> pd.DataFrame:
+def read_excel(
+    path: Path, headers: Collection[str], sheet: str | int | None, header: bool | None
+) -> pd.DataFrame:
     """Return the cells of the one sheet of a workbook that holds the table, indexed by row."""
     try:
         book = pd.read_excel(
@@ -92,7 +123,7 @@ def read_excel(path: Path, headers: Collection[str], sheet: str | int | None) ->
         raise ValueError(
             f"{path.name} has the sheets {list(sheets)}. Say which one holds the table with sheet=."
         )
-    return _below_header(sheets[names[0]], headers, path.name)
+    return _below_header(sheets[names[0]], headers, path.name, header)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -103,10 +134,47 @@ def read_parquet(path: Path) -> pd.DataFrame:
         raise ValueError(f"{path.name} is not a whole Parquet file. Export it again.") from error
 
 
+def read_records(path: Path, encoding: str | None) -> pd.DataFrame:
+    """Return the records of a JSON or JSON Lines file, from 1. Nested values stay JSON text."""
+    text = read_text(path, encoding)
+    if path.suffix.lower() != ".json":
+        text = "[" + ",\n".join(filter(str.strip, text.split("\n"))) + "]"
+    try:
+        records = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{path.name} is not whole JSON ({error}). Export it again; or if it has a record on "
+            "each line, end its name in .jsonl."
+        ) from error
+    if isinstance(records, dict) and len(records) == 1:  # As in {"trials": [...]}.
+        (records,) = records.values()
+    if not (records and isinstance(records, list) and all(isinstance(x, dict) for x in records)):
+        raise ValueError(
+            f"{path.name} is not a list of records. Export it again, as one or as CSV."
+        )
+    return records_frame(records)
+
+
+def records_frame(records: list[dict[str, object]]) -> pd.DataFrame:
+    """Return a row for each record, numbered from 1, with lists and mappings as JSON text."""
+    cells = [
+        {name: json.dumps(x) if isinstance(x, dict | list) else x for name, x in record.items()}
+        for record in records
+    ]
+    return pd.DataFrame(cells, range(1, len(cells) + 1), dtype=object)
+
+
 def _swallows_rows(row: list[str], separator: str) -> bool:
     """Return whether a cell of several lines holds what look like whole rows of the table."""
     inside = [line for cell in row for line in cell.split("\n")[1:-1]]
     return bool(inside) and all(line.count(separator) == len(row) - 1 > 0 for line in inside)
+
+
+def _is_like_the_rest(row: list[str], body: Rows) -> bool:
+    """Return whether a row holds only what later rows do, but for an id in its first cell."""
+    later = {cell for cells in islice(body.values(), 1000) for cell in cells} | {""}
+    repeats = len(set(row[1:])) < len(row[1:])
+    return later.issuperset(row[1:]) and (repeats or (row[0] != "" and row[0] in later))
 
 
 def _known(row: list[str], headers: Collection[str]) -> int:
@@ -117,11 +185,19 @@ def _most_known(rows: Iterable[list[str]], headers: Collection[str]) -> int:
     return max((_known(row, headers) for row in islice(rows, TITLE_ROWS)), default=0)
 
 
-def _below_header(rows: Rows, headers: Collection[str], name: str) -> pd.DataFrame:
-    """Find the header, and return the rows under it that hold anything."""
+def _below_header(
+    rows: Rows, headers: Collection[str], name: str, headed: bool | None
+) -> pd.DataFrame:
+    """Find the header, and return the rows under it that hold anything.
+
+    The columns of a table that is not ``headed`` are numbered from 1.
+    """
     rows = {line: cells for line, row in rows.items() if any(cells := [c.strip() for c in row])}
     if not rows:
         raise ValueError(f"{name} is empty. It needs a header and one row for each observation.")
+    if headed is False:
+        frame = pd.DataFrame(rows.values(), index=list(rows), dtype=str).fillna("")
+        return frame.set_axis(range(1, frame.shape[1] + 1), axis=1)
     top = dict(islice(rows.items(), TITLE_ROWS))
     known = _most_known(top.values(), headers)
     filled = {line: sum(map(bool, row)) for line, row in top.items()}
@@ -133,7 +209,18 @@ def _below_header(rows: Rows, headers: Collection[str], name: str) -> pd.DataFra
     header = rows[first]
     width = max(place for place, cell in enumerate(header, 1) if cell)
     body = {line: row for line, row in rows.items() if line > first and row != header}
+    if headed is None and known < 2 and _is_like_the_rest(header[:width], body):
+        raise ValueError(
+            f"{name} seems to have no header: line {first} is like the rows below it. Add one, or "
+            "give header=False to number the columns from 1; if it is one, give header=True."
+        )
+    names = set(header)
     for line, row in body.items():
+        if known > 1 and row[0] in names and names.issuperset(row) and len(set(row)) > 2:
+            raise ValueError(
+                f"{name}: line {line} is another header, with other columns or another order. "
+                "Give the files that were joined here as a folder or a list."
+            )
         if any(row[width:]):
             raise ValueError(
                 f"{name}: line {line} has more cells than the {width} of the header. Quote cells "

@@ -1,5 +1,6 @@
 """Results as one netCDF file: written whole or not at all, versioned, and free of pickles."""
 
+import io
 import json
 import os
 import secrets
@@ -10,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import h5netcdf  # noqa: F401 (Imported here, so that a fault in it is not blamed on a file.)
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -34,6 +36,11 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(target)
+    except OSError as error:
+        raise type(error)(
+            f"{target} could not be written: {error.strerror or error}. Make room, or write "
+            "elsewhere."
+        ) from error
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -57,8 +64,11 @@ def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[st
         }
         for node in tree.subtree
     }
+    # HDF5 crashes the process when a write to disk fails, so it is given only memory.
+    image = io.BytesIO()
+    tree.to_netcdf(image, engine="h5netcdf", encoding=encoding)
     with replacing(path) as scratch:
-        tree.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
+        scratch.write_bytes(image.getvalue())
 
 
 def load_tree(path: PathLike, package: str) -> tuple[xr.DataTree, str, dict[str, Any]]:
@@ -67,10 +77,12 @@ def load_tree(path: PathLike, package: str) -> tuple[xr.DataTree, str, dict[str,
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
     damaged = f"{path.name} is damaged or is not a saved result. Restore it from a copy, or refit."
+    image = io.BytesIO(path.read_bytes())
     try:
-        tree = xr.load_datatree(path, engine="h5netcdf", phony_dims="sort")
-    except Exception as error:  # HDF5 reports damage through many exception types.
-        raise ValueError(damaged) from error
+        with xr.open_datatree(image, engine="h5netcdf", phony_dims="sort") as opened:
+            tree = opened.load()
+    except (OSError, LookupError, RuntimeError, ValueError) as error:  # How HDF5 reports damage.
+        raise ValueError(f"{damaged} The cause: {error}") from error
     if not {"kind", "format_version", "settings", "checksum"} <= tree.attrs.keys():
         raise ValueError(damaged)
     if int(tree.attrs["format_version"]) > FORMAT_VERSION:
@@ -132,7 +144,12 @@ def _restore(stored: Any) -> pd.Series:
     if "pandas_dtype" not in stored.attrs:
         return pd.Series(stored.to_numpy())
     cells = json.loads(f"[{','.join(stored.to_numpy())}]")
-    return pd.Series(cells, dtype=object).astype(stored.attrs["pandas_dtype"])
+    return pd.Series(map(_hashable, cells), dtype=object).astype(stored.attrs["pandas_dtype"])
+
+
+def _hashable(cell: Any) -> Any:
+    """Return an id that JSON made a list as the tuple that it was."""
+    return tuple(map(_hashable, cell)) if isinstance(cell, list) else cell
 
 
 def _checksum(tree: xr.DataTree) -> str:

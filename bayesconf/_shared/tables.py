@@ -1,7 +1,8 @@
 """A user's table, with its columns found by name and its cells read as text, ids or numbers."""
 
+import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,9 +10,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files import header_key, read_delimited, read_excel, read_parquet
+from bayesconf._shared.files import (
+    find_files,
+    header_key,
+    read_delimited,
+    read_excel,
+    read_parquet,
+    read_records,
+)
 
-type Source = pd.DataFrame | str | os.PathLike[str]
+type Source = pd.DataFrame | str | os.PathLike[str] | Sequence[Source]
+#: Codes for no answer: a list for every column, or a list for each of some roles or columns.
+type Missing = Iterable[Any] | Mapping[str, Any] | None
 
 #: What programs write for a missing value, in lower case. Ids are never compared with these.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."})
@@ -32,6 +42,14 @@ class Table:
     row_word: str = "row"
     separator: str | None = None
     decimal: str | None = None
+    path: Path | None = None
+    #: The tables that were joined into this one. Its index numbers their rows from 0.
+    parts: tuple["Table", ...] = ()
+
+    @property
+    def typed(self) -> bool:
+        """Whether the cells have types of their own, as in a DataFrame, and are not a file's."""
+        return self.row_word == "row"
 
     def find(self, *names: object) -> Any:
         """Return the first of these columns that is there, whatever its letter case, or None."""
@@ -58,33 +76,64 @@ class Table:
         return column
 
     def roles(
-        self, aliases: Mapping[str, Sequence[str]], columns: Mapping[str, Any] | None
+        self,
+        aliases: Mapping[str, Sequence[str]],
+        columns: Mapping[str, Any] | None,
+        able: Callable[[str, Any], bool] = lambda role, column: True,
     ) -> dict[str, Any]:
         """Return the column that plays each role: the one in ``columns``, or else an alias.
 
-        Roles that no column plays are left out.
+        Among several, those that are ``able`` to play it come first, and then the one of its own
+        name. Roles that no column plays, or that ``columns`` gives as None, are left out.
         """
-        found = {}
-        for role, name in (columns or {}).items():
+        found, columns = {}, columns or {}
+        for role, name in columns.items():
             if role not in aliases:
                 raise ValueError(
                     f"columns= has the key {role!r}. Its keys are {listing(aliases, 20)}, and "
                     "its values are the names in your table."
                 )
-            found[role] = self.require(name, f"Correct columns={{{role!r}: ...}}.")
+            if name is not None:
+                found[role] = self.require(name, f"Correct columns={{{role!r}: ...}}.")
         named = list(found.values())
         for role, names in aliases.items():
-            # A column that was named for one role is not taken for another by its alias.
-            free = [x for x in map(self.find, (role, *names)) if x not in (None, *named)]
-            if role in found or not free:
+            if role in columns:
                 continue
-            if len(set(free)) > 1 and free[0] != self.find(role):
+            # A column that was named for one role is not taken for another by its alias.
+            present = dict.fromkeys(map(self.find, (role, *names)))
+            free = [x for x in present if x not in (None, *named)]
+            if len(free) > 1:
+                free = [x for x in free if able(role, x)] or free
+            if len(free) > 1 and free[0] != self.find(role):
                 raise ValueError(
-                    f"The {role} in {self.name} could be any of {listing(dict.fromkeys(free))}. "
+                    f"The {role} in {self.name} could be any of {listing(free)}. "
                     f"Say which with columns={{{role!r}: ...}}."
                 )
-            found[role] = free[0]
+            if free:
+                found[role] = free[0]
         return found
+
+    def codes(self, missing: Missing, roles: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """Return by role the codes that ``missing`` gives to one role, or to its column."""
+        by_role: dict[str, list[Any]] = {}
+        for name, codes in missing.items() if isinstance(missing, Mapping) else ():
+            column = roles.get(name, self.find(name))
+            played = [name] if name in roles else [x for x in roles if roles[x] == column]
+            if not played:
+                raise ValueError(
+                    f"missing= has the key {name!r}. Its keys are {listing(roles)}, or the names "
+                    "of their columns."
+                )
+            for role in played:
+                by_role.setdefault(role, []).extend(as_list(codes))
+        return by_role
+
+    def assign(self, columns: Mapping[Any, Any]) -> Self:
+        """Return the table with these columns added or replaced."""
+        frame = self.frame.copy(deep=False)
+        for name, values in columns.items():
+            frame[name] = values
+        return replace(self, frame=frame)
 
     def rows(self, keep: Any) -> Self:
         """Return the table with only the rows that a boolean mask keeps."""
@@ -109,7 +158,7 @@ class Table:
         return text.isin([cell for cell in text.unique() if cell.casefold() in MISSING])
 
     def ids(self, column: Any) -> pd.Series:
-        """Return a column of ids: integers if all are written as such, and else as typed."""
+        """Return a column of ids. A file's are integers if all are written so, or else text."""
         values = self.frame[column]
         if values.dtype.kind in "iufM" and not values.hasnans:
             whole = values.dtype.kind != "M" and ((values % 1 == 0) & (values.abs() < 2**63)).all()
@@ -117,9 +166,14 @@ class Table:
         text = self.text(column)
         if (text == "").any():
             raise ValueError(f"{self.locate(column, text == '')}. Fill it in, or remove the row.")
+        if self.typed:
+            values = values.astype(object)
+            # Tables that were read apart and joined may hold one id both as 7 and as "7".
+            words = {x for x in values.unique() if isinstance(x, str)}
+            twins = [x for x in values.unique() if x not in words and _spell(x) in words]
+            return (values.mask(values.isin(twins), text) if twins else values).infer_objects()
         distinct = pd.Series(text.unique(), dtype=object)
-        typed_as_text = self.row_word == "row" and pd.api.types.is_string_dtype(values)
-        if not typed_as_text and distinct.str.fullmatch(WHOLE_NUMBER).all():
+        if distinct.str.fullmatch(WHOLE_NUMBER).all():
             whole = {cell: int(cell.replace(",", ".").split(".")[0]) for cell in distinct}
             if len(set(whole.values())) == len(whole):
                 return text.map(whole).astype(np.int64)
@@ -150,8 +204,15 @@ class Table:
         """Begin a message about the first cell of a column that a mask marks."""
         place = int(np.argmax(np.asarray(wrong)))
         value = _spell(self.frame[column].iloc[place])
-        where = f"{self.row_word} {self.frame.index[place]} of {self.name}"
+        where = self._place(self.frame.index[place])
         return f"Column {column!r} {f'holds {value!r}' if value else 'is empty'} on {where}"
+
+    def _place(self, row: Any) -> str:
+        for part in self.parts:
+            if row < len(part.frame):
+                return part._place(part.frame.index[row])
+            row -= len(part.frame)
+        return f"{self.row_word} {row} of {self.name}"
 
     def _with_decimal_point(self, cells: pd.Series, column: Any) -> pd.Series:
         numeric = cells[cells.str.fullmatch(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")]
@@ -179,7 +240,12 @@ class Table:
         return cells.str.replace(grouping, "").str.replace(decimal, ".")
 
 
-def read_table(
+def read_table(source: Source, headers: Iterable[object] = (), **options: Any) -> Table:
+    """Open what `read_tables` does, as one table."""
+    return join(read_tables(source, headers, **options))
+
+
+def read_tables(
     source: Source,
     headers: Iterable[object] = (),
     *,
@@ -187,33 +253,91 @@ def read_table(
     sheet: str | int | None = None,
     separator: str | None = None,
     decimal: str | None = None,
-) -> Table:
-    """Open a DataFrame, or a CSV, TSV, Excel or Parquet file.
+    header: bool | None = None,
+) -> list[Table]:
+    """Open a DataFrame, a file, the files of a folder or a pattern, or a list of any of these.
 
     ``headers`` are names that the header may hold. They tell it from a title above it, and the
     separator from other punctuation. A DataFrame is never changed.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal={decimal!r} must be '.' or ','.")
-    if isinstance(source, pd.DataFrame):
-        return Table(_with_named_index(source), decimal=decimal)
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"Expected a DataFrame or a file's path, not {type(source).__name__}.")
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}. Check the path.")
     keys = {header_key(header) for header in headers}
-    match path.suffix.lower():
-        case ".parquet" | ".pq":
-            return Table(_with_named_index(read_parquet(path)), path.name, decimal=decimal)
-        case ".xlsx" | ".xlsm":
-            return Table(read_excel(path, keys, sheet), path.name, "sheet row", decimal=decimal)
-        case ".gz" | ".zip" | ".bz2" | ".xz":
-            raise ValueError(f"{path.name} is compressed. Unpack it first.")
-        case ".xls" | ".ods" | ".numbers" | ".mat" | ".sav" | ".rds" | ".rdata":
-            raise ValueError(f"{path.suffix} files are not read. Save {path.name} as CSV or .xlsx.")
-    frame, separator = read_delimited(path, keys, encoding, separator)
-    return Table(frame, path.name, "line", separator, decimal)
+    sources = _sources(source)
+    paths = [one.absolute() for one in sources if isinstance(one, Path)]
+    if len(set(paths)) < len(paths):
+        twice = next(path for path in paths if paths.count(path) > 1)
+        raise ValueError(f"{twice} is given twice. Give each file once.")
+    home = os.path.commonpath([path.parent for path in paths]) if paths else ""
+    tables = []
+    for place, one in enumerate(sources, 1):
+        if isinstance(one, pd.DataFrame):
+            table = Table(_with_named_index(one))
+            name = table.name if len(sources) == 1 else f"table {place}"
+        else:
+            table = replace(_open(one, keys, encoding, sheet, separator, header), path=one)
+            name = one.absolute().relative_to(home).as_posix()
+        tables.append(replace(table, name=name, decimal=decimal))
+    return tables
+
+
+def is_several(source: Source) -> bool:
+    """Return whether a source is a folder, a pattern or a list, even if of one table."""
+    if isinstance(source, str | os.PathLike):
+        return not Path(source).expanduser().is_file()
+    return not isinstance(source, pd.DataFrame)
+
+
+def own_names(tables: Sequence[Table]) -> list[str]:
+    """Return an id for each table: its file's name, without the suffix."""
+    names = [os.path.splitext(table.name)[0] for table in tables]
+    if len(set(names)) < len(names):
+        twins = [x.name for x, name in zip(tables, names, strict=True) if names.count(name) > 1]
+        raise ValueError(
+            f"The files {listing(twins)} may be copies. Give a pattern for one kind, as in '*.csv'."
+        )
+    return names
+
+
+def join(tables: Sequence[Table]) -> Table:
+    """Put tables one below another, matching their columns as `Table.find` does."""
+    if len(tables) == 1:
+        return tables[0]
+    spelled: dict[str, Any] = {}
+    frames = []
+    for table in tables:
+        frame = table.frame.loc[:, ~table.frame.columns.duplicated(keep=False)]
+        keys = [header_key(column) for column in frame]
+        names = [
+            spelled.setdefault(key, column) if key and keys.count(key) == 1 else column
+            for key, column in zip(keys, frame.columns, strict=True)
+        ]
+        frames.append(frame.set_axis(names, axis=1))
+    first = next((table for table in tables if not table.typed), tables[0])
+    name = f"{tables[0].name} and {len(tables) - 1} more"
+    frame = pd.concat(frames, ignore_index=True)
+    return replace(first, frame=frame, name=name, parts=tuple(tables))
+
+
+def without_rounding_error(numbers: pd.Series) -> pd.Series:
+    """Round to twelve digits, so that 0.1 + 0.2 is 0.3, and their difference is 0."""
+    rounded = numbers.map({x: float(f"{x:.12g}") for x in numbers.dropna().unique()})
+    return rounded.astype(float).mask(numbers.abs() < 1e-12 * numbers.abs().max(), 0.0)
+
+
+def number_ids(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Return each id's place among the sorted ids, and those. Mixed kinds sort as their text."""
+    place, distinct = pd.factorize(ids)
+    try:
+        order = distinct.to_numpy().argsort()
+    except TypeError:
+        order = np.argsort([str(one) for one in distinct])
+    return order.argsort()[place], distinct[order]
+
+
+def as_list(values: Any) -> list[Any]:
+    """Return several values as a list, or a list of the one value."""
+    return list(values) if pd.api.types.is_list_like(values) else [values]
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
@@ -223,10 +347,46 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return named + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
+def _sources(source: Any) -> list[pd.DataFrame | Path]:
+    if isinstance(source, pd.DataFrame):
+        return [source]
+    if isinstance(source, str | os.PathLike):
+        return [*find_files(Path(source).expanduser())]
+    if not isinstance(source, Sequence | Iterator) or isinstance(source, bytes | io.IOBase):
+        raise TypeError(f"Expected a DataFrame or a file's path, not {type(source).__name__}.")
+    if not (sources := [one for part in source for one in _sources(part)]):
+        raise ValueError("The list of tables is empty. Check the pattern that made it.")
+    return sources
+
+
+def _open(
+    path: Path,
+    keys: set[str],
+    encoding: str | None,
+    sheet: str | int | None,
+    separator: str | None,
+    header: bool | None,
+) -> Table:
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            return Table(_with_named_index(read_parquet(path)))
+        case ".xlsx" | ".xlsm":
+            return Table(read_excel(path, keys, sheet, header), row_word="sheet row")
+        case ".json" | ".jsonl" | ".ndjson":
+            return Table(read_records(path, encoding), row_word="record")
+        case ".gz" | ".zip" | ".bz2" | ".xz":
+            raise ValueError(f"{path.name} is compressed. Unpack it first.")
+        case ".xls" | ".ods" | ".numbers" | ".mat" | ".sav" | ".rds" | ".rdata":
+            raise ValueError(f"{path.suffix} files are not read. Save {path.name} as CSV or .xlsx.")
+    frame, separator = read_delimited(path, keys, encoding, separator, header)
+    return Table(frame, row_word="line", separator=separator)
+
+
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     """Copy a frame, with the named levels of its index as columns."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     copy = frame.reset_index(named) if named else frame.copy(deep=False)
+    copy.attrs = {}
     return copy if copy.index.is_unique else copy.reset_index(drop=True)
 
 

@@ -1,5 +1,6 @@
 """Many subjects at once: in parallel, kept in a folder, and safe from each other's failures."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -35,7 +36,7 @@ def fit_each(
         waiting = dict(enumerate(subjects))
         for place, file in files.items():
             kept = None
-            with suppress(FileNotFoundError, ValueError):  # A damaged file is fitted again.
+            with suppress(OSError, ValueError):  # A damaged file is fitted again.
                 kept = load(file)
             if isinstance(kept, SubjectFit):
                 del waiting[place]
@@ -45,11 +46,20 @@ def fit_each(
         run = Parallel(
             n_jobs if len(waiting) > 1 else 1, return_as="generator_unordered", batch_size=1
         )
+        unsaved = []
         for place, fit in run(delayed(_attempt)(*job, settings) for job in waiting.items()):
             if files and isinstance(fit, SubjectFit):
-                fit.save(files[place])
+                try:
+                    fit.save(files[place])
+                except OSError as error:  # The fit is still in memory, and the next may be saved.
+                    unsaved.append(error)
             advance(1)
             yield place, fit
+    if unsaved:
+        warnings.warn(
+            f"{len(unsaved)} subjects are in the result but not in the folder. {unsaved[0]}",
+            stacklevel=2,
+        )
 
 
 def _attempt(place: int, subject: Subject, settings: Settings) -> tuple[int, SubjectFit | str]:

@@ -13,8 +13,16 @@ from bayesconf.fitting.settings import Settings
 from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
 from bayesconf.results.group import ConditionFits, GroupFit
 from bayesconf.results.subject import SubjectFit
+from bayesconf.trials.reading import Study
 from bayesconf.trials.scale import Levels
-from bayesconf.trials.subjects import Subject, checked_trials, left_out_table, split_subjects
+from bayesconf.trials.subjects import (
+    Reading,
+    Subject,
+    checked_study,
+    left_out_table,
+    split_subjects,
+    without_trials,
+)
 
 MOST_CONDITIONS = 50
 
@@ -33,6 +41,7 @@ def fit_group(
     *,
     by: str | None = None,
     levels: Levels = None,
+    reading: Reading = None,
     n_jobs: int = -1,
     folder: PathLike | None = None,
     progressbar: bool = True,
@@ -47,7 +56,7 @@ def fit_group(
     ----------
     trials
         What ``read_trials`` returns, or a table or file that it reads as is.
-    observers, levels, **options
+    observers, levels, reading, **options
         As in ``fit_subject``: ``transducer``, ``metacognitive_noise``, ``likelihood``,
         ``proposal``, ``tolerance``, ``max_draws`` and ``random_seed``.
     by
@@ -72,16 +81,22 @@ def fit_group(
     (9, 4)
     """
     settings = Settings.of(observers, options)
-    study = checked_trials(trials, levels)
-    if study.attrs["unnamed"]:
+    study = checked_study(trials, levels, reading, [] if by is None else [by])
+    if not study.named:
         raise ValueError(
             "The trials have no column 'subject', so everyone would be fitted as one person. Name "
             "it with read_trials(..., columns={'subject': ...}). If they are one person's, call "
             "fit_subject, or add a constant 'subject' before reading them."
         )
-    column = None if by is None else Table(study).require(by, "Correct by=.")
-    parts = {None: study} if column is None else _conditions(study, column)
-    members = {condition: split_subjects(part) for condition, part in parts.items()}
+    if by is None and not isinstance(trials, Study) and (study.trials["subject"] == 1).all():
+        warnings.warn(
+            "Every trial is subject 1's, as in a table that was read without ids. If there are "
+            "several people, name their column, or read their files together as a list.",
+            stacklevel=2,
+        )
+    column = None if by is None else Table(study.trials).require(by, "Correct by=.")
+    parts = {None: study.trials} if column is None else _conditions(study.trials, column)
+    members = {condition: split_subjects(study, part) for condition, part in parts.items()}
     jobs = [(condition, one) for condition, subjects in members.items() for one in subjects]
     done = dict(fit_each([one for _, one in jobs], settings, n_jobs, folder, progressbar))
     outcomes: dict[Any, list[tuple[Subject, SubjectFit | str]]] = {key: [] for key in parts}
@@ -115,8 +130,8 @@ def _conditions(study: pd.DataFrame, column: Any) -> dict[Any, pd.DataFrame]:
     }
 
 
-def _group(study: pd.DataFrame, outcomes: list[tuple[Subject, SubjectFit | str]]) -> GroupFit:
+def _group(study: Study, outcomes: list[tuple[Subject, SubjectFit | str]]) -> GroupFit:
     fits = {one.id: fit for one, fit in outcomes if isinstance(fit, SubjectFit)}
     failures = {one.id: why for one, why in outcomes if isinstance(why, str)}
-    everyone = [*fits, *failures, *study.attrs["without_trials"]]
-    return GroupFit(fits, failures, left_out_table(study.attrs, everyone))
+    everyone = [*fits, *failures, *without_trials(study)]
+    return GroupFit(fits, failures, left_out_table(study.left_out, everyone))

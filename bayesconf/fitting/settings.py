@@ -60,7 +60,7 @@ class Settings:
         if unknown := [name for name in options if name not in names]:
             raise TypeError(
                 f"A fit has no option {listing(unknown)}, only {listing(names)}. Options for "
-                "reading a table go to read_trials."
+                "reading a table go to read_trials, or in reading=."
             )
         return cls(observers, **options)
 

@@ -24,7 +24,7 @@ from bayesconf.models.observer import Structure, observer_model, simulation_poin
 from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
 from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.scale import Levels
-from bayesconf.trials.subjects import Subject, only_subject
+from bayesconf.trials.subjects import Reading, Subject, only_subject
 
 POSTERIOR_DRAWS = 1_000
 START_DRAWS = 1_500
@@ -70,6 +70,7 @@ def fit_subject(
     observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS,
     *,
     levels: Levels = None,
+    reading: Reading = None,
     transducer: str = "auto",
     metacognitive_noise: bool = False,
     likelihood: str = "auto",
@@ -87,8 +88,10 @@ def fit_subject(
     observers
         Any of ``"difference"``, ``"max"``, ``"bayes"``, ``"weighted"`` and your own ``Observer``.
     levels
-        The number of levels of the confidence scale. By default it is what ``read_trials`` found
-        in the whole study, or else the highest rating here.
+        The number of levels of the confidence scale. By default it is the highest rating here.
+    reading
+        Arguments of ``read_trials``, to read ``trials`` with. The result then counts every row of
+        the original table that was left out.
     transducer
         How the signal grows with strength: ``"linear"`` (the paper's), ``"power"``, ``"free"``
         (one ordered value for each strength), or ``"auto"``: free for ranked strengths or up to
@@ -128,7 +131,7 @@ def fit_subject(
         max_draws,
         random_seed,
     )
-    fit = fit_one(only_subject(trials, levels), settings)
+    fit = fit_one(only_subject(trials, levels, reading), settings)
     for shortfall in fit.shortfalls:
         warnings.warn(shortfall, stacklevel=2)
     return fit

@@ -1,5 +1,6 @@
 """What every result can do."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,16 @@ class Result(Printable):
 def under(prefix: str, nodes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     """Move datasets below a path."""
     return {f"{prefix}/{path}": dataset for path, dataset in nodes.items()}
+
+
+def what_was_read(trials: Sequence[pd.DataFrame], left_out: pd.DataFrame) -> str:
+    """Count the trials of some subjects, their strengths, and the rows that were left out."""
+    most = max(one["strength"].nunique() for one in trials)
+    strengths = "one strength" if most == 1 else f"{most:,} strengths"
+    if len(trials) > 1 and any(one["strength"].nunique() < most for one in trials):
+        strengths = f"up to {strengths}"
+    lost = f", with {count:,} more left out" if (count := left_out["trials"].sum()) else ""
+    return f"{sum(map(len, trials)):,} trials at {strengths}{' each' * (len(trials) > 1)}{lost}"
 
 
 def left_out_notes(left_out: pd.DataFrame) -> list[str]:

@@ -1,6 +1,6 @@
 """The results of fitting observers to a group, and to a group in several conditions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,7 @@ from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
 from bayesconf._shared.tables import listing
 from bayesconf.comparison import GroupComparison, compare_group
-from bayesconf.results.base import Result, left_out_notes, under
+from bayesconf.results.base import Result, left_out_notes, under, what_was_read
 from bayesconf.results.stacking import stack, unstack
 from bayesconf.results.subject import (
     AT_CHANCE,
@@ -45,13 +45,12 @@ class GroupFit(Result):
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """Every subject's ``evidence``, indexed by (subject, observer)."""
-        return pd.concat({one: fit.evidence for one, fit in self._fits.items()}, names=["subject"])
+        return _keyed({one: fit.evidence for one, fit in self._fits.items()})
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
         """Every subject's ``diagnostics``, indexed by (subject, observer)."""
-        tables = {one: fit.diagnostics for one, fit in self._fits.items()}
-        return pd.concat(tables, names=["subject"])
+        return _keyed({one: fit.diagnostics for one, fit in self._fits.items()})
 
     @cached_property
     def comparison(self) -> GroupComparison:
@@ -73,8 +72,8 @@ class GroupFit(Result):
 
     def by_observer(self, column: str) -> pd.DataFrame:
         """Return a column of ``evidence`` as a table of subjects by observers."""
-        table = pd.DataFrame({one: fit.evidence[column] for one, fit in self._fits.items()}).T
-        return table.rename_axis("subject")
+        rows = [fit.evidence[column] for fit in self._fits.values()]
+        return pd.DataFrame(rows).set_axis(_ids(self._fits))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name."""
@@ -147,10 +146,17 @@ class GroupFit(Result):
     def _who(self, applies: Callable[[SubjectFit], bool]) -> list[Any]:
         return [one for one, fit in self.subjects.items() if applies(fit)]
 
+    @property
+    def opening(self) -> str:
+        """What was read and fitted, in a line."""
+        read = what_was_read([fit.trials for fit in self._fits.values()], self.left_out)
+        people = f"{len(self.subjects)} subject{'s' * (len(self.subjects) > 1)}"
+        failed = f" ({len(self.failures)} more could not be fitted)" * bool(self.failures)
+        return f"{people}{failed}, {read}. {describe(self.settings)}"
+
     def _blocks(self) -> Iterator[Block]:
         if self.subjects:
-            trials = sum(len(fit.trials) for fit in self.subjects.values())
-            yield f"{len(self.subjects)} subjects, {trials:,} trials. {describe(self.settings)}"
+            yield self.opening
             yield self.conclusion
             yield from self.details()
         yield self.notes
@@ -226,15 +232,30 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
             name: pd.concat({key: tables[name] for key, tables in each.items()}, names=[self.by])
             for name in next(iter(each.values()))
         }
-        # Trials are left out before they are divided among the conditions.
-        left_out = pd.concat([group.left_out for group in self.values()]).drop_duplicates()
-        return joined | {"left_out": left_out.set_index("subject")}
+        return joined | {"left_out": self.left_out.set_index("subject")}
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """The trials that were left out, which happens before they are divided among conditions."""
+        return pd.concat([group.left_out for group in self.values()]).drop_duplicates()
+
+    @property
+    def opening(self) -> str:
+        """What was read and fitted, in a line."""
+        fits = [fit for group in self.values() for fit in group.subjects.values()]
+        read = what_was_read([fit.trials for fit in fits], self.left_out)
+        people = len({fit.subject for fit in fits})
+        return (
+            f"{people} subject{'s' * (people > 1)} in {len(self)} conditions of {self.by}, {read}. "
+            f"{describe(self._settings())}"
+        )
 
     def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
         tables = {condition: table(group) for condition, group in self.items() if group.subjects}
         return pd.concat(tables, names=[self.by])
 
     def _blocks(self) -> Iterator[Block]:
+        yield self.opening
         yield Rows(self._stacked(lambda group: group.comparison.table[["frequency"]]).unstack())
         for condition, group in self.items():
             yield f"{self.by} = {condition}"
@@ -254,6 +275,17 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         ((by, conditions),) = dataset_to_frame(tree["by"]).to_dict("list").items()
         groups = [GroupFit._from_tree(tree[f"conditions/{at}"]) for at in range(len(conditions))]
         return cls(str(by), dict(zip(conditions, groups, strict=True)))
+
+
+def _ids(subjects: Iterable[Any]) -> pd.Index:
+    """Return an index in which a tuple is one id, and not several levels."""
+    return pd.Index(list(subjects), name="subject", tupleize_cols=False)
+
+
+def _keyed(tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
+    """Stack the subjects' tables, with their ids as the first level."""
+    stacked = pd.concat(dict(enumerate(tables.values())), names=["subject"])
+    return stacked.set_axis(stacked.index.set_levels([_ids(tables)], level=[0]))
 
 
 def _people(ids: list[Any]) -> str:

@@ -11,7 +11,7 @@ from scipy.special import bdtrc
 
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset, to_json
-from bayesconf.results.base import Result, left_out_notes
+from bayesconf.results.base import Result, left_out_notes, what_was_read
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 #: A posterior predictive p-value below this is reported as a misfit. Such p-values crowd toward
@@ -146,8 +146,14 @@ class SubjectFit(Result):
             notes.append(REVERSED_SCALE)
         return notes + left_out_notes(self.left_out)
 
+    @property
+    def opening(self) -> str:
+        """What was read and fitted, in a line."""
+        read = what_was_read([self.trials], self.left_out)
+        return f"Subject {self.subject}: {read}. {describe(self.settings)}"
+
     def _blocks(self) -> Iterator[Block]:
-        yield f"Subject {self.subject}: {len(self.trials):,} trials. {describe(self.settings)}"
+        yield self.opening
         yield self.conclusion
         yield Rows(self.evidence.join(self.diagnostics["predictive_p"]), EVIDENCE_FORMATS)
         yield self.notes

@@ -1,15 +1,10 @@
 """Mistakes in coding that would otherwise give a confident, wrong answer."""
 
-import re
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr, ndtr
-
-from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import ID_NAME, Table
 
 #: Sound data trips a check this often. It is small because one study can hold 500 people.
 FALSE_ALARMS = 1e-4
@@ -17,24 +12,6 @@ REVERSED_SCALE = (
     "Accuracy falls as confidence rises. If low ratings mean sure, list the scale from least to "
     "most confident in levels=, as in [6, 5, 4, 3, 2, 1]."
 )
-#: What one person's stretches of trials are called, as ``header_key`` reduces it.
-_STRETCH = r"block|sess|cond|task|phase|part|day|date|time|type|level|diff|stim"
-
-
-def check_one_person(table: Table, used: Collection[Any]) -> None:
-    """Refuse a table without subjects if a column looks like people, by its name or its cells."""
-    for column, values in table.frame.drop(columns=list(used)).items():
-        cells, name = values.astype(str), header_key(column)
-        count = cells.nunique()
-        named = re.search(rf"{ID_NAME}|^name$|^runid$", name) and 1 < count <= len(cells) / 2
-        # Several words, each on one long run of rows, are what joined files of people look like.
-        runs = 2 < count == cells.ne(cells.shift()).sum() and cells.value_counts().min() >= 30
-        words = runs and pd.to_numeric(cells, errors="coerce").isna().all()
-        if named or (words and not re.search(_STRETCH, name)):
-            raise ValueError(
-                f"{table.name} has no column 'subject', but {column!r} looks like one. Name it "
-                "with columns={'subject': ...}, or add a constant 'subject' for one person."
-            )
 
 
 def check_unsigned(column: Any, ratings: pd.Series, choice: pd.Series) -> None:
@@ -81,6 +58,16 @@ def check_sense(trials: pd.DataFrame, names: dict[str, str]) -> None:
             f"Accuracy falls as the strength rises in column {names['strength']!r}. If higher "
             "values are harder, say so with ranked='higher-is-harder'. If the direction was "
             "declared, reverse it."
+        )
+
+
+def check_direction(trials: pd.DataFrame) -> None:
+    """Refuse trials whose accuracy falls as confidence rises."""
+    if chance_of_fall(trials, "confidence") < FALSE_ALARMS:
+        raise ValueError(
+            f"{REVERSED_SCALE} A table that was read is in that order already, so its fit needs no "
+            "such list. Subtract a slider from its highest value. If the scale is right as it is, "
+            "list it in rising order."
         )
 
 

@@ -1,13 +1,15 @@
 """What a table's codes mean: which target was shown, how strongly, and which was chosen."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import Table, listing
+from bayesconf._shared.tables import Table, listing, without_rounding_error
 
 type Codes = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 type Ranked = str | Sequence[Any] | None
@@ -23,21 +25,41 @@ RARE = 0.15
 NINES = (99, 999, 9999)
 
 
+@dataclass(frozen=True)
+class NoAnswer:
+    """The tokens of ``missing=``: those for any column, and those for one role's."""
+
+    bare: list[Any]
+    by_role: Mapping[str, list[Any]]
+
+    def own(self, role: str) -> list[Any]:
+        """Return the codes that were given for this role."""
+        return self.by_role.get(role, [])
+
+    def of(self, role: str, real: Iterable[Any] = ()) -> list[Any]:
+        """Return all of a role's codes. A bare code spares the values known to be ``real``."""
+        real = list(real)
+        return [*self.own(role), *(code for code in self.bare if code not in real)]
+
+
 def token(value: Any) -> float | str:
     """Return a code in the form in which codes are compared: a number, or lower-case text."""
+    word = str(value).strip()
+    if key := re.fullmatch(r"""\[u?['"]?([^,'"]*)['"]?\]""", word):  # PsychoPy's list of one key.
+        word = key[1]
     try:
-        return float(str(value))
+        return float(word)
     except ValueError:
-        word = str(value).strip().casefold()
-        return _TRUTH.get(word, word)
+        return _TRUTH.get(word.casefold(), word.casefold())
 
 
 def tokens(table: Table, column: Any, declared: Iterable[Any] = ()) -> pd.Series:
     """Return a column as tokens, with NaN where it is blank and not a ``declared`` token."""
     numbers = table.numbers(column, strict=False)
-    words = table.text(column).map(token).astype(object)
+    text = table.text(column)
+    words = text.map({cell: token(cell) for cell in text[numbers.isna()].unique()}).astype(object)
     values = numbers.astype(object).where(numbers.notna(), words)
-    return values.mask(table.blank(column) & ~values.isin(list(declared)))
+    return values.mask((table.blank(column) | (values == "")) & ~values.isin(list(declared)))
 
 
 def unanswered(values: pd.Series, missing: Iterable[Any]) -> pd.Series:
@@ -47,11 +69,13 @@ def unanswered(values: pd.Series, missing: Iterable[Any]) -> pd.Series:
 
 
 def read_stimuli(
-    table: Table, roles: Mapping[str, Any], codes: Codes, ranked: Ranked, missing: list[Any]
+    table: Table, roles: Mapping[str, Any], codes: Codes, ranked: Ranked, missing: NoAnswer
 ) -> tuple[pd.Series, pd.Series, list[Any]]:
     """Return the target (1, 2 or NaN), the strength, and the two codes of the target, if any."""
-    column = roles["strength"]
-    strength = _strengths(table, column, ranked, missing)
+    column = roles.get("strength")
+    strength = pd.Series(1.0, table.frame.index)
+    if column is not None:
+        strength = _strengths(table, column, ranked, missing)
     signed = (strength < 0).any() and (strength > 0).any()
     if roles.get("target", column) == column:
         if not signed:
@@ -68,7 +92,7 @@ def read_stimuli(
         signed = signed and sides.nunique() == 1
     if signed:
         strength = strength.abs()
-    if ranked:  # Zero is a rank like any other, unless it has no target.
+    if isinstance(ranked, str):  # Zero is a rank like any other, unless it has no target.
         blank = (strength == 0) & (signed or target[strength == 0].isna().all())
         order = strength.mask(blank).rank(method="dense", ascending=ranked != "higher-is-harder")
         strength = order.mask(blank, 0)
@@ -81,24 +105,25 @@ def read_stimuli(
     return target.mask(strength == 0, 1), strength, pair
 
 
-def _strengths(table: Table, column: Any, ranked: Ranked, missing: list[Any]) -> pd.Series:
+def _strengths(table: Table, column: Any, ranked: Ranked, missing: NoAnswer) -> pd.Series:
     if ranked and not isinstance(ranked, str):
         order = {token(label): place for place, label in enumerate(ranked, 1)}
         labels = tokens(table, column, order)
-        if (unknown := labels.notna() & ~labels.isin([*order, *missing])).any():
+        if (unknown := labels.notna() & ~labels.isin([*order, *missing.of("strength")])).any():
             raise ValueError(f"{table.locate(column, unknown)}, which is not listed in ranked=.")
-        return labels.map(order).astype(float)
+        return labels.mask(labels.isin(missing.own("strength"))).map(order).astype(float)
     if table.numbers(column, strict=False).isna().all() and not table.blank(column).all():
         raise ValueError(
             f"{table.locate(column, ~table.blank(column))}, and no numbers. If these are labels of "
             "difficulty, list them from hardest to easiest in ranked=."
         )
-    # Twelve digits, so that 0.5 − 0.3 and 0.7 − 0.5 are one strength.
-    strength = table.numbers(column).map(lambda value: float(f"{value:.12g}"))
+    words = [code for code in missing.bare if isinstance(code, str)]
+    present = table.rows(~tokens(table, column).isin([*words, *missing.own("strength")]))
+    strength = without_rounding_error(present.numbers(column)).reindex(table.frame.index)
     # A code for a missing rating, such as 9 or −1, may well be a real strength too.
-    rest = strength[~strength.isin(missing)]
+    rest = strength[~strength.isin(missing.bare)]
     outside = (strength.abs() > 2 * rest.abs().max()) | ((strength < 0) & ~(rest < 0).any())
-    strength = strength.mask(strength.isin(missing) & outside)
+    strength = strength.mask(strength.isin(missing.bare) & outside)
     nines = strength.abs().isin(NINES)
     largest = strength[~nines].abs().max()
     if largest > 0 and (suspect := nines & (strength.abs() > 10 * largest)).any():
@@ -110,18 +135,21 @@ def _strengths(table: Table, column: Any, ranked: Ranked, missing: list[Any]) ->
 
 
 def _targets(
-    table: Table, roles: Mapping[str, Any], codes: Codes, missing: list[Any], needed: pd.Series
+    table: Table, roles: Mapping[str, Any], codes: Codes, missing: NoAnswer, needed: pd.Series
 ) -> tuple[pd.Series, list[Any]]:
     """Return the target where it is needed, and its two codes."""
     pair = _given(codes, "target")
     shown = tokens(table, roles["target"], [*pair, "none"]).where(needed)
+    shown = shown.mask(shown.isin(missing.own("target")))
     if not pair:
         pair = _distinct(shown)
         if len(pair) == 1 and "choice" in roles:
             answers = tokens(table, roles["choice"])
-            pair = _distinct(pd.concat([shown, answers[~unanswered(answers, ())]]))
+            pair = _distinct(
+                pd.concat([shown, answers[~unanswered(answers, missing.own("choice"))]])
+            )
         pair = _complete(pair)
-    absent = shown.isin([code for code in (*missing, "none") if code not in pair])
+    absent = shown.isin([code for code in (*missing.bare, "none") if code not in pair])
     return _decode(table, roles["target"], shown.mask(absent), pair, "target"), pair
 
 
@@ -131,21 +159,21 @@ def read_choices(
     target: pd.Series,
     target_codes: list[Any],
     codes: Codes,
-    missing: Iterable[Any],
+    missing: NoAnswer,
 ) -> pd.Series:
     """Return the choice (1 or 2), or NaN where there was none."""
     if "choice" not in roles:
-        return _from_correctness(table, roles, target, target_codes, missing)
+        return _from_correctness(table, roles, target, target_codes, missing.of("correct"))
     pair = _given(codes, "choice") or target_codes
     answers = tokens(table, roles["choice"], pair)
     if not pair:  # The target was a sign, so the choice has codes of its own.
-        pair = _distinct(answers[~unanswered(answers, ())])
-        pair = _complete([x for x in pair if x not in missing] if len(pair) > 2 else pair)
+        pair = _distinct(answers[~unanswered(answers, missing.own("choice"))])
+        pair = _complete([x for x in pair if x not in missing.bare] if len(pair) > 2 else pair)
     # A marker left half way between the two answers is no answer.
     neither = [sum(pair) / 2] if all(isinstance(code, float) for code in pair) else []
     if answers.isin(neither).mean() > RARE or not all((answers == code).any() for code in pair):
         neither = []
-    absent = unanswered(answers, [code for code in (*missing, *neither) if code not in pair])
+    absent = unanswered(answers, [*missing.of("choice", pair), *neither])
     return _decode(table, roles["choice"], answers.mask(absent), pair, "choice")
 
 
@@ -165,7 +193,8 @@ def _from_correctness(
     nominal = pd.Series(np.nan, target.index)
     if target_codes:
         nominal = tokens(table, roles["target"]).map(dict(zip(target_codes, (1, 2), strict=True)))
-    nominal = nominal.fillna(target.where(table.numbers(roles["strength"]) != 0))
+    if "strength" in roles:
+        nominal = nominal.fillna(target.where(table.numbers(roles["strength"], strict=False) != 0))
     return (right * nominal + (1 - right) * (3 - nominal)).astype(float)
 
 

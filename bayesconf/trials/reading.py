@@ -1,27 +1,20 @@
 """``read_trials``: a lab's table in, one clean row for each answered trial out."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.tables import Source, Table, listing, read_table
-from bayesconf.trials.checks import (
-    FALSE_ALARMS,
-    REVERSED_SCALE,
-    chance_of_fall,
-    check_one_person,
-    check_sense,
-    check_unsigned,
-)
+from bayesconf._shared.tables import Missing, Source, Table, as_list, listing
+from bayesconf.trials.checks import check_direction, check_sense, check_unsigned
 from bayesconf.trials.coding import (
     RANKINGS,
     Codes,
+    NoAnswer,
     Ranked,
     read_choices,
     read_stimuli,
@@ -29,19 +22,49 @@ from bayesconf.trials.coding import (
     tokens,
     unanswered,
 )
-from bayesconf.trials.scale import Levels, is_listed, read_scale, scale_rule
+from bayesconf.trials.columns import COLUMNS, check_no_strength, find_roles, open_trials
+from bayesconf.trials.rows import (
+    Screens,
+    check_practice,
+    join_screens,
+    read_counts,
+    selected,
+    trial_order,
+)
+from bayesconf.trials.scale import Levels, declared_ratings, read_scale, rises
 
-COLUMNS = ["subject", "target", "strength", "choice", "confidence"]
-#: Other names for each column: those of the Confidence Database and of statConfR.
-ALIASES = {
-    "subject": ("Subj_idx", "participant"),
-    "target": ("Stimulus",),
-    "strength": ("contrast", "diffCond"),
-    "choice": ("Response",),
-    "confidence": ("rating",),
-    "correct": ("Accuracy",),
-}
 NOT_SELECTED = "not selected by where="
+#: Strengths that are whole numbers up to this, with few gaps, may be no more than ranks.
+MOST_RANKS = 30
+
+
+@dataclass(frozen=True)
+class Study:
+    """Clean trials, with what reading them found.
+
+    Attributes
+    ----------
+    trials
+        What ``read_trials`` returns.
+    levels, scale
+        The number of confidence levels, and the rule that gave them in words.
+    ranked
+        The direction of the strengths, if only their order is to be trusted.
+    named
+        Whether the table said whose trials they are.
+    vouched
+        Whether the direction of the scale was declared, and so is not checked.
+    left_out
+        How many trials were left out, by reason and then by subject.
+    """
+
+    trials: pd.DataFrame
+    levels: int
+    scale: str
+    ranked: str | None
+    named: bool
+    vouched: bool
+    left_out: dict[str, dict[Any, int]]
 
 
 def read_trials(
@@ -50,31 +73,36 @@ def read_trials(
     *,
     where: Mapping[str, Any] | None = None,
     codes: Codes = None,
-    missing: Iterable[Any] = (),
+    missing: Missing = None,
     levels: Levels = None,
     ranked: Ranked = None,
     signed_confidence: bool = False,
+    screens: Screens = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
 ) -> pd.DataFrame:
     """Read a table of trials, and check it.
 
     Parameters
     ----------
     source
-        A DataFrame, which is not changed, or a CSV, TSV, Excel or Parquet file.
+        A DataFrame, which is not changed; a CSV, TSV, Excel, Parquet or JSON file; or a folder, a
+        pattern or a list of them. Among several, a file without a subject is named after itself.
     columns
-        Your name for any of ``subject``, ``target``, ``strength``, ``choice``, ``confidence`` and
-        ``correct``. The names of the Confidence Database and of statConfR are known.
+        Your name for any of ``subject``, ``target``, ``strength``, ``choice``, ``confidence``,
+        ``correct`` and ``count``, or None if no column plays that role. The names of the
+        Confidence Database, statConfR and metadpy are known.
     where
-        The rows to keep: a value, or a list of them, by column.
+        The rows to keep: a value, or a list of them, by column. None stands for an empty cell.
     codes
         The two values that mean 1 and 2, or such a pair for each of ``"target"`` and
         ``"choice"``. By default they are the target's two values in ascending order.
     missing
-        Codes for no answer, besides empty cells and words such as TIMEOUT.
+        Codes for no answer, besides empty cells and words such as TIMEOUT: a list for all
+        columns, or a list for each, as in ``{"choice": [0]}``.
     levels
         The number K of a scale from 1 to K, or the scale's values from least to most confident.
         For a slider it is the number of bins, 6 by default.
@@ -83,101 +111,107 @@ def read_trials(
         or the labels of difficulty, from hardest to easiest.
     signed_confidence
         Whether the sign of confidence is the choice, as in Aitchison et al. (2015).
-    encoding, sheet, separator, decimal
+    screens
+        For a table with a row for each screen: the column that names them, with its values for
+        the choice and for the rating, as in ``{"task": ("choice", "rating")}``.
+    encoding, sheet, separator, decimal, header
         For files that leave these in doubt. The error says when.
 
     Returns
     -------
     pandas.DataFrame
         ``subject``, ``target`` (1 or 2), ``strength``, ``choice`` (1 or 2), ``confidence`` (1 to
-        K), and then the table's other columns. Its ``attrs`` carry the scale, and the count of
-        trials that were left out, into the fit.
+        K), and then the table's other columns. It holds nothing else, so it can be merged, joined
+        and recoded freely. A warning counts the trials that had no answer.
 
     Examples
     --------
     >>> read_trials("study.csv", {"strength": "Coherence"}, where={"Training": 0})  # doctest: +SKIP
     """
-    table = open_trials(source, columns, encoding, sheet, separator, decimal)
-    trials = clean_trials(table, columns, where, codes, missing, levels, ranked, signed_confidence)
-    earlier = table.frame.attrs.get("left_out", {})
+    study = read_study(
+        source,
+        columns,
+        where=where,
+        codes=codes,
+        missing=missing,
+        levels=levels,
+        ranked=ranked,
+        signed_confidence=signed_confidence,
+        screens=screens,
+        encoding=encoding,
+        sheet=sheet,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+    )
     lost = [
         f"{sum(counts.values())} with {reason}"
-        for reason, counts in trials.attrs["left_out"].items()
-        if reason != NOT_SELECTED and counts != earlier.get(reason)
+        for reason, counts in study.left_out.items()
+        if reason != NOT_SELECTED
     ]
     if lost:
-        warnings.warn(f"Trials left out: {', '.join(lost)}.", stacklevel=2)
-    if chance_of_fall(trials, "confidence") < FALSE_ALARMS:
-        warnings.warn(REVERSED_SCALE, stacklevel=2)
-    return trials
+        emptied = {one for counts in study.left_out.values() for one in counts}
+        emptied -= {*study.trials["subject"].unique(), *study.left_out.get(NOT_SELECTED, ())}
+        nobody = f" None is left for subject {listing(sorted(emptied, key=str))}." * bool(emptied)
+        warnings.warn(f"Trials left out: {', '.join(lost)}.{nobody}", stacklevel=2)
+    return study.trials
 
 
-def open_trials(
+def read_study(
     source: Source,
     columns: Mapping[str, Any] | None = None,
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-) -> Table:
-    """Open a source as a table whose header is that of trials."""
-    headers = [*ALIASES, *sum(ALIASES.values(), ()), *(columns or {}).values()]
-    return read_table(
-        source, headers, encoding=encoding, sheet=sheet, separator=separator, decimal=decimal
-    )
-
-
-def clean_trials(
-    table: Table,
-    columns: Mapping[str, Any] | None = None,
+    *,
     where: Mapping[str, Any] | None = None,
     codes: Codes = None,
-    missing: Iterable[Any] = (),
+    missing: Missing = None,
     levels: Levels = None,
     ranked: Ranked = None,
     signed_confidence: bool = False,
-) -> pd.DataFrame:
-    """Do the work of ``read_trials``. A table that it has read before keeps what it learned."""
+    screens: Screens = None,
+    by: Collection[Any] = (),
+    **options: Any,
+) -> Study:
+    """Do the work of ``read_trials``. ``by`` names the columns whose values are fitted apart."""
     if isinstance(ranked, str | bool) and ranked not in RANKINGS:
         raise ValueError(f"ranked={ranked!r} must be {listing(RANKINGS)} or a list of labels.")
-    roles = _roles(table, columns, signed_confidence)
-    known = table.frame.attrs if roles["confidence"] == "confidence" else {}
-    if (
-        "slider" in table.frame
-        and known
-        and isinstance(levels, int)
-        and levels != known.get("levels")
-    ):
-        table = replace(table, frame=table.frame.assign(confidence=table.frame["slider"]))
-    if is_listed(levels) and known.get("scale") == scale_rule(map(token, levels)):
-        levels = None  # The ratings were put on this very scale when they were first read.
-    if isinstance(missing, Mapping):
-        raise ValueError("missing= takes a list of codes, such as [-99], for all columns.")
-    missing = [token(code) for code in _listed(missing)]
+    columns, where = dict(columns or {}), where or {}
+    table = open_trials(source, columns, **options)
+    if screens:
+        table, columns = join_screens(table, columns, screens)
+    wanted = selected(table, where)
+    roles = find_roles(table.rows(wanted), columns, signed_confidence)
+    if ranked and "strength" not in roles:
+        table.require("strength", "Say which is ranked with columns={'strength': ...}.")
     table = table.rows(np.any([table.text(column) != "" for column in roles.values()], axis=0))
-    everyone = (
-        table.ids(roles["subject"]) if "subject" in roles else pd.Series(1, table.frame.index)
-    )
+    wanted = wanted[table.frame.index]
+    counts = read_counts(table, roles)
+    everyone = table.ids(roles["subject"]) if "subject" in roles else pd.Series(1, wanted.index)
     reasons = pd.Series(NOT_SELECTED, table.frame.index, dtype=object)
-    table = table.rows(_selected(table, where or {}))
+    table = table.rows(wanted)
     if table.frame.empty:
         raise ValueError(f"There are no trials in {table.name}. It needs one row for each trial.")
 
-    target, strength, target_codes = read_stimuli(table, roles, codes, ranked, missing)
-    declared = [] if levels is None else map(token, _listed(levels))
-    ratings = tokens(table, roles["confidence"], declared)
-    ratings = ratings.mask(unanswered(ratings, missing))
+    no_answer = NoAnswer(
+        [] if isinstance(missing, Mapping | None) else [token(code) for code in as_list(missing)],
+        {role: [*map(token, own)] for role, own in table.codes(missing, roles).items()},
+    )
+    target, strength, target_codes = read_stimuli(table, roles, codes, ranked, no_answer)
+    declared = declared_ratings(levels)
+    given = tokens(table, roles["confidence"], declared)
+    ratings = given.mask(unanswered(given, no_answer.of("confidence", declared)))
     if signed_confidence:
         choice, ratings = _unsign(table, roles["confidence"], ratings)
     else:
-        choice = read_choices(table, roles, target, target_codes, codes, missing)
+        choice = read_choices(table, roles, target, target_codes, codes, no_answer)
         check_unsigned(roles["confidence"], ratings, choice)
+        if "choice" in roles and not declared:
+            _check_shared_codes(table, roles, choice, given, no_answer.bare)
     reasons[table.frame.index] = np.select(
         [choice.isna(), ratings.isna(), target.isna() | strength.isna()],
         ["no choice", "no confidence", "no target or strength"],
         "",
     )
-    answered = reasons[table.frame.index] == ""
+    answered = ((reasons == "") & (counts > 0))[table.frame.index]
     if not answered.any():
         raise ValueError(
             f"There are no trials left in {table.name}: all have "
@@ -186,82 +220,67 @@ def clean_trials(
         )
 
     table = table.rows(answered)
-    trials = pd.DataFrame({"subject": everyone[table.frame.index]})
-    trials["target"], trials["strength"] = target[answered].astype(int), strength[answered]
-    trials["choice"] = choice[answered].astype(int)
+    cells = {"subject": everyone, "target": target, "strength": strength, "choice": choice}
+    trials = pd.DataFrame({name: x[table.frame.index] for name, x in cells.items()})
+    trials, ratings = trials.astype({"target": int, "choice": int}), ratings[answered]
+    if "count" in roles:
+        order = trial_order(counts[table.frame.index], trials["subject"])
+        table = replace(table, frame=table.frame.iloc[order])
+        trials, ratings = (x.iloc[order].reset_index(drop=True) for x in (trials, ratings))
+    used = [column for role, column in roles.items() if role != "correct"]
+    others = _other_columns(table, [*used, *COLUMNS]).set_axis(trials.index)
+    check_practice(
+        Table(others.drop(columns=[*map(table.find, [*where, *by])], errors="ignore")), trials
+    )
     trials["confidence"], count, rule = read_scale(
-        table,
-        roles["confidence"],
-        ratings[answered],
-        trials["subject"],
-        known.get("levels") if levels is None else levels,
+        table, roles["confidence"], ratings, trials, levels
     )
     names = {role: str(roles.get(role, roles.get(stand_in))) for role, stand_in in _STAND_INS}
     check_sense(trials, names)
-    if rule.startswith("a slider"):
-        trials["slider"] = ratings[answered].astype(float)
-    used = [roles[role] for role in COLUMNS if role in roles]
-    trials = pd.concat([trials, _other_columns(table, [*used, *trials])], axis=1)
-    trials = trials.reset_index(drop=True)
-    same_scale = known.get("levels") == count and not is_listed(levels)
-    trials.attrs = {
-        "levels": count,
-        "scale": known.get("scale", rule) if same_scale else rule,
-        "unnamed": "subject" not in roles or (known.get("unnamed", False) and {*everyone} == {1}),
-        "ranked": (ranked if isinstance(ranked, str | None) else RANKINGS[0])
-        or known.get("ranked"),
-        "left_out": _tally(reasons, everyone, known.get("left_out", {})),
-        "without_trials": [
-            *known.get("without_trials", []),
-            *everyone[~everyone.isin(trials["subject"])].unique().tolist(),
-        ],
-    }
-    return trials
+    if not rises(levels):
+        check_direction(trials)
+    if "strength" not in roles and "strength" not in columns:
+        check_no_strength(Table(others, table.name), trials)
+    return Study(
+        trials=pd.concat([trials, others], axis=1).reset_index(drop=True),
+        levels=count,
+        scale=rule,
+        ranked=_ranking(ranked, trials["strength"]),
+        named="subject" in roles,
+        vouched=rises(levels),
+        left_out={
+            str(reason): counts[reasons == reason].groupby(everyone, sort=False).sum().to_dict()
+            for reason in reasons[(reasons != "") & (counts > 0)].unique()
+        },
+    )
 
 
 _STAND_INS = (("target", "strength"), ("choice", "correct"), ("strength", "strength"))
 
 
-def _roles(
-    table: Table, columns: Mapping[str, Any] | None, signed_confidence: bool
-) -> dict[str, Any]:
-    roles = table.roles(ALIASES, columns)
-    if "correct" in (columns or {}) and "choice" not in (columns or {}):
-        roles.pop("choice", None)
-    if "strength" not in roles and "target" in roles:
-        values = table.numbers(roles["target"], strict=False)
-        if values.abs().nunique() > 2 and (values < 0).any():
-            roles["strength"] = roles["target"]
-    if table.separator and table.frame.shape[1] == 1:
-        raise ValueError(
-            f"{table.name} has the one column {listing(table.frame.columns)}. If its cells are "
-            "parted by spaces or another character, give that in separator=."
-        )
-    if "subject" not in roles:
-        check_one_person(table, roles.values())
-    needed = ["strength", "confidence", *["choice"] * (not signed_confidence)]
-    for role in needed:
-        if role not in roles and not (role == "choice" and "correct" in roles):
-            table.require(role, f"Say which it is with columns={{{role!r}: ...}}.")
-    return roles
+def _ranking(ranked: Ranked, strength: pd.Series) -> str | None:
+    """Return the direction of strengths that were declared ranks, or are numbered like them."""
+    if isinstance(ranked, str):
+        return ranked
+    values = strength[strength > 0].unique()
+    numbered = len(values) > 1 and (values % 1 == 0).all() and values.max() <= MOST_RANKS
+    return RANKINGS[0] if ranked or (numbered and len(values) > values.max() / 2) else None
 
 
-def _listed(values: Any) -> list[Any]:
-    return list(values) if pd.api.types.is_list_like(values) else [values]
-
-
-def _selected(table: Table, where: Mapping[str, Any]) -> pd.Series:
-    keep = pd.Series(True, table.frame.index)
-    for name, wanted in where.items():
-        wanted = [token(one) for one in _listed(wanted)]
-        values = tokens(table, table.require(name, "Correct where=."), wanted)
-        keep &= values.isin(wanted)
-        if len(keep) and not keep.any():
+def _check_shared_codes(
+    table: Table, roles: Mapping[str, Any], choice: pd.Series, ratings: pd.Series, bare: list[Any]
+) -> None:
+    """Refuse a code for no choice that may as well be a rating, on trials that have a choice."""
+    unchosen = set(tokens(table, roles["choice"])[choice.isna()])
+    numbers = pd.to_numeric(ratings[choice.notna()], errors="coerce")
+    scale = numbers[~numbers.isin(bare)]
+    for code in unchosen.intersection(bare, numbers.dropna()):
+        if min(scale.min(), 1) - 1 <= code <= scale.max() + 1 and (code >= 0 or scale.min() < 0):
             raise ValueError(
-                f"where= leaves no trials: it asks for {listing(wanted)} in column {name!r}, which "
-                f"holds {listing(values.dropna().unique())}."
+                f"{code:g} means no answer in column {roles['choice']!r}, but may be a real rating "
+                f"in {roles['confidence']!r}. Give each column its own codes, as in "
+                f"missing={{'choice': [{code:g}]}}."
             )
-    return keep
 
 
 def _unsign(table: Table, column: Any, ratings: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -278,21 +297,10 @@ def _other_columns(table: Table, taken: list[Any]) -> pd.DataFrame:
     """Return the remaining columns, as numbers where a file's text is plainly that."""
     columns = table.frame.columns
     others = table.frame.loc[:, ~columns.isin(taken) & ~columns.duplicated(keep=False)].copy()
-    others.attrs = {}
-    for column in others if table.row_word != "row" else ():
+    for column in others if not table.typed else ():
         if not table.text(column).str.match(r"0\d").any():
             with suppress(ValueError):
                 numbers = table.numbers(column)
                 whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
                 others[column] = numbers.astype(int) if whole else numbers
     return others
-
-
-def _tally(
-    reasons: pd.Series, subject: pd.Series, earlier: Mapping[str, Mapping[str, int]]
-) -> dict[str, dict[str, int]]:
-    """Count the trials left out, by reason and then by subject, whose id is spelled out."""
-    counts = {reason: Counter(by_subject) for reason, by_subject in earlier.items()}
-    for reason in reasons[reasons != ""].unique():
-        counts.setdefault(str(reason), Counter()).update(map(str, subject[reasons == reason]))
-    return {reason: dict(by_subject) for reason, by_subject in counts.items()}

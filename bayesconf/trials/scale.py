@@ -5,6 +5,7 @@ from typing import Any, TypeGuard, cast
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from bayesconf._shared.tables import Table, listing
 from bayesconf.trials.coding import NINES, RARE, token
@@ -15,29 +16,34 @@ type Levels = int | Sequence[Any] | None
 MOST_UNDECLARED = 21
 MOST_LEVELS = 50
 SLIDER_BINS = 6
-_REMEDY = "List codes for no answer in missing=, or the scale's values, lowest first, in levels=."
+#: How often a real level at the end of a scale is doubted, at most, for its accuracy.
+DOUBTED = 0.01
+_REMEDY = (
+    "List codes for no answer in missing=, or the scale's values, lowest first, in levels=. For "
+    "the fit of a table that was read, levels= is their number."
+)
 
 
 def read_scale(
-    table: Table, column: Any, ratings: pd.Series, subject: pd.Series, levels: Levels
+    table: Table, column: Any, ratings: pd.Series, trials: pd.DataFrame, levels: Levels
 ) -> tuple[pd.Series, int, str]:
     """Return each rating's level, the number of levels, and the rule in words."""
     if is_listed(levels):
-        scale = [token(value) for value in levels]
+        scale = declared_ratings(levels)
         if len(set(scale)) < check_levels(len(scale)):
             raise ValueError(f"levels={levels!r} must name each value of the scale once.")
         return _place(table, column, ratings, scale)
-    count = None if levels is None else check_levels(int(cast(float, levels)))
+    declared = declared_ratings(levels)
     if (words := ratings.map(lambda rating: isinstance(rating, str))).any():
         raise ValueError(f"{table.locate(column, words)}, which is not a number. {_REMEDY}")
 
     ratings = ratings.astype(float)
     values = np.sort(ratings.unique())
-    declared = list(map(float, range(1, (count or 0) + 1)))
-    # A few values too many are mistakes, and not a finer scale to be binned.
-    if declared and len(values) <= max(2 * len(declared), 11):
+    # A few ratings off the scale are mistakes, and not a finer scale to be binned.
+    mostly = len(declared) <= MOST_UNDECLARED and ratings.isin(declared).mean() > 1 - RARE
+    if declared and (mostly or len(values) <= max(2 * len(declared), 11)):
         return _place(table, column, ratings, declared)
-    if len(suspects := _codes_among(ratings)):
+    if len(suspects := _codes_among(ratings)) or len(suspects := _out_of_line(ratings, trials)):
         raise ValueError(
             f"{table.locate(column, ratings.isin(suspects))}. The other ratings are "
             f"{listing(np.setdiff1d(values, suspects))}, so {listing(suspects)} may stand for "
@@ -45,12 +51,13 @@ def read_scale(
         )
     if not declared and len(values) <= MOST_UNDECLARED:
         return _place(table, column, ratings, _whole_scale(values))
+    subject = pd.factorize(trials["subject"])[0]
     if ratings.groupby(subject).diff().dropna().gt(0).all():
         raise ValueError(
             f"Column {column!r} rises on every trial, like a trial number or an id. Name the "
             "ratings with columns={'confidence': ...}."
         )
-    bins = count or SLIDER_BINS
+    bins = len(declared) or SLIDER_BINS
     by_subject = ratings.groupby(subject)
     level = ((by_subject.rank() - 0.5) / by_subject.transform("size") * bins).astype(int) + 1
     rule = f"a slider, cut at each person's quantiles into {bins} levels, with ties kept together"
@@ -60,6 +67,19 @@ def read_scale(
 def is_listed(levels: Levels) -> TypeGuard[Sequence[Any]]:
     """Return whether ``levels`` lists a scale's values, and does not count them."""
     return levels is not None and not isinstance(levels, int | float | np.number)
+
+
+def declared_ratings(levels: Levels) -> list[Any]:
+    """Return the ratings that ``levels`` says are on the scale, as tokens."""
+    if is_listed(levels):
+        return [token(value) for value in levels]
+    return [] if levels is None else [*range(1, check_levels(int(cast(float, levels))) + 1)]
+
+
+def rises(levels: Levels) -> bool:
+    """Return whether ``levels`` lists numbers in rising order, and so vouches for their order."""
+    scale = declared_ratings(levels)
+    return is_listed(levels) and all(isinstance(x, float) for x in scale) and scale == sorted(scale)
 
 
 def scale_rule(scale: Iterable[Any]) -> str:
@@ -107,6 +127,10 @@ def _codes_among(ratings: pd.Series) -> np.ndarray:
         return values[:1]
 
     gaps = np.diff(values)
+    run = int(np.argmax(gaps != 1)) + 1  # How many values follow each other from the lowest.
+    short = values[0] in (0, 1) and 3 <= run <= 11
+    if short and gaps[run - 1] >= 3 and share[run:].sum() < RARE:
+        return values[run:]
     widest = int(gaps.argmax())
     low, high = values[: widest + 1], values[widest + 1 :]
     few, many = (high, low) if len(high) <= len(low) else (low, high)
@@ -121,17 +145,50 @@ def _codes_among(ratings: pd.Series) -> np.ndarray:
     return few if apart and len(few) <= 4 else values[:0]
 
 
+def _out_of_line(ratings: pd.Series, trials: pd.DataFrame) -> np.ndarray:
+    """Return a 0, or a top rating beyond a gap, whose trials are as accurate as any others.
+
+    A real level at an end of the scale is at least as extreme in accuracy as its neighbour.
+    """
+    correct = (trials["target"] == trials["choice"])[trials["strength"] > 0]
+    by_rating = correct.groupby(ratings).agg(["mean", "size"])
+    values, (mean, size) = by_rating.index.to_numpy(), by_rating.to_numpy(float).T
+    if not 3 <= len(values) <= MOST_UNDECLARED:
+        return values[:0]
+    ends = [(0, 1, 1)] * (values[:2].tolist() == [0, 1])
+    if values[-1] - values[-2] > 1.5 * np.diff(values)[:-1].max():
+        ends.append((-1, -2, -1))
+    for end, beside, inward in ends:
+        both = np.average(mean[[end, beside]], weights=size[[end, beside]])
+        error = np.sqrt(both * (1 - both) * (1 / size[end] + 1 / size[beside]))
+        step = inward * (mean[end] - mean[beside])
+        typical = abs(mean[end] - correct.mean()) < step
+        # Trials without an answer are often scored as errors.
+        scored = end == 0 and mean[end] == 0 and mean[beside] > 0.5
+        if (typical or scored) and ndtr(-abs(step) / error) < DOUBTED:
+            return values[[end]]
+    return values[:0]
+
+
 def _whole_scale(values: np.ndarray) -> list[float]:
-    """Return the scale that these values lie on, with any level that nobody used."""
-    if (values % 1 == 0).all() and values[0] >= 0 and values[-1] <= 11:
-        first = min(int(values[0]), 1)
-        return list(map(float, range(first, max(int(values[-1]), first + 1) + 1)))
+    """Return the scale that these values lie on, with any level that nobody used.
+
+    It starts where such scales do, and not at the lowest rating given, so that two sessions get
+    the same levels though one of them left the lowest unused.
+    """
+    low, high = values[0], values[-1]
+    if (values % 1 == 0).all() and low >= 0 and high <= 11:
+        least = min(int(low), 1)
+        return list(map(float, range(least, max(int(high), least + 1) + 1)))
     if len(values) == 1:
-        return [values[0] - 1, values[0]]
-    steps = (values - values[0]) / np.diff(values).min()
-    if steps[-1] >= MOST_UNDECLARED or not np.allclose(steps, steps.round()):
-        return values.tolist()
-    grid = np.linspace(values[0], values[-1], round(steps[-1]) + 1)
-    grid[steps.round().astype(int)] = values
-    # Scales that run from a bet against one's choice to a bet on it often have no zero.
-    return [x for x in grid.tolist() if x in values or not np.isclose(x, 0)]
+        return [low - 1, low]
+    step = np.gcd.reduce(np.round(np.diff(values) * 1e6).astype(np.int64)) / 1e6
+    chance = [half for half in (0.5, 50) if half <= low and high <= 2 * half]
+    for first in (*chance, min(low, step) if low >= 0 else min(low, -high), low):
+        steps = (values - first) / (step or np.inf)
+        if 0 < steps[-1] < MOST_UNDECLARED - 0.5 and np.allclose(steps, steps.round()):
+            grid = np.linspace(first, high, round(steps[-1]) + 1).round(9)
+            grid[steps.round().astype(int)] = values
+            # Scales that run from a bet against one's choice to a bet on it often have no zero.
+            return [x for x in grid.tolist() if x in values or not np.isclose(x, 0)]
+    return values.tolist()

@@ -1,5 +1,7 @@
 """The label column: its values as the user meant them, and whether they can be classes."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from bayesconf._shared.tables import MISSING, WHOLE_NUMBER, Table, listing
 DECIMAL = r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?"
 # Up to this many distinct labels are believed to be classes without further evidence.
 FEW_CLASSES = 20
+#: Besides the words for an empty cell, these may mean that a worker did not answer.
+ABSTENTIONS = ("?", "-", "abstain", "skip", "skipped")
 
 
 def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[str]) -> pd.Series:
@@ -27,7 +31,7 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
     text = table.text(column)
     counts = text[text != ""].value_counts()
     spellings = pd.Series(counts.index, index=counts.index, dtype=object)
-    typed_as_text = table.row_word == "row" and pd.api.types.is_string_dtype(values.dropna())
+    typed_as_text = table.typed and pd.api.types.is_string_dtype(values.dropna())
 
     # Among numbers, "NA" means no answer. Among words it may be a class, such as "None".
     present = spellings[~spellings.str.casefold().isin(MISSING)]
@@ -41,6 +45,7 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
             meaning = present.str.replace(",", ".").astype(float)
     if meaning is not None:
         return text.map(meaning.astype(object))
+    _check_one_tick(table, column, text, spellings)
     if case_sensitive:
         return text.map(spellings).astype(pd.CategoricalDtype(sorted(spellings)))
 
@@ -53,16 +58,68 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
             f"The labels {listing(merged.index)} were read as {listing(merged.unique())}. If "
             "letter case matters, use read_labels(..., case_sensitive=True)."
         )
-    if len(doubtful := usual[~usual.index.isin(present)].unique()):
-        notes.append(f"{listing(doubtful)} is read as a class. If it means no answer, empty it.")
+    if len(doubtful := usual[key.isin([*MISSING, *ABSTENTIONS]).to_numpy()].unique()):
+        notes.append(
+            f"{listing(doubtful)} is read as a class. If it means no answer, list it in missing=."
+        )
     return text.map(usual)
+
+
+def read_confidence(table: Table, named: bool, notes: list[str]) -> pd.Series | None:
+    """Return the column 'confidence' as numbers or ordered categories, if it is either."""
+    values = table.frame["confidence"]
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
+        return values
+    percent = table.assign({"confidence": table.text("confidence").str.removesuffix("%").array})
+    numbers = (table if values.dtype.kind in "biuf" else percent).numbers(
+        "confidence", strict=False
+    )
+    if (words := numbers.isna().to_numpy() & ~table.blank("confidence").to_numpy()).any():
+        fault = (
+            f"{table.locate('confidence', words)}, which is not a number. Make the column numbers "
+            "or an ordered categorical, or list its codes in missing={'confidence': [...]}."
+        )
+        if named:
+            raise ValueError(fault)
+        notes.append(f"Confidence is not used. {fault}")
+    return None if words.any() or numbers.isna().all() else numbers
+
+
+def is_coded(text: pd.Series, codes: Iterable[Any]) -> pd.Series:
+    """Return where cells hold one of these codes, in any letter case or spelling of a number."""
+
+    def key(value: Any) -> float | str:
+        word = str(value).strip().casefold()
+        return float(word.replace(",", ".")) if re.fullmatch(DECIMAL, word) else word
+
+    wanted = set(map(key, codes))
+    return text.isin([cell for cell in text.unique() if key(cell) in wanted] if wanted else [])
+
+
+def kappa(task: pd.Series, answer: pd.Series) -> float:
+    """Return how far pairs of answers to one task agree beyond chance, from 0 to 1."""
+    chance = (answer.value_counts(normalize=True) ** 2).sum()
+    agreement = _agreement(pd.DataFrame({"task": task.array, "label": answer.array}))
+    return float((agreement - chance) / (1 - chance)) if chance < 1 else 0.0
 
 
 def check_classes(votes: pd.DataFrame) -> None:
     """Refuse a label column that holds measurements or ids, unless it is categorical."""
     labels = votes["label"]
     distinct = labels.nunique()
-    if isinstance(labels.dtype, pd.CategoricalDtype) or distinct <= 5:
+    if isinstance(labels.dtype, pd.CategoricalDtype):
+        return
+    if labels.dtype.kind in "if" and distinct > 2:
+        values = np.sort(labels.unique())
+        nines = np.isin(values, (-9, -99, -999, -9999, 99, 999, 9999))
+        if nines.any() and np.abs(values[nines]).min() > 1.5 * np.abs(values[~nines]).max(
+            initial=0
+        ):
+            raise ValueError(
+                f"The labels are {listing(values)}. If {listing(values[nines])} means no answer, "
+                f"give missing=[{listing(values[nines])}]. If not, make the column categorical."
+            )
+    if distinct <= 5:
         return
     fractional = pd.api.types.is_float_dtype(labels)
     cause = None
@@ -84,12 +141,28 @@ def check_classes(votes: pd.DataFrame) -> None:
         )
 
 
+def _check_one_tick(table: Table, column: Any, text: pd.Series, spellings: pd.Series) -> None:
+    """Refuse labels that are lists of other labels, as a form with check boxes writes them."""
+    alone = set(spellings.str.casefold())
+
+    def is_list(cell: str) -> bool:
+        parts = {part.strip(" []'\"") for part in re.split(r"[|;,+\n]", cell.casefold())} - {""}
+        return len(parts) > 1 and (parts <= alone or ("|" in cell and bool(parts & alone)))
+
+    if lists := [cell for cell in spellings if is_list(cell)]:
+        raise ValueError(
+            f"{table.locate(column, text.isin(lists))}: several answers, where one class is "
+            f"needed. Leave such votes out with missing=[{listing(lists, 20)}], or fit each option "
+            "as a yes-or-no question. If it is a class of its own, make the column categorical."
+        )
+
+
 def _mirrors(votes: pd.DataFrame, role: str, distinct: int) -> bool:
     return votes[role].nunique() == distinct == len(votes[[role, "label"]].drop_duplicates())
 
 
 def _agreement(votes: pd.DataFrame) -> float:
     """Return the share of pairs of votes on one task that agree, or 1 if there are no pairs."""
-    same, all_ = (votes.groupby(keys).size() for keys in (["task", "label"], "task"))
+    same, all_ = (votes.groupby(keys, sort=False).size() for keys in (["task", "label"], "task"))
     pairs = (all_ * (all_ - 1)).sum()
     return (same * (same - 1)).sum() / pairs if pairs else 1.0

@@ -1,24 +1,68 @@
 """`read_labels`: one long table of votes, from any of the layouts."""
 
-import os
-import re
+import warnings
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.tables import Source, Table, read_table
-from ddcrowd.reading.answers import check_classes, read_answers
-from ddcrowd.reading.layouts import HEADERS, find_votes
-from ddcrowd.reading.studio import read_json
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import (
+    Missing,
+    Source,
+    Table,
+    as_list,
+    is_several,
+    join,
+    listing,
+    own_names,
+    read_tables,
+)
+from ddcrowd.reading.answers import check_classes, is_coded, read_answers, read_confidence
+from ddcrowd.reading.layouts import HEADERS, find_votes, lacks_worker
+from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
+from ddcrowd.reading.times import TIME_UNITS, in_one_unit, read_seconds
 
 #: What the platforms call work that is not a vote.
 NOT_VOTES = ("rejected", "cancelled", "canceled", "skipped", "expired")
-UNITS_IN_A_SECOND = {"s": 1, "ms": 1000}
-#: "rt_ms", "RTMS" and "latencyMs", but not "items".
-NAMES_MILLISECONDS = r"(?:(?i:(?:^|[\W_]|rt|time|duration|latency)m)|[a-z]M)(?i:s|sec|illis\w*)\W*$"
+
+
+@dataclass(frozen=True)
+class Votes:
+    """What `read_labels` returns, with what it left out by reason, and what else it changed."""
+
+    table: pd.DataFrame
+    left_out: dict[str, int]
+    notes: list[str]
+
+    @property
+    def account(self) -> list[str]:
+        """All that was left out or changed, in sentences."""
+        return [
+            f"{count:,} {'row was' if count == 1 else 'rows were'} left out: {reason}."
+            for reason, count in self.left_out.items()
+        ] + self.notes
+
+    def by_question(self) -> dict[Any, "Votes"]:
+        """Return each question's votes, with its own classes and the whole table's account."""
+        if "question" not in self.table:
+            raise ValueError(
+                "The labels have no column 'question'. Name it with read_labels(..., "
+                "columns={'question': ...}), or list a column for each in columns={'label': [...]}."
+            )
+        notes = [f"Of all the questions together: {sentence}" for sentence in self.account]
+        place, questions = pd.factorize(self.table["question"])
+        parts = {}
+        for question, (_, rows) in zip(questions.tolist(), self.table.groupby(place), strict=True):
+            labels = rows["label"]
+            if isinstance(labels.dtype, pd.CategoricalDtype) and len(questions) > 1:
+                labels = labels.cat.remove_unused_categories()
+                labels = labels.cat.rename_categories(labels.cat.categories.tolist())
+            table = rows.assign(label=labels.infer_objects()).reset_index(drop=True)
+            parts[question] = Votes(table, {}, notes)
+        return parts
 
 
 def read_labels(
@@ -26,37 +70,46 @@ def read_labels(
     *,
     columns: Mapping[str, Any] | None = None,
     layout: str = "auto",
+    missing: Missing = None,
     time_unit: str | None = None,
     case_sensitive: bool = False,
     encoding: str | None = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
 ) -> pd.DataFrame:
     """Read crowd labels into a long table.
 
     Parameters
     ----------
-    source : DataFrame or path
-        A CSV, TSV, Excel, Parquet or JSON file. A DataFrame is never changed.
+    source : DataFrame, path or list
+        A CSV, TSV, Excel, Parquet or JSON file, or a folder, a pattern or a list of them. Among
+        several, a file without a worker is named after itself. A DataFrame is never changed.
     columns : mapping, optional
-        Your table's name for any of ``task``, ``worker``, ``label``, ``rt``, ``status`` and
-        ``annotation`` (an id that marks a row exported twice).
-    layout : {"auto", "long", "wide", "mturk", "label-studio", "toloka"}
-        By default it is told from the header.
-    time_unit : {"s", "ms"}, optional
-        By default seconds, unless the column's name ends in "ms".
+        Your table's name for any of ``task``, ``worker``, ``label``, ``rt``, ``confidence``,
+        ``question``, ``known_label``, ``status`` and ``annotation`` (an id that marks a row
+        exported twice), or None if no column plays that role. ``label`` may list a column for
+        each of several questions.
+    layout : str
+        "long", "wide", "wide-by-worker", "mturk", "label-studio", "toloka" or "prodigy". By
+        default it is told from the header.
+    missing : list or mapping, optional
+        Labels that mean no answer, or codes for each column, as in ``{"confidence": [-1]}``.
+    time_unit : {"s", "ms", "mixed"}, optional
+        By default seconds, unless the column's name ends in "ms". With "mixed", the workers who
+        seem a thousand times slower than the rest were timed in milliseconds.
     case_sensitive : bool
         Keep labels apart that differ only in letter case.
-    encoding, sheet, separator, decimal : optional
+    encoding, sheet, separator, decimal, header : optional
         For a file that is not UTF-8, or is ambiguous. The error says when one is needed.
 
     Returns
     -------
     DataFrame
-        Columns task, worker, label and, if there are times, rt in seconds.
-        ``attrs["left_out"]`` counts the rows that are not votes, by reason, and
-        ``attrs["notes"]`` says what else was changed. A fit shows both.
+        Columns task, worker and label; then, where there are any, rt in seconds, confidence,
+        question, and the known_label of control tasks, which a fit takes as gold. It holds nothing
+        else. A warning counts the rows that are not votes, and says what else was changed.
 
     Examples
     --------
@@ -64,33 +117,129 @@ def read_labels(
     >>> read_labels(wide).shape
     (3, 3)
     """
-    if time_unit not in (None, *UNITS_IN_A_SECOND):
-        raise ValueError(f"time_unit={time_unit!r} must be 's' or 'ms'.")
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".json":
-        table = read_json(Path(source).expanduser(), encoding)
-    else:
-        headers = [*HEADERS, *(columns or {}).values()]
-        table = read_table(
-            source, headers, encoding=encoding, sheet=sheet, separator=separator, decimal=decimal
-        )
-    earlier = source.attrs if isinstance(source, pd.DataFrame) else {}
-    left_out, notes = dict(earlier.get("left_out", {})), list(earlier.get("notes", []))
+    votes = read_votes(
+        source,
+        columns=columns,
+        layout=layout,
+        missing=missing,
+        time_unit=time_unit,
+        case_sensitive=case_sensitive,
+        encoding=encoding,
+        sheet=sheet,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+    )
+    if votes.account:
+        warnings.warn(" ".join(votes.account), stacklevel=2)
+    return votes.table
 
-    table, roles = find_votes(table, layout, columns or {})
-    table = _without_non_votes(table, roles, left_out)
-    answers = read_answers(table, roles["label"], case_sensitive, notes)
+
+def read_votes(
+    source: Source | Votes,
+    *,
+    columns: Mapping[str, Any] | None = None,
+    layout: str = "auto",
+    missing: Missing = None,
+    time_unit: str | None = None,
+    case_sensitive: bool = False,
+    every_question: bool = False,
+    **options: Any,
+) -> Votes:
+    """Do the work of `read_labels`. With ``every_question``, a form's questions are all read."""
+    if isinstance(source, Votes):
+        return source
+    if time_unit not in (None, *TIME_UNITS):
+        raise ValueError(f"time_unit={time_unit!r} must be 's' or 'ms', or else 'mixed'.")
+    request = Request(layout, columns or {}, missing, every_question)
+    notes, left_out = request.notes, dict[str, int]()
+    parts = [find_votes(table, request) for table in _open(source, request, options)]
+    table = join([_by_role(*part, request, time_unit) for part in parts])
+    table = _without_non_votes(_without_task_text(table, request), left_out)
+    if "known_label" in table.frame:
+        table = _with_gold_on_every_vote(table, left_out, notes)
+    answers = _read_each_question(table, "label", case_sensitive, notes)
     table = _keep(table, answers.notna(), "no label", left_out)
     if table.frame.empty:
         reasons = "".join(f"; {count} left out as {why}" for why, count in left_out.items())
         raise ValueError(f"{table.name} has no labels{reasons}. Check the file and its columns.")
 
-    votes = pd.DataFrame({role: table.ids(roles[role]).array for role in ("task", "worker")})
+    votes = pd.DataFrame({role: table.ids(role).array for role in ("task", "worker")})
     votes["label"] = answers.dropna().infer_objects().array
+    if "rt" in table.frame:
+        votes["rt"] = in_one_unit(table.frame["rt"].to_numpy(float), votes["worker"], time_unit)
+    if "confidence" in table.frame:
+        ratings = read_confidence(table, "confidence" in request.columns, notes)
+        votes = votes if ratings is None else votes.assign(confidence=ratings.array)
+    if "question" in table.frame:
+        votes["question"] = table.ids("question").array
+    if "known_label" in table.frame and (table.text("known_label") != "").any():
+        known = _read_each_question(table, "known_label", case_sensitive, [])
+        votes["known_label"] = pd.Series(
+            known.astype(object).where(known.notna(), None).to_numpy(), dtype=object
+        )
+    read = Votes(votes, left_out, list(dict.fromkeys(notes)))
+    for one in read.by_question().values() if "question" in votes else [read]:
+        check_classes(one.table)
+    return read
+
+
+def _open(source: Source, request: Request, options: Mapping[str, Any]) -> list[Table]:
+    """Open the tables, and join those that have the same header."""
+    named = [name for names in request.columns.values() for name in as_list(names) if name]
+    tables = read_tables(source, [*HEADERS, *named], **options)
+    alike: dict[frozenset[str], list[Table]] = {}
+    for place, table in enumerate(tables):
+        if is_several(source) and table.path and lacks_worker(table, request):
+            table = table.assign({"worker": own_names(tables)[place]})
+        alike.setdefault(frozenset(map(header_key, table.frame)), []).append(table)
+    return [join(same) for same in alike.values()]
+
+
+def _by_role(table: Table, roles: Roles, request: Request, time_unit: str | None) -> Table:
+    """Return a column for each role, under its name, with codes for no answer emptied."""
+    cells = {role: table.frame[column] for role, column in roles.items()}
+    for role, codes in request.codes(table, roles).items():
+        coded = is_coded(table.text(roles[role]), codes).to_numpy()
+        if isinstance(cells[role].dtype, pd.CategoricalDtype):
+            cells[role] = cells[role].cat.remove_categories(cells[role][coded].unique().dropna())
+        elif coded.any():
+            cells[role] = cells[role].astype(object).mask(coded, None)
     if "rt" in roles:
-        votes["rt"] = _seconds(table, roles["rt"], time_unit, notes)
-    check_classes(votes)
-    votes.attrs = {"left_out": left_out, "notes": notes}
-    return votes
+        timed = table.assign({roles["rt"]: cells["rt"].array})
+        cells["rt"] = read_seconds(timed, roles["rt"], time_unit, request.notes)
+    if (updated := table.find("updated_at")) is not None:
+        cells["updated"] = table.frame[updated]
+    frame = pd.DataFrame({role: x.array for role, x in cells.items()}, index=table.frame.index)
+    return replace(table, frame=frame)
+
+
+def _without_task_text(table: Table, request: Request) -> Table:
+    """Drop a column 'question' that is the wording of each task, and not a field of a form."""
+    if "question" not in table.frame or "question" in request.columns:
+        return table
+    pairs = pd.DataFrame({x: table.text(x).array for x in ("task", "question")}).drop_duplicates()
+    count = pairs["question"].nunique()
+    worded = pairs["task"].is_unique and count > max(len(pairs) / 4, 2 - (len(pairs) == 2))
+    if worded or (pairs["question"] == "").all():
+        return replace(table, frame=table.frame.drop(columns="question"))
+    return table
+
+
+def _read_each_question(
+    table: Table, column: str, case_sensitive: bool, notes: list[str]
+) -> pd.Series:
+    """Read the labels of each question apart, so that one's words do not make text of numbers."""
+    categorical = isinstance(table.frame[column].dtype, pd.CategoricalDtype)
+    if "question" not in table.frame or categorical or table.frame.empty:
+        return read_answers(table, column, case_sensitive, notes)
+    question = table.text("question").to_numpy()
+    answers = np.empty(len(question), dtype=object)
+    for one in pd.unique(question):
+        own = read_answers(table.rows(question == one), column, case_sensitive, notes)
+        answers[question == one] = own.astype(object)
+    labels = pd.Series(answers, table.frame.index, dtype=object)
+    return labels.astype("category") if case_sensitive else labels
 
 
 def _keep(table: Table, keep: pd.Series, reason: str, left_out: dict[str, int]) -> Table:
@@ -100,11 +249,12 @@ def _keep(table: Table, keep: pd.Series, reason: str, left_out: dict[str, int]) 
     return table.rows(keep)
 
 
-def _without_non_votes(table: Table, roles: Mapping[str, Any], left_out: dict[str, int]) -> Table:
+def _without_non_votes(table: Table, left_out: dict[str, int]) -> Table:
     """Leave out rejected and cancelled work, and all but the latest copy of an annotation."""
-    identity = [roles[role] for role in ("annotation", "task", "worker") if role in roles]
+    roles = table.frame.columns
+    identity = [role for role in ("annotation", "task", "worker", "question") if role in roles]
     if "status" in roles:
-        status = table.text(roles["status"]).str.casefold().to_numpy()
+        status = table.text("status").str.casefold().to_numpy()
         for reason in NOT_VOTES:
             refused = pd.Series(status == reason)
             if reason == "rejected" and "annotation" in roles:  # In any one of its copies.
@@ -113,18 +263,17 @@ def _without_non_votes(table: Table, roles: Mapping[str, Any], left_out: dict[st
     if "annotation" not in roles:
         return table
 
-    updated = table.find("updated_at")
     copies = pd.DataFrame(
         {
             "id": _copies(table, identity),
-            "updated": "" if updated is None else table.text(updated).to_numpy(),
-            "label": table.text(roles["label"]).str.casefold().to_numpy(),
+            "updated": table.text("updated").to_numpy() if "updated" in roles else "",
+            "label": table.text("label").str.casefold().to_numpy(),
         }
     ).sort_values("updated", ascending=False, kind="stable")
     clash = copies.duplicated(["id", "updated"]) & ~copies.duplicated()
     if clash.any():
         raise ValueError(
-            f"{table.locate(roles['annotation'], clash.sort_index())}, and on another row with "
+            f"{table.locate('annotation', clash.sort_index())}, and on another row with "
             "another label. Remove the older of the two."
         )
     latest = ~copies.duplicated("id").sort_index()
@@ -138,23 +287,20 @@ def _copies(table: Table, identity: list[Any]) -> np.ndarray:
     return np.where(keys[0] == "", -1 - np.arange(number.size), number)
 
 
-def _seconds(table: Table, column: Any, unit: str | None, notes: list[str]) -> np.ndarray:
-    """Return the times. One that cannot be a duration is missing, and its label still counts."""
-    values = table.frame[column]
-    if pd.api.types.is_timedelta64_dtype(values):
-        seconds = values.dt.total_seconds()
-    else:
-        unit = unit or ("ms" if re.search(NAMES_MILLISECONDS, str(column)) else "s")
-        seconds = table.numbers(column, strict=False) / UNITS_IN_A_SECOND[unit]
-    unusable = ~(seconds >= 0)
-    if unusable.any() and (wrong := unusable & ~table.blank(column).to_numpy()).any():
-        if seconds.isna().all():
-            raise ValueError(
-                f"{table.locate(column, wrong)}, which is not a duration. Give the times as "
-                "numbers of seconds, or remove the column."
-            )
+def _with_gold_on_every_vote(table: Table, left_out: dict[str, int], notes: list[str]) -> Table:
+    """Give each vote its task's known label, and leave out rows that only state that label."""
+    keys = [table.frame[x].to_numpy() for x in ("task", "question") if x in table.frame]
+    text = table.text("known_label").reset_index(drop=True)
+    task = text.groupby(keys, sort=False, dropna=False).ngroup()
+    torn = text.str.casefold().mask(text == "").groupby(task).transform("nunique") > 1
+    if torn.any():
         notes.append(
-            f"{wrong.sum():,} times are negative or not numbers, and are treated as missing. "
-            f"{table.locate(column, wrong)}."
+            f"The control tasks {listing(pd.unique(keys[0][torn]))} have more than one known "
+            "label, and so are not used as gold."
         )
-    return seconds.mask(unusable).to_numpy()
+    known = table.frame["known_label"].astype(object).reset_index(drop=True)
+    known = known.mask(torn | (text == "")).groupby(task).transform("first")
+    table = table.assign({"known_label": known.to_numpy(object)})
+    if "status" not in table.frame:
+        return table
+    return _keep(table, table.text("status") != GROUND_TRUTH, GROUND_TRUTH, left_out)

@@ -1,14 +1,12 @@
 """Which column plays which role, in each layout that crowd labels come in."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-import pandas as pd
-
-from bayesconf._shared.tables import MISSING, Table, listing
-from ddcrowd.reading.platforms import PLATFORMS, Roles, read_export
+from bayesconf._shared.tables import Table, listing
+from ddcrowd.reading.forms import named_questions, stack_questions
+from ddcrowd.reading.matrix import read_matrix
+from ddcrowd.reading.platforms import PLATFORMS, read_export
+from ddcrowd.reading.request import Request, Roles
 
 MILLISECONDS = ("ms", "msec", "millis", "milliseconds")
 _TIMES = ("rt", "response_time", "reaction_time", "duration")
@@ -20,34 +18,45 @@ LONG: dict[str, Sequence[str]] = {
         *(name + unit for name in _TIMES for unit in ("", "s", "seconds", *MILLISECONDS)),
         *("seconds", "time_seconds", "time_ms"),
     ),
+    "confidence": (),
+    "question": (),
+    "known_label": (),
     "status": (),
     "annotation": ("annotation_id",),
+}
+#: Names that often mean something else, and so count only where a role is still open.
+SECOND_NAMES: dict[str, Sequence[str]] = {
+    "task": ("question", "question_id", "unit", "unit_id"),
+    "worker": ("coder", "coder_id", "judge", "judge_id", "labeler", "labeller", "observer"),
+    "label": ("rating", "grade", "vote", "judgment", "judgement"),
 }
 #: Names that mark a row as the header.
 HEADERS = (
     *LONG,
-    *(name for names in LONG.values() for name in names),
+    *(name for known in (LONG, SECOND_NAMES) for names in known.values() for name in names),
     *(name for names in PLATFORMS.values() for name in names.values()),
 )
-#: What marks an empty cell of a matrix. "None" may be a class.
-NO_ANSWER = MISSING - {"none"}
+LAYOUTS = ("auto", "long", "wide", "wide-by-worker", *PLATFORMS)
 
 
-def find_votes(table: Table, layout: str, columns: Mapping[str, Any]) -> tuple[Table, Roles]:
+def find_votes(table: Table, request: Request) -> tuple[Table, Roles]:
     """Return a table with one row for each answer, and the column for each role in it."""
-    if layout not in ("auto", "long", "wide", *PLATFORMS):
-        raise ValueError(f"layout={layout!r} must be 'auto', 'long', 'wide', {listing(PLATFORMS)}.")
-    if unknown := columns.keys() - LONG.keys():
-        raise ValueError(f"columns= has the keys {listing(unknown)}, but takes {listing(LONG)}.")
-    layout = _recognise(table, columns) if layout == "auto" else layout
+    if request.layout not in LAYOUTS:
+        raise ValueError(f"layout={request.layout!r} must be one of {listing(LAYOUTS)}.")
+    if unknown := request.columns.keys() - LONG.keys():
+        raise ValueError(f"columns= has the keys {listing(unknown)}, but takes {listing(LONG, 9)}.")
+    layout = _platform(table) if request.layout == "auto" else request.layout
     if layout in PLATFORMS:
-        table, roles = read_export(table, layout, columns)
+        table, roles = read_export(table, layout, request)
     else:
-        roles = table.roles(LONG, columns)
-        if layout == "wide" or (layout == "either" and _is_wide(table, roles)):
-            table, roles = _melt(table, roles)
-    others = {role: roles.get(role, table.find(role)) for role in ("task", "worker", "rt")}
-    if "label" in roles and roles["label"] in others.values():
+        roles = _long_roles(table, request)
+        unlike_long = "label" not in roles and not {"task", "worker"} <= roles.keys()
+        if layout.startswith("wide") or (layout == "auto" and unlike_long):
+            table, roles = read_matrix(table, roles, request) or (table, roles)
+    if isinstance(roles.get("label"), list):
+        table, roles = stack_questions(table, roles)
+    taken = [roles.get(role, table.find(role)) for role in ("task", "worker", "rt")]
+    if "label" in roles and roles["label"] in taken:
         raise ValueError(
             f"Column {roles['label']!r} holds ids or times, and cannot also be the label. "
             "Correct columns={'label': ...}."
@@ -62,75 +71,60 @@ def find_votes(table: Table, layout: str, columns: Mapping[str, Any]) -> tuple[T
     return table, roles
 
 
-def _recognise(table: Table, columns: Mapping[str, Any]) -> str:
+def lacks_worker(table: Table, request: Request) -> bool:
+    """Tell whether a table has tasks and their labels, but does not say whose they are."""
+    if request.layout not in ("auto", "long") or _platform(table) in PLATFORMS:
+        return False
+    roles = _long_roles(table, request)
+    return "label" in roles and "worker" not in roles
+
+
+def _platform(table: Table) -> str:
+    """Return the platform whose header this is, or "auto"."""
+
     def has(*names: str) -> bool:
         return all(table.find(name) is not None for name in names)
 
     if has("task", "worker", "label"):
-        return "long"
+        return "auto"
     if has("HITId", "WorkerId"):
         return "mturk"
     if has("ASSIGNMENT:worker_id"):
         return "toloka"
+    if has("_task_hash", "answer"):
+        return "prodigy"
     marks = [has("id", "annotator", mark) for mark in ("annotation_id", "lead_time")]
-    if all(marks) or (any(marks) and table.find("task", *LONG["task"]) is None):
-        return "label-studio"
-    return "long" if table.roles(LONG, columns).keys() & {"worker", "label"} else "either"
+    unnumbered = any(marks) and table.find("task", *LONG["task"]) is None
+    return "label-studio" if all(marks) or unnumbered or has("id", "annotations") else "auto"
 
 
-def _task_column(table: Table, roles: Roles) -> Any:
-    """Return a matrix's column of task ids, or None if a DataFrame's index holds them."""
-    first = table.frame.columns[0]
-    if "task" in roles or table.row_word != "row":
-        return roles.get("task", first)
-    others = table.frame.drop(columns=first).to_numpy().ravel()
-    ids = table.frame[first]
-    return first if ids.is_unique and ids.isin(others).mean() < 0.5 else None
+def _long_roles(table: Table, request: Request) -> Roles:
+    questions = named_questions(table, request.columns.get("label"))
+    columns = {**request.columns, "label": None} if questions else request.columns
+    roles = table.roles(LONG, columns) | ({"label": questions} if questions else {})
+    for role, names in SECOND_NAMES.items():
+        if role not in roles and role not in columns:
+            named = {x: columns[x] for x in columns if columns[x] is not None}
+            found = table.roles({x: () for x in named} | {role: names}, named)
+            if role in found:
+                roles = {x: column for x, column in roles.items() if column != found[role]}
+                roles[role] = found[role]
+    if {"task", "worker", "label"} <= roles.keys() and "label" not in columns:
+        _check_rivals(table, roles)
+    return roles
 
 
-def _is_wide(table: Table, roles: Roles) -> bool:
-    """Tell whether tasks do not repeat and the other columns all draw on the same answers."""
-    if table.frame.empty or table.frame.columns.has_duplicates:
-        return False
-    task = _task_column(table, roles)
-    if task is not None and not table.text(task).is_unique:
-        return False
-    text = {c: table.text(c).str.casefold() for c in table.frame if c != task}
-    cells = {name: column[~column.isin(NO_ANSWER)] for name, column in text.items()}
-    used_by = pd.Series([x for column in cells.values() for x in column.unique()]).value_counts()
-    own = {name: (column.map(used_by) == 1).mean() for name, column in cells.items()}
-    odd = [name for name in cells if own[name] > (0.5 if cells[name].nunique() > 2 else 0.99)]
-    if len(cells) - len(odd) < 2 or not (used_by > 1).any():
-        return False
-    if odd:
+def _check_rivals(table: Table, roles: Roles) -> None:
+    """Ask if workers never differ in the label, but do in another column that could be it."""
+    others = map(table.find, (*LONG["label"], *SECOND_NAMES["label"]))
+    rivals = [x for x in others if x is not None and x not in roles.values()]
+
+    def varies(column: str) -> bool:
+        return table.text(column).groupby(table.text(roles["task"])).nunique().max() > 1
+
+    if rivals and not varies(roles["label"]) and (rivals := list(filter(varies, rivals))):
         raise ValueError(
-            f"{table.name} looks like tasks by workers, but {listing(odd)} holds answers that no "
-            "other column does. Remove it, or give layout='wide' if it is a worker."
+            f"Column {roles['label']!r} of {table.name} is the same for all of a task's workers, "
+            f"and {rivals[0]!r} is not. If that is their vote, give "
+            f"columns={{'label': {rivals[0]!r}}}."
         )
-    return True
-
-
-def _melt(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    """Turn a tasks × workers matrix into its filled cells."""
-    task = _task_column(table, roles)
-    if (answers := table.find("truth", "gold", "ground_truth", "true_label")) is not None:
-        raise ValueError(
-            f"Column {answers!r} of {table.name} would be read as a worker. Remove it, and pass "
-            "known answers as gold=."
-        )
-    if task is not None and "task" not in roles and not table.text(task).is_unique:
-        raise ValueError(
-            f"The first column of {table.name}, {task!r}, repeats its values, so it cannot hold "
-            "the task ids. Add a column 'task' that does."
-        )
-    tasks = table.frame.index if task is None else table.frame[task]
-    workers = [column for column in table.frame.columns if column != task]
-    filled = np.column_stack([~table.text(w).str.casefold().isin(NO_ANSWER) for w in workers])
-    row, column = np.nonzero(filled)
-    cells = {
-        "task": np.asarray(tasks)[row],
-        "worker": np.asarray(pd.Index(workers))[column],
-        "label": table.frame[workers].to_numpy(dtype=object)[row, column],
-    }
-    frame = pd.DataFrame(cells, index=table.frame.index[row])
-    return replace(table, frame=frame), {role: role for role in cells}

@@ -1,18 +1,26 @@
-"""The exports of MTurk, Toloka and Label Studio: where each keeps its votes."""
+"""The exports of MTurk, Toloka, Label Studio and Prodigy: where each keeps its votes."""
 
 import json
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import pandas as pd
 
-from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import Table, listing
-
-type Roles = dict[str, Any]
+from bayesconf._shared.files import records_frame
+from bayesconf._shared.tables import Table, as_list, listing
+from ddcrowd.reading.forms import (
+    field_name,
+    find_field,
+    named_questions,
+    prefixed,
+    with_plain_answers,
+    with_questions,
+    with_roles,
+)
+from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
+from ddcrowd.reading.studio import flatten_annotations, studio_roles
 
 PLATFORMS: dict[str, dict[str, str]] = {
     "mturk": {
@@ -34,108 +42,105 @@ PLATFORMS: dict[str, dict[str, str]] = {
         "rt": "lead_time",
         "annotation": "annotation_id",
     },
+    "prodigy": {"task": "_task_hash", "worker": "_annotator_id"},
 }
-STUDIO_RECORDS = ("created_at", "updated_at", "agreement", "was_cancelled")
-STUDIO_ANSWERS = ("label", "choice", "sentiment")
-#: What a form's box for remarks is called, as `header_key` reduces it.
-REMARKS = r"answer(worker|user|general|additional|optional|other)?(comments?|feedback)(box|text)?"
 #: Options that leave more than this share of the forms without a tick are check boxes.
 UNTICKED = 0.2
+_NESTED = "Answer.taskAnswers"
 
 
-def read_export(table: Table, platform: str, columns: Mapping[str, Any]) -> tuple[Table, Roles]:
+def read_export(table: Table, platform: str, request: Request) -> tuple[Table, Roles]:
     """Return a platform's table and the column for each role: the user's, or else its own."""
+    columns = dict(request.columns)
+    if platform == "label-studio":
+        table = flatten_annotations(table)
+    elif platform == "mturk":
+        if (nested := table.find(_NESTED)) and nested == table.find(columns.get("label", "")):
+            del columns["label"]
+        table = _with_radio_groups(_with_nested_answers(table))
     roles = {role: table.find(name) for role, name in PLATFORMS[platform].items()}
+    for role, name in columns.items():
+        listed = named_questions(table, name) if role == "label" else []
+        roles[role] = None if name is None else listed or find_field(table, name, role)
     roles = {role: column for role, column in roles.items() if column is not None}
-    for role, name in columns.items():  # JSON fields are marked by origin, and named without it.
-        column = table.find(f"result.{name}", f"data.{name}", name)
-        roles[role] = column or table.require(name, f"Correct columns={{{role!r}: ...}}.")
-    complete = {"mturk": _mturk, "toloka": _toloka, "label-studio": _studio}[platform]
-    table, roles = complete(table, roles)
-    return _with_plain_answers(table, roles["label"]), roles
+    table, roles = _COMPLETE[platform](table, roles, replace(request, columns=columns))
+    for role in ("label", "known_label", "confidence"):
+        for column in as_list(roles.get(role, [])):
+            table = with_plain_answers(table, column)
+    if "status" in roles and (truth := table.text(roles["status"]) == GROUND_TRUTH).any():
+        known = {f"(known {x})": table.frame[x].where(truth) for x in as_list(roles["label"])}
+        table, roles = table.assign(known), _with_known(roles, list(known))
+    return table, {role: x for role, x in roles.items() if columns.get(role, x) is not None}
 
 
-def _with(table: Table, roles: Roles, **made: pd.Series) -> tuple[Table, Roles]:
-    """Add a column for each of these roles."""
-    frame = table.frame.assign(**{f"({role})": values for role, values in made.items()})
-    return replace(table, frame=frame), roles | {role: f"({role})" for role in made}
+def _with_known(roles: Roles, known: list[str]) -> Roles:
+    """Add the columns of known labels, one for each column of labels."""
+    return {"known_label": known if isinstance(roles["label"], list) else known[0]} | roles
 
 
-def _prefixed(table: Table, prefix: str) -> list[str]:
-    return [c for c in table.frame.columns if str(c).casefold().startswith(prefix.casefold())]
+def _with_nested_answers(table: Table) -> Table:
+    """Spread the JSON of a crowd form over the columns that a batch's results would have."""
+    if (column := table.find(_NESTED)) is not None:
+        with suppress(json.JSONDecodeError, TypeError, ValueError):
+            forms = [json.loads(cell or "[{}]") for cell in table.text(column)]
+            records = pd.json_normalize([form for (form,) in (x or [{}] for x in forms)])
+            fields = records_frame(records.add_prefix("Answer.").to_dict("records"))
+            frame = table.frame.drop(columns=column)
+            return replace(table, frame=frame).assign(dict(fields.set_axis(frame.index).items()))
+    return table
 
 
-def _the_label(table: Table, candidates: Sequence[str], *preferred: Sequence[str]) -> str:
-    """Return the only candidate, or the only one in the first narrower list that has one."""
-    for names in (candidates, *preferred):
-        if len(names) == 1:
-            return names[0]
-    found = f"could be any of {listing(candidates)}" if candidates else "was not found"
-    raise ValueError(
-        f"The column of {table.name} that holds one class for each task {found}. "
-        "Name it with columns={'label': ...}."
-    )
+def _tick_groups(table: Table) -> dict[str, list[str]]:
+    """Return the columns of true and false, by the question whose options they are.
+
+    They are called Answer.question.option, or Answer.option.on.
+    """
+    cells = {x: table.text(x).str.casefold() for x in prefixed(table, "Answer.")}
+    ticks = [x for x, c in cells.items() if c.isin(["true", "false", ""]).all() and c.any()]
+    stems = [".".join(column.split(".")[:2]) for column in ticks]
+    groups: dict[str, list[str]] = {}
+    for column, stem in zip(ticks, stems, strict=True):
+        groups.setdefault(stem if stems.count(stem) > 1 else "Answer.(option)", []).append(column)
+    return {name: columns for name, columns in groups.items() if len(columns) > 1}
 
 
-def _with_plain_answers(table: Table, column: str) -> Table:
-    """Unwrap the answers in a column that a platform wrote as JSON."""
-
-    def leaves(value: Any) -> list[Any]:
-        if isinstance(value, dict):
-            if len(value) > 1 and all(isinstance(flag, bool) for flag in value.values()):
-                return [option for option, chosen in value.items() if chosen]
-            return leaves(list(value.values()))
-        return [x for item in value for x in leaves(item)] if isinstance(value, list) else [value]
-
-    def unwrap(cell: str) -> str:
-        try:
-            value = json.loads(cell) if cell.startswith(("[", "{")) else cell
-        except json.JSONDecodeError:
-            return cell
-        if len(chosen := leaves(value)) > 1:
-            raise ValueError(
-                f"{table.locate(column, text == cell)}: several answers, where one class is "
-                "needed. Make one yes-or-no table for each question or option, and fit each."
-            )
-        return str(chosen[0]) if chosen and chosen[0] is not None else ""
-
-    text = table.text(column)
-    plain = text.map({cell: unwrap(cell) for cell in text.unique()})
-    if (plain == text).all():
-        return table
-    return replace(table, frame=table.frame.assign(**{column: plain}))
-
-
-def _mturk(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    if "status" in roles and (reject := table.find("Reject")) is not None:
-        status = table.text(roles["status"]).mask(~table.blank(reject), "rejected")
-        table, roles = _with(table, roles, status=status)
-    if "label" in roles:
-        return table, roles
-
-    answers = _prefixed(table, "Answer.")
-    asked = [column for column in answers if not re.fullmatch(REMARKS, header_key(column))]
-    ticks = pd.DataFrame({column: table.text(column).str.casefold() for column in asked})
-    if len(asked) > 1 and ticks.isin(["true", "false", ""]).all(axis=None):
+def _with_radio_groups(table: Table) -> Table:
+    """Add a column of the option chosen, for each group of ticks that allows only one."""
+    for name, columns in _tick_groups(table).items():
+        ticks = pd.DataFrame({column: table.text(column).str.casefold() for column in columns})
         chosen = ticks == "true"
         count = chosen.sum(axis=1)[(ticks != "").any(axis=1)]
-        if count.max() != 1 or (count == 0).mean() > UNTICKED:
+        if count.max() == 1 and (count == 0).mean() <= UNTICKED:
+            option = chosen.idxmax(axis=1).str.removeprefix(f"{name}.").map(field_name)
+            option = option.str.removesuffix(".on").where(chosen.any(axis=1), "")
+            table = table.assign({name: option})
+    return table
+
+
+def _mturk(table: Table, roles: Roles, request: Request) -> tuple[Table, Roles]:
+    if "status" in roles and (reject := table.find("Reject")) is not None:
+        status = table.text(roles["status"]).mask(~table.blank(reject), "rejected")
+        table, roles = with_roles(table, roles, status=status)
+    fields = prefixed(table, "Answer.")
+    for name, columns in _tick_groups(table).items():
+        if name in fields:
+            fields = [column for column in fields if column not in columns]
+        elif "label" not in roles and not request.every_question:
             raise ValueError(
-                f"The columns {listing(asked)} of {table.name} are check boxes, not one choice. "
-                "Fit each as a yes-or-no question, named with columns={'label': ...}."
+                f"The columns {listing(columns)} of {table.name} are check boxes, not one choice. "
+                "Name one yes-or-no question with columns={'label': ...}, or fit each with "
+                "by='question'."
             )
-        # Radio buttons have a column each: Answer.question.option, or Answer.option.on.
-        skipped = 2 if len({column.split(".")[1] for column in asked}) == 1 else 1
-        option = chosen.idxmax(axis=1).str.split(".", n=skipped).str[-1].str.removesuffix(".on")
-        return _with(table, roles, label=option.where(chosen.any(axis=1), ""))
-    label = _the_label(table, answers, asked, [c for c in asked if c.casefold().endswith(".label")])
-    return table, roles | {"label": label}
+    return table, with_questions(table, roles, fields, request)
 
 
-def _toloka(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    roles = {"label": roles.get("label") or _the_label(table, _prefixed(table, "OUTPUT:"))} | roles
-    if "task" not in roles and (inputs := [table.text(c) for c in _prefixed(table, "INPUT:")]):
-        table, roles = _with(table, roles, task=reduce(lambda a, b: a + " | " + b, inputs))
+def _toloka(table: Table, roles: Roles, request: Request) -> tuple[Table, Roles]:
+    roles = with_questions(table, roles, prefixed(table, "OUTPUT:"), request)
+    golden = [f"GOLDEN:{field_name(column)}" for column in as_list(roles["label"])]
+    table = table.assign({name: "" for name in golden if table.find(name) is None})
+    roles = _with_known(roles, [table.find(name) for name in golden])
+    if "task" not in roles and (inputs := [table.text(c) for c in prefixed(table, "INPUT:")]):
+        table, roles = with_roles(table, roles, task=reduce(lambda a, b: a + " | " + b, inputs))
     clock = [table.find(f"ASSIGNMENT:{event}") for event in ("started", "submitted")]
     if "rt" in roles or None in clock or "task" not in roles:
         return table, roles
@@ -145,37 +150,22 @@ def _toloka(table: Table, roles: Roles) -> tuple[Table, Roles]:
     )
     page = [table.text(roles["worker"]), table.text(clock[0])]
     on_page = table.text(roles["task"]).groupby(page).transform("nunique")
-    return _with(table, roles, rt=(submitted - started).dt.total_seconds() / on_page)
+    return with_roles(table, roles, rt=(submitted - started).dt.total_seconds() / on_page)
 
 
-def _studio(table: Table, roles: Roles) -> tuple[Table, Roles]:
-    nested = table.row_word == "record" and "last_action" in table.frame
-    if nested:
-        roles = {"status": "last_action"} | roles
-    elif "status" not in roles and (cancelled := table.find("was_cancelled")) is not None:
-        skipped = table.text(cancelled).str.casefold().isin(["true", "1"])
-        table, roles = _with(table, roles, status=skipped.map({True: "cancelled", False: ""}))
-    if "label" in roles:
-        return table, roles
-    if nested:
-        return table, roles | {"label": _the_label(table, _prefixed(table, "result."))}
-
-    return table, roles | {"label": _flat_answer(table, roles)}
+def _prodigy(table: Table, roles: Roles, request: Request) -> tuple[Table, Roles]:
+    """The vote is the option chosen, or else whether the label that was shown is accepted."""
+    if "worker" not in roles and (session := table.find("_session_id")) is not None:
+        roles = roles | {"worker": session}
+    answer = table.require("answer", "Export the dataset with db-out.")
+    roles = {"label": table.find("accept") or answer} | roles
+    refused = {"ignore": "skipped"} | ({} if roles["label"] == answer else {"reject": "rejected"})
+    return with_roles(table, roles, status=table.text(answer).map(refused))
 
 
-def _flat_answer(table: Table, roles: Roles) -> str:
-    """Tell the answer in a flat export from remarks, and from the task's own data.
-
-    Remarks are often empty. Data are the same on all of a task's rows, and most differ by task.
-    """
-    taken = {*map(header_key, STUDIO_RECORDS), *map(header_key, roles.values())}
-    candidates = [column for column in table.frame if header_key(column) not in taken]
-    table = table.rows(table.text(roles["worker"]) != "") if "worker" in roles else table
-    task = table.text(roles.get("task") or table.require("id", "Name it with columns=."))
-    cells = {column: table.text(column).replace("", None) for column in candidates}
-    filled = [c for c in candidates if cells[c].notna().mean() > 2 / 3]
-    varying = [c for c in filled if cells[c].groupby(task).nunique().max() > 1]
-    shared = [c for c in filled if cells[c].nunique() < task[cells[c].notna()].nunique()]
-    if varying or shared:
-        return _the_label(table, varying or shared)
-    return _the_label(table, candidates, [c for c in filled if header_key(c) in STUDIO_ANSWERS])
+_COMPLETE: dict[str, Callable[[Table, Roles, Request], tuple[Table, Roles]]] = {
+    "mturk": _mturk,
+    "toloka": _toloka,
+    "label-studio": studio_roles,
+    "prodigy": _prodigy,
+}

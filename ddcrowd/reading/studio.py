@@ -1,63 +1,113 @@
-"""Label Studio's JSON export, flattened to the columns of its CSV export."""
+"""Label Studio's exports: JSON with its annotations nested in tasks, and the flat ones."""
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from bayesconf._shared.files import read_text
-from bayesconf._shared.tables import Table
+from bayesconf._shared.files import header_key, records_frame
+from bayesconf._shared.tables import Table, listing
+from ddcrowd.reading.answers import kappa
+from ddcrowd.reading.forms import is_remark, prefixed, which_label, with_questions, with_roles
+from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
 
-#: The kinds of result that are one class for the whole task.
-CLASSIFICATIONS = ("choices", "rating", "taxonomy")
+#: The kinds of result that are one class for the whole task. A pairwise one is "selected".
+CLASSIFICATIONS = ("choices", "rating", "taxonomy", "selected", "number")
+RECORDS = ("created_at", "updated_at", "agreement", "was_cancelled", "ground_truth", "last_action")
+USUAL_ANSWERS = ("label", "choice", "sentiment")
+#: Workers agree on an answer by at least this kappa, and on a remark by less.
+AGREED = 0.2
 
 
-def read_json(path: Path, encoding: str | None) -> Table:
-    """Return one row for each annotation. A list of flat records, such as JSON-MIN, is kept."""
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}. Check the path.")
+def flatten_annotations(table: Table) -> Table:
+    """Return one row for each annotation of a JSON export. A flat export is kept as it is."""
+    if "annotations" not in table.frame or "annotator" in table.frame:
+        return table
     try:
-        records = json.loads(read_text(path, encoding))
-        rows = [row for record in records for row in _annotations(record)]
+        tasks = table.frame.to_dict("records")
+        rows = [row for task in tasks for row in _annotations(task)]
     except (json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
         raise ValueError(
-            f"{path.name} is not a JSON list of tasks as Label Studio exports it ({error!r}). "
-            "Export it again as JSON or CSV."
+            f"{table.name} is not a list of tasks as Label Studio exports it ({error!r}). "
+            "Export it again as JSON."
         ) from error
-    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
-    return Table(pd.DataFrame(cells, range(1, len(rows) + 1), dtype=object), path.name, "record")
+    if not rows:
+        raise ValueError(f"{table.name} has no labels: none of its tasks has an annotation.")
+    return replace(table, frame=records_frame(rows), parts=())
 
 
-def _annotations(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if "annotations" not in task:
-        yield dict(task.items())
-        return
-    for annotation in task["annotations"]:
+def studio_roles(table: Table, roles: Roles, request: Request) -> tuple[Table, Roles]:
+    """Add the status and the label to the roles of a flattened or a flat export."""
+    if "status" not in roles:
+        action = table.find("last_action")
+        status = pd.Series("", table.frame.index) if action is None else table.text(action)
+        for name, meaning in (("ground_truth", GROUND_TRUTH), ("was_cancelled", "cancelled")):
+            if (flag := table.find(name)) is not None and flag not in roles.values():
+                text = table.text(flag).str.casefold()
+                if text.isin(["true", "false", ""]).all() or name == "was_cancelled":
+                    status = status.mask(text.isin(["true", "1"]), meaning)
+        table, roles = with_roles(table, roles, status=status)
+    if fields := prefixed(table, "result."):
+        return table, with_questions(table, roles, fields, request)
+    if (rated := table.find("confidence")) is not None and rated != roles.get("label"):
+        # Unless it differs within a task, it is a model's score that came with the data.
+        task = table.text(roles.get("task", rated))
+        if (table.text(rated).groupby(task).nunique() > 1).any():
+            roles = {"confidence": rated} | roles
+    return table, roles if "label" in roles else roles | {"label": _answer(table, roles, request)}
+
+
+def _annotations(task: dict[Any, Any]) -> Iterator[dict[str, Any]]:
+    data, annotations = (
+        json.loads(cell) if isinstance(cell, str) else cell
+        for cell in (task.get("data", {}), task["annotations"])
+    )
+    for annotation in annotations:
         annotator = annotation["completed_by"]
         if isinstance(annotator, dict):
             annotator = annotator.get("id", annotator.get("email"))
-        row: dict[str, Any] = {
-            f"data.{name}": value for name, value in task.get("data", {}).items()
-        } | {
-            "id": task["id"],
-            "annotation_id": annotation.get("id"),
-            "annotator": annotator,
-            "lead_time": annotation.get("lead_time"),
-            "updated_at": annotation.get("updated_at"),
-            "last_action": annotation.get("last_action"),
-        }
-        if annotation.get("was_cancelled"):
-            row["last_action"] = "cancelled"
+        row: dict[str, Any] = {f"data.{name}": value for name, value in data.items()}
+        row |= {"id": task["id"], "annotation_id": annotation.get("id"), "annotator": annotator}
+        row |= {name: annotation.get(name) for name in ("lead_time", *RECORDS)}
         for result in annotation.get("result") or []:
             for kind in result.get("value", {}).keys() & CLASSIFICATIONS:
                 name = f"result.{result.get('from_name', kind)}"
-                chosen = result["value"][kind]
-                chosen = [" > ".join(path) for path in chosen] if kind == "taxonomy" else chosen
-                row.setdefault(name, []).append(chosen)
+                row.setdefault(name, []).append({kind: result["value"][kind]})
         yield row
 
 
-def _cell(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, dict | list) else value
+def _answer(table: Table, roles: Roles, request: Request) -> str | list[str]:
+    """Tell the answer in a flat export from remarks, and from the task's own data.
+
+    Data are the same on all of a task's rows. So is a unanimous answer, and the export does not
+    say which a column is.
+    """
+    taken = {*map(header_key, RECORDS), *map(header_key, roles.values())}
+    columns = [column for column in table.frame if header_key(column) not in taken]
+    table = table.rows(table.text(roles["worker"]) != "") if "worker" in roles else table
+    task = table.text(roles.get("task") or table.require("id", "Name it with columns=."))
+    cells = {x: table.text(x) for x in columns if not is_remark(table, x)}
+    varying = [x for x, text in cells.items() if text.groupby(task).nunique().max() > 1]
+    shared = [
+        x
+        for x, text in cells.items()
+        if x not in varying and text[text != ""].nunique() < task[text != ""].nunique()
+    ]
+    if request.every_question and varying:
+        if shared:
+            request.notes.append(
+                f"{listing(shared)} is the same for all of a task's workers, and was taken for its "
+                "data. If it is a question, list them all in columns={'label': [...]}."
+            )
+        return varying
+    if len(varying) == 1 and shared:
+        given = cells[varying[0]][cells[varying[0]] != ""]
+        if len(given) > 2 / 3 * len(task) and kappa(task[given.index], given) > AGREED:
+            shared = []
+    usual = [x for x in cells if header_key(x) in USUAL_ANSWERS]
+    candidates = [x for x in cells if x in (*varying, *shared)] or usual or list(cells) or columns
+    if len(candidates) != 1:
+        raise which_label(table, candidates)
+    return candidates[0]

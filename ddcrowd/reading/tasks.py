@@ -51,7 +51,8 @@ def read_features(
 def read_gold(source: Gold, **options: Any) -> pd.Series:
     """Return known labels by task, without the tasks that have none."""
     if isinstance(source, pd.Series | Mapping):
-        source = pd.Series(source).to_frame("label").rename_axis("task")
+        known = pd.Series(source)
+        source = known.set_axis(known.index.to_flat_index().rename("task")).to_frame("label")
     table, tasks = _by_task(source, "gold", options, [])
     column = table.find("truth", "gold", "true_label", "ground_truth", "label", *LONG["label"])
     if table.frame.shape[1] == 1:
@@ -68,12 +69,16 @@ def read_gold(source: Gold, **options: Any) -> pd.Series:
 
 def positions(wanted: pd.Index, among: pd.Index, what: str) -> np.ndarray:
     """Return where each wanted id is, or -1. The id 7 matches the id "7", but not "007"."""
-    if not wanted.dtype.kind == among.dtype.kind == "i":
-        wanted, among = (pd.Index(_spelled(ids)) for ids in (wanted, among))
+    wanted, among = wanted.to_flat_index(), among.to_flat_index()
     if among.has_duplicates:
         twice = listing(among[among.duplicated()].unique(), 5)
         raise ValueError(f"{what} has more than one row for task {twice}. Keep one of each.")
-    return among.get_indexer(wanted)
+    row = among.get_indexer(wanted)
+    if (row < 0).any():  # A file has spelled its ids, and stripped them.
+        free = np.setdiff1d(np.arange(len(among)), row)
+        place = dict(zip(_spelled(among[free]), free, strict=True))
+        row[row < 0] = [place.pop(name, -1) for name in _spelled(wanted[row < 0])]
+    return row
 
 
 def class_positions(labels: pd.Series, classes: pd.Index) -> np.ndarray:
@@ -119,19 +124,19 @@ def _by_task(
                         f"Column {name!r} of {what} looks like the task ids. If so, make it the "
                         "index; if not, leave it out."
                     )
-            return table, source.index
+            return table, source.index.to_flat_index()
     elif isinstance(source, str | os.PathLike):
         try:
             table = read_table(source, [*TASK_IDS, "label"], **options)
         except ValueError as error:
-            raise ValueError(
-                f"{error} Or read it with pandas, and give that as {what}=."
-            ) from error
+            if options:
+                raise
+            raise ValueError(f"{error} For {what}=, read it with pandas instead.") from error
         column = table.find(*TASK_IDS) or table.require("task", "Name the column of ids 'task'.")
     else:
         raise TypeError(
             f"{what} is matched by task id, never by row order, so it must be a pandas object "
             f"indexed by task, or a file's path, not {type(source).__name__}."
         )
-    tasks = pd.Index(table.ids(column), name="task")
+    tasks = pd.Index(table.ids(column), name="task", tupleize_cols=False)
     return replace(table, frame=table.frame.drop(columns=column)), tasks

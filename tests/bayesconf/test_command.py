@@ -38,8 +38,8 @@ def test_the_demo_finds_the_observer_that_it_simulated(capsys):
     "arguments, message",
     [
         (["absent.csv"], "no file absent.csv"),
-        (["a.csv"], "no column 'strength'"),
-        (["a.csv", "--out", "a.csv"], "the input file"),
+        (["a.csv"], "no column 'confidence'"),
+        (["a.csv", "--out", "a.csv"], "an input file"),
     ],
 )
 def test_bad_input_ends_in_one_line(tmp_path, monkeypatch, capsys, arguments, message):

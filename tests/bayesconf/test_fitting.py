@@ -93,7 +93,8 @@ def test_an_unmet_tolerance_says_what_to_do(study):
 
 def test_the_best_of_bad_observers_is_not_called_good(fit):
     trials = bc.simulate(trials=400, levels=4)
-    backward = bc.fit_subject(trials.assign(confidence=5 - trials["confidence"]), tolerance=0.1)
+    trials["confidence"] = 5 - trials["confidence"]
+    backward = bc.fit_subject(trials, levels=[1, 2, 3, 4], tolerance=0.1)
     assert backward.misfit and "poorly" in backward.conclusion
     assert "If low ratings mean sure" in " ".join(backward.notes)
     assert not fit.misfit and not fit.notes

@@ -83,6 +83,24 @@ def test_reading_options_are_sent_to_the_reader(study):
         bc.fit_group(study, missing=[0])
 
 
+def test_a_fit_that_reads_its_table_counts_what_it_left_out(study):
+    trials = study[:480].assign(Training=lambda x: x.index % 240 < 20)
+    trials["subject"] = [("lab", name) for name in trials["subject"]]
+    result = bc.fit_group(trials, reading={"where": {"Training": False}}, **QUICK)
+    assert repr(result).startswith("2 subjects, 440 trials at 4 strengths each, with 40 more left")
+    assert set(result.evidence.index.get_level_values("subject")) == set(trials["subject"])
+
+
+def test_a_folder_that_cannot_be_written_costs_no_fit(study, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.warns(UserWarning, match="2 subjects are in the result but not.*No space left"):
+        assert len(bc.fit_group(study[:480], folder=tmp_path, **QUICK).subjects) == 2
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, monkeypatch):
     fitted, fit_one = [], batch.fit_one
 

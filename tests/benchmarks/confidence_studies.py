@@ -61,7 +61,7 @@ def main(people=5, n_jobs=-1):
         groups = list(result.values()) if by else [result]
         fits = [fit for group in groups for fit in group.subjects.values()]
         rows[name] = {
-            "levels": trials.attrs["levels"],
+            "levels": groups[0].settings["levels"],
             "transducer": groups[0].settings["transducer"],
             "failed": sum(len(group.failures) for group in groups),
             "fits": len(result.evidence),

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -29,11 +32,10 @@ def test_any_table_comes_back_equal(tmp_path_factory, rows):
 
 
 def test_an_interrupted_save_leaves_the_earlier_file(saved, monkeypatch):
-    def interrupted(self, path, **options):
-        path.write_bytes(b"half")
+    def interrupted(descriptor):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    monkeypatch.setattr("os.fsync", interrupted)
     with pytest.raises(KeyboardInterrupt):
         save_tree(saved, TREE, "bayesconf.Kind", {})
     assert load_tree(saved, "bayesconf")[2] == {"random_seed": 3}
@@ -52,6 +54,48 @@ def test_damage_is_found(saved, damage):
     saved.write_bytes(damage(saved.read_bytes()))
     with pytest.raises(ValueError, match="damaged"):
         load_tree(saved, "bayesconf")
+
+
+def test_a_fault_of_the_installation_is_not_called_damage(saved, monkeypatch):
+    monkeypatch.delattr(xr, "load_datatree")
+    assert load_tree(saved, "bayesconf")[1] == "bayesconf.Kind"
+    monkeypatch.delattr(xr, "open_datatree")
+    with pytest.raises(AttributeError, match="open_datatree"):
+        load_tree(saved, "bayesconf")
+
+
+FULL_DISK = """
+import argparse, resource, sys
+import numpy as np, pandas as pd, xarray as xr
+from bayesconf._shared import console, storage
+
+class Result:
+    def save(self, path):
+        draws = xr.Dataset({"x": ("draw", np.random.default_rng(0).random(50_000))})
+        storage.save_tree(path, xr.DataTree(draws), "bayesconf.Kind", {})
+
+parser = argparse.ArgumentParser(prog="fit")
+console.add_output_options(parser)
+tables = {"small": pd.DataFrame({"a": [1]})}
+parser.set_defaults(action=lambda arguments: console.write_outputs(arguments, Result(), tables))
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+sys.exit(console.run(parser, sys.argv[1:]))
+"""
+
+
+def test_a_failed_write_is_one_line_and_costs_no_other_file(saved):
+    pytest.importorskip("resource")
+    command = [sys.executable, "-B", "-c", FULL_DISK, "--out", saved, "--csv", saved.parent]
+    done = subprocess.run(command, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "a.nc could not be written: File too large" in line
+    assert sorted(file.name for file in saved.parent.iterdir()) == ["a.nc", "small.csv"]
+    assert load_tree(saved, "bayesconf")[2] == {"random_seed": 3}
+
+
+def test_ids_that_are_tuples_come_back():
+    frame = pd.DataFrame({"x": [1, 2]}, pd.Index([("a", 1), ("a", 2)], tupleize_cols=False))
+    pd.testing.assert_frame_equal(dataset_to_frame(frame_to_dataset(frame)), frame)
 
 
 def test_a_newer_file_or_the_other_packages_is_explained(saved):

@@ -67,12 +67,11 @@ def test_a_column_whose_name_merely_ends_in_ms_is_in_seconds():
 def test_rows_without_a_label_are_counted_and_bad_times_keep_their_labels():
     table = CLEAN.assign(label=[None, " ", *CLEAN["label"][2:]], rt=[1, 1, -3, "slow", None, 2])
     before = table.copy()
-    labels = dd.read_labels(table)
-    assert labels.attrs["left_out"] == {"no label": 2}
+    with pytest.warns(UserWarning, match="2 rows were left out: no label. 2 times"):
+        labels = dd.read_labels(table)
     assert labels["rt"].isna().tolist() == [True, True, True, False]
-    assert "2 times" in labels.attrs["notes"][0]
     pd.testing.assert_frame_equal(table, before)
-    assert not table.attrs
+    assert not labels.attrs
 
 
 @pytest.mark.parametrize(
@@ -160,5 +159,6 @@ def test_every_public_set_reads_whole(shared_data):
     paths = sorted(shared_data.glob("crowd/*/labels.csv"))
     assert paths
     for path in paths:
-        plain = pd.read_csv(path, dtype={"rt": float}).filter(CLEAN.columns)
+        plain = pd.read_csv(path, dtype={"rt": float, "confidence": float})
+        plain = plain.filter([*CLEAN, "confidence"])
         pd.testing.assert_frame_equal(dd.read_labels(path), plain)

@@ -4,6 +4,9 @@ import pandas as pd
 import pytest
 
 import ddcrowd as dd
+from ddcrowd.reading.labels import read_votes
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* left out")
 
 VOTES = [(1, 11, "cat", 4.0), (1, 12, "dog", 6.0), (2, 11, "dog", 4.0), (2, 12, "dog", 6.0)]
 CLEAN = pd.DataFrame(VOTES, columns=["task", "worker", "label", "rt"])
@@ -68,7 +71,11 @@ def mturk(header, cat, dog, empty):
 def test_mturk(tmp_path, answers):
     labels = read(tmp_path, "batch.csv", mturk(*answers))
     pd.testing.assert_frame_equal(labels, CLEAN)
-    assert labels.attrs["left_out"] == {"rejected": 2, "exported twice": 1, "no label": 1}
+    assert read_votes(tmp_path / "batch.csv").left_out == {
+        "rejected": 2,
+        "exported twice": 1,
+        "no label": 1,
+    }
 
 
 def test_mturk_with_two_questions_asks_which(tmp_path):
@@ -91,7 +98,7 @@ def test_toloka_shares_a_pages_time_among_its_tasks(tmp_path):
     text = "\n".join("\t".join(map(str, row)) for row in [header, *rows[:2], [""] * 8, *rows[2:]])
     labels = read(tmp_path, "assignments.tsv", text)
     pd.testing.assert_frame_equal(labels, CLEAN)
-    assert labels.attrs["left_out"] == {"rejected": 1, "expired": 1}
+    assert read_votes(tmp_path / "assignments.tsv").left_out == {"rejected": 1, "expired": 1}
 
 
 def annotation(number, worker, choices, rt=1.0, **more):
@@ -119,7 +126,11 @@ def studio():
 def test_label_studio_json(tmp_path):
     labels = read(tmp_path, "project.json", json.dumps(studio()))
     pd.testing.assert_frame_equal(labels, CLEAN)
-    assert labels.attrs["left_out"] == {"cancelled": 1, "exported twice": 1, "no label": 1}
+    assert read_votes(tmp_path / "project.json").left_out == {
+        "cancelled": 1,
+        "exported twice": 1,
+        "no label": 1,
+    }
     named = dd.read_labels(tmp_path / "project.json", columns={"task": "image", "label": "pet"})
     assert named["task"].tolist() == ["1.png", "1.png", "2.png", "2.png"]
 
@@ -163,7 +174,7 @@ def test_mturk_options_may_hold_dots(options):
 @pytest.mark.parametrize(
     ("answers", "message"),
     [
-        ({"toxic_comment": list("ynyn"), "confidence": list("1231")}, "could be any of"),
+        ({"toxic_comment": list("ynyn"), "severity": list("1231")}, "could be any of"),
         ({"a.on": [True, False, False, False], "b.on": [False, True, False, False]}, "check boxes"),
     ],
 )

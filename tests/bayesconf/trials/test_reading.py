@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesconf as bc
+from bayesconf.trials.reading import read_study
+from bayesconf.trials.subjects import split_subjects
 from tests.benchmarks.confidence_studies import STUDIES
 
 COLUMNS = ["subject", "target", "strength", "choice", "confidence"]
@@ -13,11 +17,6 @@ COLUMNS = ["subject", "target", "strength", "choice", "confidence"]
 @pytest.fixture(scope="module")
 def clean():
     return bc.simulate(subjects=2, trials=160)[COLUMNS]
-
-
-def bare(frame):
-    """Return a table as a user would have it, without what simulate knows of the scale."""
-    return pd.DataFrame(frame.to_dict("list"))
 
 
 def recoded(frame, first, second):
@@ -89,15 +88,14 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_clean_table(clean, layout, tmp_path):
     change, options = LAYOUTS[layout]
-    table = change(bare(clean))
+    table = change(clean.copy())
     table.to_csv(tmp_path / "trials.csv", index=False)
     before = table.copy()
     for source in (table, tmp_path / "trials.csv"):
         trials = bc.read_trials(source, **options)
         pd.testing.assert_frame_equal(trials[COLUMNS], clean)
-        assert trials.attrs["levels"] == 6
+        assert not trials.attrs
     pd.testing.assert_frame_equal(table, before)
-    assert not table.attrs
 
 
 def one(column, value):
@@ -155,33 +153,32 @@ def one(column, value):
 )
 def test_mistakes_are_named(clean, change, options, message):
     with pytest.raises(ValueError, match=message):
-        bc.read_trials(change(bare(clean)), **options)
+        bc.read_trials(change(clean.copy()), **options)
 
 
 def test_unanswered_trials_are_counted(clean):
-    table = bare(clean).astype(object).assign(Training=lambda x: x.index >= 310)
+    table = clean.astype(object).assign(Training=lambda x: x.index >= 310)
     table.loc[[0, 1, 200], "choice"] = [None, "TIMEOUT", 1.5]
     table.loc[[2, 3], "confidence"] = [-99, "NaN"]
     with pytest.warns(UserWarning, match="3 with no choice, 2 with no confidence"):
         trials = bc.read_trials(table, missing=[-99], where={"training": False})
     assert len(trials) == 305
-    assert trials.attrs["left_out"] == {
-        "no choice": {"1": 2, "2": 1},
-        "no confidence": {"1": 2},
-        "not selected by where=": {"2": 10},
+    assert read_study(table, missing=[-99], where={"training": False}).left_out == {
+        "no choice": {1: 2, 2: 1},
+        "no confidence": {1: 2},
+        "not selected by where=": {2: 10},
     }
-    assert bc.read_trials(trials).attrs == trials.attrs
 
 
 def test_one_person_needs_no_id_but_a_group_does(clean):
-    table = bare(clean).drop(columns="subject")
+    table = clean.drop(columns="subject")
     table = table.assign(Block=np.repeat(list("abcd"), 80), path=[[0, 1]] * 320)
     trials = bc.read_trials(table)
     assert set(trials["subject"]) == {1}
-    for source in (table, trials, pd.concat([trials, trials])):
-        with pytest.raises(ValueError, match="fitted as one person"):
-            bc.fit_group(source)
-    assert not bc.read_trials(trials.assign(subject=clean["subject"])).attrs["unnamed"]
+    with pytest.raises(ValueError, match="fitted as one person"):
+        bc.fit_group(table)
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="without ids"):
+        bc.fit_group(pd.concat([trials, trials]))
 
 
 def test_a_file_parted_by_spaces_asks_for_its_separator(clean, tmp_path):
@@ -191,24 +188,14 @@ def test_a_file_parted_by_spaces_asks_for_its_separator(clean, tmp_path):
     pd.testing.assert_frame_equal(bc.read_trials(tmp_path / "trials.txt", separator=" "), clean)
 
 
-@pytest.mark.filterwarnings("ignore:Accuracy falls as confidence rises")
-def test_a_listed_scale_is_applied_once(clean):
-    backwards, levels = bare(clean).assign(confidence=7 - clean["confidence"]), [6, 5, 4, 3, 2, 1]
-    for first in (levels, None):
-        trials = bc.read_trials(bc.read_trials(backwards, levels=first), levels=levels)
-        assert trials["confidence"].equals(clean["confidence"])
-        assert trials.attrs["scale"] == "the ratings 6, 5, 4, 3, 2, 1"
-
-
 def test_a_slider_in_steps_is_binned_when_asked(clean):
     steps = 5 * (3 * clean["confidence"] + np.arange(320) % 3)
-    trials = bc.read_trials(bare(clean).assign(confidence=steps), levels=4)
-    assert trials.attrs["levels"] == 4 and set(trials["confidence"]) == {1, 2, 3, 4}
-    assert trials["slider"].equals(steps.astype(float))
+    trials = bc.read_trials(clean.assign(confidence=steps), levels=4)
+    assert set(trials["confidence"]) == {1, 2, 3, 4} and list(trials) == COLUMNS
 
 
 def test_zero_strength_needs_no_target(clean):
-    table = bare(clean).replace({"strength": {0.015: 0.0}})
+    table = clean.replace({"strength": {0.015: 0.0}})
     table["target"] = table["target"].where(table["strength"] > 0)
     assert len(bc.read_trials(table)) == len(clean)
 
@@ -218,7 +205,15 @@ def test_ranked_difficulty_is_turned_around(clean):
         clean.assign(strength=-np.log(clean.strength)), ranked="higher-is-harder"
     )
     assert trials["strength"].equals(clean["strength"].rank(method="dense"))
-    assert "steps" in bc.build_model(trials[:160], "max").named_vars
+
+
+@pytest.mark.parametrize("unit, transducer", [(1, "free"), (0.01, "power")])
+def test_many_ranks_are_still_ranks_after_a_merge(unit, transducer):
+    trials = bc.simulate(strengths=np.linspace(0.01, 0.2, 19))
+    trials = bc.read_trials(trials.assign(strength=-trials.strength), ranked="higher-is-harder")
+    merged = trials.merge(pd.DataFrame({"subject": [1], "age": [30]}))
+    model = bc.build_model(merged.assign(strength=merged["strength"] * unit), "max")
+    assert ("steps" in model.named_vars) == (transducer == "free")
 
 
 def test_signed_and_named_difficulties_are_ranked(clean):
@@ -231,26 +226,26 @@ def test_signed_and_named_difficulties_are_ranked(clean):
 
 
 def test_a_missing_code_spares_a_real_strength_of_that_value(clean):
-    table = bare(clean).assign(strength=clean["strength"].rank(method="dense") * 3)
+    table = clean.assign(strength=clean["strength"].rank(method="dense") * 3)
     table.loc[[0, 1, 2], "strength"], table.loc[3, "target"] = [999, -99, 999], -99
     with pytest.warns(UserWarning, match="4 with no target or strength"):
         assert set(bc.read_trials(table, missing={9, 999, -99})["strength"]) == {3, 6, 9, 12}
 
 
 def test_the_scale_belongs_to_the_study(clean):
-    table = bare(clean).query("subject == 1 or confidence < 5")
-    timid = bc.read_trials(table).query("subject == 2")
-    assert len(bc.build_model(timid, "max").coords["confidence"]) == 6
+    study = read_study(clean.query("subject == 1 or confidence < 5").assign(Task="a"))
+    timid = split_subjects(study, study.trials)[1]
+    assert timid.levels == 6 and timid.trials["confidence"].max() == 4
+    assert timid.others["Task"].tolist() == ["a"] * len(timid.trials)
 
 
 @pytest.mark.parametrize("levels", [None, 4])
 def test_a_slider_is_cut_at_each_persons_quantiles(clean, levels):
     slider = (clean["confidence"] + np.random.default_rng(0).random(320)) * clean["subject"] - 5
-    trials = bc.read_trials(bare(clean).assign(confidence=slider), levels=levels)
+    trials = bc.read_trials(clean.assign(confidence=slider), levels=levels)
     expected = slider.groupby(clean["subject"]).transform(pd.qcut, levels or 6, labels=False) + 1
     assert (trials["confidence"] - expected).abs().sum() <= 8  # At most one trial at each edge.
-    assert bc.read_trials(trials, levels=10)["confidence"].nunique() == 10
-    assert "quantiles" in trials.attrs["scale"] and trials["slider"].equals(slider)
+    assert "quantiles" in read_study(clean.assign(confidence=slider)).scale
 
 
 @given(
@@ -262,14 +257,15 @@ def test_order_ids_and_codes_do_not_change_what_is_read(clean, seed, codes, ids)
     order = np.random.default_rng(seed).permutation(len(clean))
     expected = clean.assign(subject=clean["subject"].map(dict(enumerate(ids, 1))))
     expected = expected.iloc[order].reset_index(drop=True)
-    pd.testing.assert_frame_equal(bc.read_trials(recoded(bare(expected), *codes)), expected)
+    pd.testing.assert_frame_equal(bc.read_trials(recoded(expected.copy(), *codes)), expected)
 
 
 @pytest.mark.filterwarnings("ignore:Trials left out")
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_real_studies_read(shared_data, name):
-    trials = STUDIES[name][0]()
-    assert trials["confidence"].max() == trials.attrs["levels"] <= 11
+    trials = bc.read_trials(STUDIES[name][0]())
+    assert trials["confidence"].max() <= 11
+    pd.testing.assert_frame_equal(bc.read_trials(trials), trials)
     assert 0.6 < (trials["target"] == trials["choice"]).mean() < 0.9
 
 
@@ -277,4 +273,4 @@ def test_the_real_studies_read(shared_data, name):
 @pytest.mark.parametrize("name, rows", [("exp1-I", 9348), ("exp4-I", 7600 - 37)])
 def test_the_other_real_files_read(shared_data, name, rows):
     trials = bc.read_trials(shared_data / "confidence" / "bang2017" / f"{name}.csv")
-    assert len(trials) == rows and trials.attrs["levels"] == 6
+    assert len(trials) == rows and trials["confidence"].max() == 6

@@ -1,0 +1,143 @@
+"""The fields of a form: which are its questions, and what a cell of one answers."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import Table, listing
+from ddcrowd.reading.request import Request, Roles
+
+#: What the platforms put before a field's name.
+PREFIX = r"(?i)^(answer\.|output:|result\.)"
+#: What a form's box for remarks is called, as `header_key` reduces it.
+REMARKS = (
+    r"(worker|user|general|additional|optional|other)?"
+    r"(comments?|feedback|notes?|remarks?|why|reason(ing)?|explanation|rationale|justification)"
+    r"(box|text)?"
+)
+
+
+def field_name(column: Any) -> Any:
+    """Return a column's name without the platform's prefix."""
+    return re.sub(PREFIX, "", column) if isinstance(column, str) else column
+
+
+def prefixed(table: Table, prefix: str) -> list[str]:
+    """Return the columns whose names start so, in any letter case."""
+    return [c for c in table.frame.columns if str(c).casefold().startswith(prefix.casefold())]
+
+
+def find_field(table: Table, name: Any, role: str) -> Any:
+    """Return the column that was named for a role, with or without the platform's prefix."""
+    prefixes = ("result.", "data.", "", "Answer.", "OUTPUT:")
+    column = table.find(*(f"{prefix}{name}" for prefix in prefixes))
+    return table.require(name, f"Correct columns={{{role!r}: ...}}.") if column is None else column
+
+
+def named_questions(table: Table, names: Any) -> list[Any]:
+    """Return the columns of the questions, if the label was given as a list of them."""
+    listed = isinstance(names, list | tuple)
+    return [find_field(table, name, "label") for name in names] if listed else []
+
+
+def is_remark(table: Table, column: Any) -> bool:
+    """Tell whether a field is a box for free text, by its name or because its cells all differ."""
+    cells = table.text(column)
+    cells = cells[cells != ""]
+    prose = cells.str.contains(" ").mean() > 0.5 and cells.nunique() > 0.8 * len(cells)
+    varied = cells.nunique() > max(20, len(cells) / 2) or (prose and len(cells) > 2)
+    return bool(re.fullmatch(REMARKS, header_key(field_name(column))) or varied or cells.empty)
+
+
+def with_questions(table: Table, roles: Roles, fields: Sequence[str], request: Request) -> Roles:
+    """Add the label, or a list of all the questions if that was asked for, and any confidence."""
+    fields = [x for x in fields if x not in roles.values()]
+    rated = [x for x in fields if header_key(field_name(x)) == "confidence"]
+    if rated and "confidence" not in request.columns and (len(fields) > 1 or "label" in roles):
+        roles, fields = roles | {"confidence": rated[0]}, [x for x in fields if x != rated[0]]
+    if "label" in roles:
+        return roles
+    asked = [x for x in fields if not is_remark(table, x)] or fields
+    if request.every_question and asked:
+        return roles | {"label": asked}
+    # MTurk's templates keep their one question under "label".
+    for found in (asked, [x for x in asked if x.casefold().endswith(".label")]):
+        if len(found) == 1:
+            if others := [x for x in asked if x != found[0]]:
+                request.notes.append(f"The label is {found[0]!r}, and not {listing(others)}.")
+            return roles | {"label": found[0]}
+    raise which_label(table, asked)
+
+
+def which_label(table: Table, candidates: Sequence[str]) -> ValueError:
+    """Return the error that asks which column is the label."""
+    found = f"could be any of {listing(candidates)}" if candidates else "was not found"
+    return ValueError(
+        f"The column of {table.name} that holds one class for each task {found}. Name it with "
+        "columns={'label': ...}. For several questions or check boxes, give a list there, and fit "
+        "with by='question'."
+    )
+
+
+def stack_questions(table: Table, roles: Roles) -> tuple[Table, Roles]:
+    """Turn a column for each question into a row for each, with the question's name beside it."""
+    if "question" in roles:
+        raise ValueError(
+            f"{table.name} has its questions in the column {roles['question']!r}. Name one label "
+            "column, or give columns={'question': None}."
+        )
+    count, rows = len(roles["label"]), np.arange(len(table.frame))
+    stacked = replace(table, frame=table.frame.iloc[np.tile(rows, count)])
+    names = pd.Series(map(field_name, roles["label"])).to_numpy()
+    made = {"question": np.repeat(names, len(rows))}
+    for role in ("label", "known_label"):
+        if isinstance(roles.get(role), list):
+            made[role] = np.concatenate([table.frame[x].to_numpy(object) for x in roles[role]])
+    return with_roles(stacked, roles, **made)
+
+
+def with_roles(table: Table, roles: Roles, **made: Any) -> tuple[Table, Roles]:
+    """Add a column for each of these roles."""
+    table = table.assign({f"({role})": values for role, values in made.items()})
+    return table, roles | {role: f"({role})" for role in made}
+
+
+def with_plain_answers(table: Table, column: str) -> Table:
+    """Unwrap the answers in a column that a platform wrote as JSON."""
+
+    def unwrap(cell: str) -> str:
+        try:
+            value = json.loads(cell) if cell.startswith(("[", "{")) else cell
+        except json.JSONDecodeError:
+            return cell
+        if len(chosen := _leaves(value)) > 1:
+            raise ValueError(
+                f"{table.locate(column, text == cell)}: several answers, where one class is "
+                "needed. Make one yes-or-no table for each question or option, and fit each."
+            )
+        return str(chosen[0]) if chosen and chosen[0] is not None else ""
+
+    text = table.text(column)
+    plain = text.map({cell: unwrap(cell) for cell in text.unique()})
+    return table if (plain == text).all() else table.assign({column: plain})
+
+
+def _leaves(value: Any) -> list[Any]:
+    """Return the options that a nested answer chose. A path down a tree of options is one."""
+    if isinstance(value, list):
+        return [leaf for item in value for leaf in _leaves(item)]
+    if not isinstance(value, dict):
+        return [value]
+    if len(value) > 1 and all(isinstance(flag, bool) for flag in value.values()):
+        return [option for option, chosen in value.items() if chosen]
+    paths = value.get("taxonomy", value.get("choices"))
+    if paths and isinstance(paths, list) and all(isinstance(path, list) for path in paths):
+        ends = [x for x in paths if not any(y[: len(x)] == x != y for y in paths)]
+        return [" > ".join(map(str, path)) for path in ends]
+    return _leaves(list(value.values()))

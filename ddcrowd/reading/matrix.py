@@ -1,0 +1,232 @@
+"""Wide tables: a matrix of tasks and workers, and the other things that look like one."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.files import header_key
+from bayesconf._shared.tables import MISSING, Table, listing
+from ddcrowd.reading.answers import ABSTENTIONS, is_coded, kappa
+from ddcrowd.reading.request import Request, Roles
+
+#: What marks an empty cell of a matrix. "None" may be a class.
+NO_ANSWER = MISSING - {"none"}
+MOST_COUNTED = 5_000_000
+_MELTED = {role: role for role in ("task", "worker", "label")}
+# What some kinds of column or row are called, as `header_key` reduces it.
+_COUNT = r"n|counts?|freq(uency)?|(n|num|number)(of)?(items|tasks|cases)"
+_SUMMARY = (
+    r"(majority|plurality|consensus|final|adjudicated|aggregated?|agg|resolved|modal|mode|median"
+    r"|mean|average|avg|mv)(vote|label|class|answer|rating|score|decision)*"
+    r"|label|sum|total|agreement|unanimous"
+)
+_WORKER = r"(coder|rater|annotator|worker|judge|observer|reviewer|labell?er)(\d+|[a-z])"
+
+
+def read_matrix(table: Table, roles: Roles, request: Request) -> tuple[Table, Roles] | None:
+    """Return a matrix's filled cells, or None if the layout is open and this is no matrix.
+
+    ``roles`` may say that a column holds the ids of the tasks, or of the workers.
+    """
+    declared = request.layout != "auto"
+    if table.frame.empty or table.frame.columns.has_duplicates:
+        if declared and not table.frame.empty:
+            raise ValueError(f"{table.name} has two columns of one name. Rename one of them.")
+        return None
+    by_worker = request.layout == "wide-by-worker" or (not declared and "worker" in roles)
+    role = "worker" if by_worker else "task"
+    ids = roles.get(role) if role in {*roles, *request.columns} else _first_column(table)
+    count = next((x for x in table.frame if re.fullmatch(_COUNT, header_key(x))), None)
+    if ids is not None and not table.text(ids).is_unique and not (declared and role in roles):
+        if role in roles or not _are_alike(table, [x for x in table.frame if x != count]):
+            if not declared:
+                return None
+        elif count is not None or ids == 1:  # Patterns, and a file with no header, have no ids.
+            ids = None
+        if ids is not None:
+            raise ValueError(
+                f"The first column of {table.name}, {ids!r}, repeats its values, so it cannot hold "
+                f"the {role} ids. If every column holds answers, give columns={{{role!r}: None}}."
+            )
+
+    columns = [x for x in table.frame if x not in (ids, count)]
+    summaries = [x for x in columns if re.fullmatch(_SUMMARY, header_key(x))]
+    columns = [x for x in columns if x not in summaries]
+    cells = pd.DataFrame({x: table.text(x).str.casefold() for x in columns}, table.frame.index)
+    filled = ~cells.isin(NO_ANSWER)
+    codes = request.codes(table, _MELTED).get("label", [])
+    answers = cells.where(filled & ~cells.apply(is_coded, args=(codes,)))
+    if not declared:
+        if not by_worker:
+            _check_not_tallies(table, answers)
+        if not _is_matrix(table, answers):
+            return None
+        if not by_worker:
+            _check_way_round(table, ids, answers, "task" in roles)
+            _check_no_majority(table, answers)
+    if (truth := table.find("truth", "gold", "ground_truth", "true_label")) in columns:
+        raise ValueError(
+            f"Column {truth!r} of {table.name} would be read as a worker. Remove it, and pass "
+            "known answers as gold=."
+        )
+    if request.missing is None and filled.all(axis=None):
+        _check_abstentions(table, answers)
+
+    names = table.frame.index if ids is None else table.frame[ids]
+    if ids is None and not table.typed:
+        names = pd.RangeIndex(1, len(names) + 1)
+    rows = np.arange(len(names))
+    if count is not None:
+        rows = np.repeat(rows, _counts(table, count, ids))
+        names = pd.RangeIndex(1, len(rows) + 1)
+    own = table.text(ids).map(header_key).str.fullmatch(_SUMMARY) if ids is not None else None
+    filled = filled.to_numpy()[rows]
+    if own is not None and own.any():
+        summaries += names[own].tolist()
+        filled[own.to_numpy(bool)] = False
+    if summaries:
+        request.notes.append(f"{listing(summaries)} was left out, as a summary of the answers.")
+    row, column = np.nonzero(filled)
+    labels = table.frame[columns].to_numpy(dtype=object)[rows[row], column]
+    kinds = set(table.frame[columns].dtypes)
+    if len(kinds) == 1 and isinstance(kind := kinds.pop(), pd.CategoricalDtype):
+        labels = pd.Categorical(labels, dtype=kind)
+    melted = {
+        role: names.to_numpy()[row],
+        "task" if by_worker else "worker": pd.Series(columns).to_numpy()[column],
+        "label": labels,
+    }
+    return replace(table, frame=pd.DataFrame(melted, table.frame.index[rows[row]])), dict(_MELTED)
+
+
+def _first_column(table: Table) -> Any:
+    """Return the column that should hold the rows' ids, or None if a DataFrame's index does."""
+    first = table.frame.columns[0]
+    if not table.typed:
+        return first
+    others = table.frame.drop(columns=first).to_numpy().ravel()
+    ids = table.frame[first]
+    return first if ids.is_unique and ids.isin(others).mean() < 0.5 else None
+
+
+def _odd_columns(answers: pd.DataFrame) -> list[Any]:
+    """Return the columns most of whose answers no other column holds."""
+    cells = {name: column.dropna() for name, column in answers.items()}
+    used_by = pd.Series([x for column in cells.values() for x in column.unique()]).value_counts()
+    own = {name: (column.map(used_by) == 1).mean() for name, column in cells.items()}
+    return [name for name in cells if own[name] > (0.5 if cells[name].nunique() > 2 else 0.99)]
+
+
+def _are_alike(table: Table, columns: list[Any]) -> bool:
+    """Tell whether these columns all draw on the same few answers."""
+    cells = pd.DataFrame({x: table.text(x).str.casefold() for x in columns})
+    answers = cells.mask(cells.isin(NO_ANSWER))
+    return not _odd_columns(answers) and answers.stack().nunique() <= 2 * answers.nunique().median()
+
+
+def _is_matrix(table: Table, answers: pd.DataFrame) -> bool:
+    odd = _odd_columns(answers)
+    if answers.notna().any().sum() - len(odd) < 2:
+        return False
+    if odd:
+        raise ValueError(
+            f"{table.name} looks like tasks by workers, but {listing(odd)} holds answers that no "
+            "other column does. Remove it, or give layout='wide' if it is a worker."
+        )
+    return True
+
+
+def _check_not_tallies(table: Table, answers: pd.DataFrame) -> None:
+    """Refuse votes by class. Workers rise and fall together, but a class gains what others lose."""
+    numbers = answers.apply(pd.to_numeric, errors="coerce")
+    if answers.shape[1] < 2 or (numbers.isna() & answers.notna()).any(axis=None):
+        return
+    numbers = numbers.fillna(0)
+    total, apart = numbers.sum(axis=1), numbers.var().sum()
+    if (numbers < 0).any(axis=None) or not apart > 0:
+        return
+    constant = np.allclose(total, total.iloc[0], atol=0.02) and (
+        len(total) >= 8
+        or (total.iloc[0] > numbers.shape[1] and (numbers == 0).any(axis=None))
+        or (len(total) >= 3 and total.iloc[0] > 2 * numbers.shape[1])
+    )
+    if constant or (len(total) >= 30 and total.var() < 0.4 * apart):
+        raise ValueError(
+            f"The columns {listing(answers)} of {table.name} seem to count the votes for each "
+            "class, but the model needs each worker's own answers. Export those; or if these "
+            "columns are workers, give layout='wide'."
+        )
+
+
+def _check_way_round(table: Table, ids: Any, answers: pd.DataFrame, named: bool) -> None:
+    """Ask about a matrix whose rows may be the workers, by their names or by their number."""
+    names = table.frame.index if ids is None else table.text(ids)
+
+    def are_workers(values: Any) -> bool:
+        return all(re.fullmatch(_WORKER, header_key(name)) for name in values)
+
+    few = answers.shape[1] >= max(10, 2 * len(answers))
+    if not named and not are_workers(answers) and (few or are_workers(names)):
+        raise ValueError(
+            f"{table.name} has {len(answers)} rows and {answers.shape[1]} columns of answers. Give "
+            "layout='wide-by-worker' if each row is a worker, or layout='wide' if it is a task."
+        )
+
+
+def _check_no_majority(table: Table, answers: pd.DataFrame) -> None:
+    """Ask about a first or last column that never once departs from the others' majority."""
+    stems = answers.columns.map(lambda name: re.sub(r"\d+", "", str(name)))
+    for place in (0, -1) if answers.shape[1] > 3 else ():
+        column = answers.columns[place]
+        others = answers.drop(columns=column)
+        if (stems == stems[place]).sum() > 1 or answers[column].isna().mean() > 0.5:
+            continue
+        own = others.eq(answers[column], axis=0).sum(axis=1)[answers[column].notna()]
+        votes = others.reset_index(drop=True).stack().dropna()
+        most = votes.groupby(level=0).value_counts().groupby(level=0).max()
+        most = most.reindex(range(len(others)), fill_value=0)[answers[column].notna().to_numpy()]
+        contested = (own < others.notna().sum(axis=1)[answers[column].notna()]).sum()
+        if contested >= 20 and (own.to_numpy() == most.to_numpy()).all():
+            raise ValueError(
+                f"Column {column!r} of {table.name} always holds the others' majority. Remove it, "
+                "or give layout='wide' if it is a worker."
+            )
+
+
+def _check_abstentions(table: Table, answers: pd.DataFrame) -> None:
+    """Ask about an answer of a full matrix on which workers agree far less than on the others."""
+    votes = pd.Series(answers.to_numpy().ravel())
+    task = pd.Series(np.repeat(np.arange(len(answers)), answers.shape[1]))
+    shares = votes.value_counts(normalize=True)
+    numbers = pd.to_numeric(shares.index.to_series(), errors="coerce")
+    negative = numbers.index[numbers < 0].tolist()
+    marks = [x for x in shares.index if x in ABSTENTIONS]
+    for answer in dict.fromkeys([*negative * (len(negative) == 1), *marks, shares.index[0]]):
+        given = votes == answer
+        own, rest = kappa(task, given), kappa(task[~given], votes[~given])
+        if answer in negative or answer in marks:
+            doubtful = answer in marks or not (shares[answer] < 0.5 and own > 0.5 * rest > 0)
+        else:
+            doubtful = len(answers) >= 30 and shares[answer] > 0.4 and own < rest / 5 > 0.04
+        if len(shares) > 2 and doubtful:
+            code = answer if np.isnan(numbers[answer]) else float(numbers[answer])
+            raise ValueError(
+                f"{shares[answer]:.0%} of the cells of {table.name} hold {listing([code])}, and "
+                f"none is empty. If it means no answer, give missing=[{listing([code])}]. If it is "
+                "a class, give missing=[]."
+            )
+
+
+def _counts(table: Table, column: Any, ids: Any) -> np.ndarray:
+    """Return how many tasks had each row's pattern of answers."""
+    counts = table.numbers(column, strict=False)
+    whole = ((counts >= 0) & (counts % 1 == 0)).all() and counts.sum() <= MOST_COUNTED
+    if ids is not None or not whole or table.frame.drop(columns=column).duplicated().any():
+        raise ValueError(
+            f"Column {column!r} of {table.name} looks like a count, and not a worker. Remove it; "
+            "or if it counts the tasks with each row's answers, remove ids and repeated rows."
+        )
+    return counts.to_numpy(int)
