@@ -32,9 +32,37 @@ def test_fit_prints_the_workers_and_writes_its_tables(tmp_path, monkeypatch, cap
 def test_bad_input_is_one_line(tmp_path, monkeypatch, capsys, text, options, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tasks.csv").write_text(text)
+    (tmp_path / "g.csv").write_text("task,label\n1,a\n")
     assert main(["fit", "tasks.csv", *options]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_file_options_reach_gold_and_features(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tables = {
+        "votes": pd.DataFrame({"task": [1, 2], "worker": "w", "label": ["a", "b"]}),
+        "gold": pd.DataFrame({"task": [2], "label": ["b"]}),
+        "features": pd.DataFrame({"task": [1, 2], "size": [0.5, 1.5]}),
+    }
+    for name, table in tables.items():
+        table.to_csv(f"{name}.txt", sep=" ", decimal=",", encoding="utf-16", index=False)
+        table.to_excel(f"{name}-alone.xlsx", index=False)
+        with pd.ExcelWriter(f"{name}.xlsx") as book:
+            table[:0].to_excel(book, sheet_name="pilot", index=False)
+            table.to_excel(book, sheet_name="main", index=False)
+    given = []
+    monkeypatch.setattr("ddcrowd.command._run", lambda _, *inputs: given.append(inputs))
+    for votes, others, options in [
+        (".xlsx", ".xlsx", ["--sheet", "main"]),
+        (".xlsx", "-alone.xlsx", ["--sheet", "main"]),
+        ("-alone.xlsx", ".xlsx", ["--gold-sheet", "main", "--features-sheet", "main"]),
+        (".txt", ".txt", ["--separator", " ", "--decimal", ",", "--encoding", "utf-16"]),
+    ]:
+        files = [f"votes{votes}", "--gold", f"gold{others}", "--features", f"features{others}"]
+        assert main(["fit", *files, *options]) == 0
+        _, features, gold = given.pop()
+        assert features["size"].tolist() == [0.5, 1.5] and gold.to_dict() == {2: "b"}
 
 
 def test_demo(capsys):
