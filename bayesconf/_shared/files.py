@@ -174,6 +174,8 @@ def _is_like_the_rest(row: list[str], body: Rows) -> bool:
     """Return whether a row holds only what later rows do, but for an id in its first cell."""
     later = {cell for cells in islice(body.values(), 1000) for cell in cells} | {""}
     repeats = len(set(row[1:])) < len(row[1:])
+    if repeats and all(re.fullmatch(r"-?\d*", cell) for cell in row):
+        return True
     return later.issuperset(row[1:]) and (repeats or (row[0] != "" and row[0] in later))
 
 

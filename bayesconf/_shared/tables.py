@@ -161,7 +161,10 @@ class Table:
         """Return a column of ids. A file's are integers if all are written so, or else text."""
         values = self.frame[column]
         if values.dtype.kind in "iufM" and not values.hasnans:
-            whole = values.dtype.kind != "M" and ((values % 1 == 0) & (values.abs() < 2**63)).all()
+            if values.dtype.kind == "M":
+                return values
+            plain = values.to_numpy()
+            whole = ((plain % 1 == 0) & (np.abs(plain) < 2**63)).all()
             return values.astype(np.int64) if whole else values
         text = self.text(column)
         if (text == "").any():
@@ -187,6 +190,13 @@ class Table:
         values = self.frame[column]
         if pd.api.types.is_numeric_dtype(values):
             numbers = values.astype(np.float64)
+        elif len({part.separator for part in self.parts}) > 1:  # Each has its own decimal mark.
+            ends = np.cumsum([len(part.frame) for part in self.parts])
+            home = np.searchsorted(ends, values.index, side="right")
+            numbers = pd.Series(np.nan, values.index)
+            for place, part in enumerate(self.parts):
+                own = replace(part, frame=self.frame.loc[home == place, [column]], parts=())
+                numbers[home == place] = own.numbers(column, strict=False).to_numpy()
         else:
             text = self.text(column)
             distinct = pd.Series(text.unique(), index=text.unique(), dtype=object)
@@ -322,7 +332,7 @@ def join(tables: Sequence[Table]) -> Table:
 def without_rounding_error(numbers: pd.Series) -> pd.Series:
     """Round to twelve digits, so that 0.1 + 0.2 is 0.3, and their difference is 0."""
     rounded = numbers.map({x: float(f"{x:.12g}") for x in numbers.dropna().unique()})
-    return rounded.astype(float).mask(numbers.abs() < 1e-12 * numbers.abs().max(), 0.0)
+    return rounded.astype(float).mask(numbers.abs() < 1e-10 * numbers.abs().max(), 0.0)
 
 
 def number_ids(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:

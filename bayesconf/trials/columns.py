@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 import pandas as pd
@@ -49,6 +50,12 @@ def open_trials(source: Source, columns: Mapping[str, Any], **options: Any) -> T
     """Open a source as one table. Among several files, one without a subject is named as it is."""
     named = [name for name in columns.values() if name is not None]
     tables = read_tables(source, [*ALIASES, *sum(ALIASES.values(), ()), *named], **options)
+    contents: dict[bytes, str] = {}
+    for table in tables if len(tables) > 1 else ():
+        if table.path and len(table.frame) > 20:
+            first = contents.setdefault(sha256(table.path.read_bytes()).digest(), table.name)
+            if first != table.name:
+                raise ValueError(f"{table.name} is a copy of {first}. Leave one of them out.")
     if is_several(source) and "subject" not in columns:
         found = [table.find("subject", *ALIASES["subject"]) for table in tables]
         column = next((name for name in found if name is not None), "subject")
@@ -104,7 +111,7 @@ def find_roles(table: Table, columns: Mapping[str, Any], signed_confidence: bool
 def check_no_strength(others: Table, trials: pd.DataFrame) -> None:
     """Refuse to read trials as of one strength if a column may hold it, by name or by effect."""
     for column in _plain(others, []):
-        name, numbers = header_key(column), others.numbers(column, strict=False)
+        name, numbers = header_key(column), _numbers(others, column)
         words = others.text(column).str.casefold()
         if words.nunique() < 2 or re.search(_NO_STIMULUS, name):
             continue
@@ -114,7 +121,7 @@ def check_no_strength(others: Table, trials: pd.DataFrame) -> None:
             plausible = abs(chance_of_fall(sized, "size") - 0.5) > 0.5 - FALSE_ALARMS
         if plausible:
             raise ValueError(
-                f"{others.name} has no column 'strength', but {column!r} may be one. Name it with "
+                f"{others.name} gives no varying strength, but {column!r} may be one. Name it with "
                 f"columns={{'strength': {column!r}}}, or give columns={{'strength': None}} if all "
                 "trials are of one strength."
             )
@@ -135,6 +142,14 @@ def _able(table: Table, role: str, column: Any) -> bool:
     return bool(len(shares) > 1 and shares.iloc[:2].sum() > 1 - 2 * RARE) or (
         role == "target" and numbers.min() < 0 < numbers.max()
     )
+
+
+def _numbers(table: Table, column: Any) -> pd.Series:
+    """Return a column without a role as numbers. It is no fault if they cannot be read."""
+    try:
+        return table.numbers(column, strict=False)
+    except ValueError:
+        return pd.Series(float("nan"), table.frame.index)
 
 
 def _plain(table: Table, used: Collection[Any]) -> list[Any]:
@@ -183,32 +198,36 @@ def _find_counts(table: Table, roles: Mapping[str, Any]) -> Any:
     cells = pd.DataFrame({role: table.text(x) for role, x in roles.items() if role != "correct"})
     person = cells.get("subject", pd.Series(1, cells.index))
     others = _plain(table, roles.values())
-    # Trials repeat each other once they fill much of the design. Tallies never do.
-    tallied = not cells.duplicated().any()
-    dense = tallied and len(cells) >= max(16, cells.nunique().prod() / 2)
+    # Trials repeat each other once they fill some of the design, and tallies never do.
+    design = cells.groupby(person).nunique().prod(axis=1).sum()
+    telling = len(cells) >= design / 8
+    dense = len(cells) >= max(16, design / 2) and not cells.duplicated().any()
     for column in others:
         name = header_key(column)
         named, maybe = re.fullmatch(_COUNT, name), re.fullmatch(_MAYBE_COUNT, name)
-        if not (named or maybe or dense):
+        if not (named or (maybe and telling) or (dense and not re.search(_NO_STIMULUS, name))):
             continue
-        numbers = table.numbers(column, strict=False).dropna()
-        by_person = numbers.groupby(person)
-        constant = by_person.nunique().max() == 1 and not (named and dense and numbers.max() > 1)
-        if numbers.empty or (numbers < 0).any() or constant:
-            continue
-        running = (by_person.diff() == 1).mean() > 0.6 or (
-            len(numbers) > 50 and (by_person.nunique() == by_person.size()).all()
-        )
-        if running or (not named and (numbers % 1 != 0).any()):
+        numbers = _numbers(table, column).dropna()
+        if not _could_count(numbers, person) or not (named or (numbers % 1 == 0).all()):
             continue
         conditions = [x for x in others if x != column and table.text(x).nunique() <= 12]
         apart = not cells.join(table.frame[conditions].add_prefix(" ")).duplicated().any()
-        if apart and (named or (maybe and dense)):
+        if numbers.groupby(person).nunique().max() == 1 and not (named and apart and telling):
+            continue
+        if apart and ((named and telling) or (maybe and dense)):
             return column
-        if named or (apart and (maybe or not re.search(_NO_STIMULUS, name))):
+        if named or apart:
             raise ValueError(
                 f"Column {column!r} of {table.name} may count the trials that each row stands "
                 f"for. If so, give columns={{'count': {column!r}}}. If each row is one trial, "
                 "remove the column."
             )
     return None
+
+
+def _could_count(numbers: pd.Series, person: pd.Series) -> bool:
+    """Tell whether numbers could be counts that matter, and are not the trials' own numbers."""
+    by_person = numbers.groupby(person)
+    running = (by_person.diff().dropna() == 1).mean() > 0.6
+    shuffled = len(numbers) > 50 and (by_person.nunique() == by_person.size()).all()
+    return bool(numbers.min() >= 0 and (numbers != 1).any() and not running and not shuffled)

@@ -31,7 +31,7 @@ from bayesconf.trials.rows import (
     selected,
     trial_order,
 )
-from bayesconf.trials.scale import Levels, declared_ratings, read_scale, rises
+from bayesconf.trials.scale import Levels, declared_ratings, is_cut, read_scale, rises
 
 NOT_SELECTED = "not selected by where="
 #: Strengths that are whole numbers up to this, with few gaps, may be no more than ranks.
@@ -198,6 +198,7 @@ def read_study(
     target, strength, target_codes = read_stimuli(table, roles, codes, ranked, no_answer)
     declared = declared_ratings(levels)
     given = tokens(table, roles["confidence"], declared)
+    declared = [] if is_cut(levels, given) else declared
     ratings = given.mask(unanswered(given, no_answer.of("confidence", declared)))
     if signed_confidence:
         choice, ratings = _unsign(table, roles["confidence"], ratings)
@@ -239,7 +240,8 @@ def read_study(
     check_sense(trials, names)
     if not rises(levels):
         check_direction(trials)
-    if "strength" not in roles and "strength" not in columns:
+    stated = "strength" in columns or roles.get("strength") == "strength"
+    if not stated and trials["strength"].nunique() == 1:
         check_no_strength(Table(others, table.name), trials)
     return Study(
         trials=pd.concat([trials, others], axis=1).reset_index(drop=True),

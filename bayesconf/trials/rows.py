@@ -106,7 +106,7 @@ def check_practice(others: Table, trials: pd.DataFrame) -> None:
         if looped:
             marks = [x for x in names if x]
         elif flagged and len(names) <= 3:
-            marks = [x for x in names if token(x) in (1, "yes", "y")]
+            marks = [x for x in names if token(x) in (1, "yes", "y", "x")]
         else:
             marks = []
         marks = marks or [x for x in names[:50] if re.fullmatch(_PRACTICE, header_key(x))]

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from bayesconf._shared.tables import Table, listing
+from bayesconf.trials.checks import FALSE_ALARMS
 from bayesconf.trials.coding import NINES, RARE, token
 
 type Levels = int | Sequence[Any] | None
@@ -16,7 +17,7 @@ type Levels = int | Sequence[Any] | None
 MOST_UNDECLARED = 21
 MOST_LEVELS = 50
 SLIDER_BINS = 6
-#: How often a real level at the end of a scale is doubted, at most, for its accuracy.
+#: How often a real 0, or a real top level beyond a gap, is doubted for its accuracy, at most.
 DOUBTED = 0.01
 _REMEDY = (
     "List codes for no answer in missing=, or the scale's values, lowest first, in levels=. For "
@@ -39,11 +40,12 @@ def read_scale(
 
     ratings = ratings.astype(float)
     values = np.sort(ratings.unique())
-    # A few ratings off the scale are mistakes, and not a finer scale to be binned.
-    mostly = len(declared) <= MOST_UNDECLARED and ratings.isin(declared).mean() > 1 - RARE
-    if declared and (mostly or len(values) <= max(2 * len(declared), 11)):
+    if declared and not is_cut(levels, ratings):
         return _place(table, column, ratings, declared)
-    if len(suspects := _codes_among(ratings)) or len(suspects := _out_of_line(ratings, trials)):
+    suspects = _codes_among(ratings)
+    if not len(suspects) or _are_surest(suspects, ratings, trials):
+        suspects = _out_of_line(ratings, trials)
+    if len(suspects):
         raise ValueError(
             f"{table.locate(column, ratings.isin(suspects))}. The other ratings are "
             f"{listing(np.setdiff1d(values, suspects))}, so {listing(suspects)} may stand for "
@@ -74,6 +76,16 @@ def declared_ratings(levels: Levels) -> list[Any]:
     if is_listed(levels):
         return [token(value) for value in levels]
     return [] if levels is None else [*range(1, check_levels(int(cast(float, levels))) + 1)]
+
+
+def is_cut(levels: Levels, ratings: pd.Series) -> bool:
+    """Return whether ``levels`` is a number of bins for these ratings, and not their scale."""
+    if levels is None or is_listed(levels):
+        return False
+    declared = declared_ratings(levels)
+    # A few ratings off the scale are mistakes, and not a finer scale to be binned.
+    mostly = len(declared) <= MOST_UNDECLARED and ratings.dropna().isin(declared).mean() > 1 - RARE
+    return not mostly and ratings.nunique() > max(2 * len(declared), 11)
 
 
 def rises(levels: Levels) -> bool:
@@ -145,8 +157,20 @@ def _codes_among(ratings: pd.Series) -> np.ndarray:
     return few if apart and len(few) <= 4 else values[:0]
 
 
+def _are_surest(suspects: np.ndarray, ratings: pd.Series, trials: pd.DataFrame) -> bool:
+    """Tell whether these are the top of a short scale whose middle one person left unused."""
+    top, correct = ratings.isin(suspects), trials["target"] == trials["choice"]
+    below = ratings[~top].max()
+    return bool(
+        trials["subject"].nunique() == 1
+        and below < suspects.min() <= suspects.max() <= 11
+        and correct[top].mean() >= correct[ratings == below].mean()
+        and (top.sum() > 1 or suspects.max() <= 7)
+    )
+
+
 def _out_of_line(ratings: pd.Series, trials: pd.DataFrame) -> np.ndarray:
-    """Return a 0, or a top rating beyond a gap, whose trials are as accurate as any others.
+    """Return a 0, or a top rating, whose trials are as accurate as any others.
 
     A real level at an end of the scale is at least as extreme in accuracy as its neighbour.
     """
@@ -155,17 +179,19 @@ def _out_of_line(ratings: pd.Series, trials: pd.DataFrame) -> np.ndarray:
     values, (mean, size) = by_rating.index.to_numpy(), by_rating.to_numpy(float).T
     if not 3 <= len(values) <= MOST_UNDECLARED:
         return values[:0]
-    ends = [(0, 1, 1)] * (values[:2].tolist() == [0, 1])
+    ends = [(0, 1, 1, DOUBTED)] * (values[:2].tolist() == [0, 1])
     if values[-1] - values[-2] > 1.5 * np.diff(values)[:-1].max():
-        ends.append((-1, -2, -1))
-    for end, beside, inward in ends:
+        ends.append((-1, -2, -1, DOUBTED))
+    elif size[-1] < RARE * size.sum():
+        ends.append((-1, -2, -1, FALSE_ALARMS))
+    for end, beside, inward, limit in ends:
         both = np.average(mean[[end, beside]], weights=size[[end, beside]])
         error = np.sqrt(both * (1 - both) * (1 / size[end] + 1 / size[beside]))
         step = inward * (mean[end] - mean[beside])
         typical = abs(mean[end] - correct.mean()) < step
         # Trials without an answer are often scored as errors.
         scored = end == 0 and mean[end] == 0 and mean[beside] > 0.5
-        if (typical or scored) and ndtr(-abs(step) / error) < DOUBTED:
+        if (typical or scored) and ndtr(-abs(step) / error) < limit:
             return values[[end]]
     return values[:0]
 

@@ -220,7 +220,8 @@ def _without_task_text(table: Table, request: Request) -> Table:
         return table
     pairs = pd.DataFrame({x: table.text(x).array for x in ("task", "question")}).drop_duplicates()
     count = pairs["question"].nunique()
-    worded = pairs["task"].is_unique and count > max(len(pairs) / 4, 2 - (len(pairs) == 2))
+    sentences = count == len(pairs) > 1 and pairs["question"].str.contains(" ").all()
+    worded = pairs["task"].is_unique and (sentences or count > min(max(len(pairs) / 4, 5), 50))
     if worded or (pairs["question"] == "").all():
         return replace(table, frame=table.frame.drop(columns="question"))
     return table

@@ -1,8 +1,13 @@
 """Which column plays which role, in each layout that crowd labels come in."""
 
+import re
 from collections.abc import Sequence
 
+import pandas as pd
+
+from bayesconf._shared.files import header_key
 from bayesconf._shared.tables import Table, listing
+from ddcrowd.reading.answers import kappa
 from ddcrowd.reading.forms import named_questions, stack_questions
 from ddcrowd.reading.matrix import read_matrix
 from ddcrowd.reading.platforms import PLATFORMS, read_export
@@ -36,6 +41,8 @@ HEADERS = (
     *(name for known in (LONG, SECOND_NAMES) for names in known.values() for name in names),
     *(name for names in PLATFORMS.values() for name in names.values()),
 )
+#: What a column of questions may be called, as `header_key` reduces it.
+_QUESTION = r"question|criteri|aspect|dimension|attribute|facet|field|property|metric"
 LAYOUTS = ("auto", "long", "wide", "wide-by-worker", *PLATFORMS)
 
 
@@ -109,9 +116,36 @@ def _long_roles(table: Table, request: Request) -> Roles:
             if role in found:
                 roles = {x: column for x, column in roles.items() if column != found[role]}
                 roles[role] = found[role]
-    if {"task", "worker", "label"} <= roles.keys() and "label" not in columns:
-        _check_rivals(table, roles)
+    if {"task", "worker", "label"} <= roles.keys() and not questions:
+        if "label" not in columns:
+            _check_rivals(table, roles)
+        if "question" not in {*roles, *columns}:
+            _check_one_question(table, roles)
     return roles
+
+
+def _check_one_question(table: Table, roles: Roles) -> None:
+    """Ask if a column parts the repeats of a worker and task, and they seem different questions."""
+    frame = table.frame.loc[:, ~table.frame.columns.duplicated(keep=False)]
+    others = [x for x in frame if x not in roles.values()]
+    if not others:
+        return
+    pair = frame.groupby([table.text(roles["task"]), table.text(roles["worker"])]).ngroup()
+    if not pair.duplicated().mean() > 0.25:
+        return
+    labels = table.text(roles["label"])
+    unrelated = len(pair) >= 100 and kappa(pair, labels) < 0.1
+    for column in others:
+        cells = frame[column].astype(str)
+        parted = (
+            cells.nunique() <= 20 and pd.concat([pair, cells], axis=1).duplicated().mean() < 0.05
+        )
+        if parted and (unrelated or re.search(_QUESTION, header_key(column))):
+            raise ValueError(
+                f"The workers of {table.name} label a task once for each value of {column!r}. If "
+                f"these are questions, give columns={{'question': {column!r}}} and fit with "
+                "by='question'. If they are repeats, give columns={'question': None}."
+            )
 
 
 def _check_rivals(table: Table, roles: Roles) -> None:

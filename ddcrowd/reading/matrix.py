@@ -21,8 +21,9 @@ _COUNT = r"n|counts?|freq(uency)?|(n|num|number)(of)?(items|tasks|cases)"
 _SUMMARY = (
     r"(majority|plurality|consensus|final|adjudicated|aggregated?|agg|resolved|modal|mode|median"
     r"|mean|average|avg|mv)(vote|label|class|answer|rating|score|decision)*"
-    r"|label|sum|total|agreement|unanimous"
+    r"|.*(majority|consensus).*|label|sum|total|agreement|unanimous"
 )
+_TRUTH = r".*truth.*|gold(en|standard)?(label|class|answer)?|(true|correct)(label|class|answer)"
 _WORKER = r"(coder|rater|annotator|worker|judge|observer|reviewer|labell?er)(\d+|[a-z])"
 
 
@@ -40,19 +41,23 @@ def read_matrix(table: Table, roles: Roles, request: Request) -> tuple[Table, Ro
     role = "worker" if by_worker else "task"
     ids = roles.get(role) if role in {*roles, *request.columns} else _first_column(table)
     count = next((x for x in table.frame if re.fullmatch(_COUNT, header_key(x))), None)
-    if ids is not None and not table.text(ids).is_unique and not (declared and role in roles):
-        if role in roles or not _are_alike(table, [x for x in table.frame if x != count]):
-            if not declared:
-                return None
-        elif count is not None or ids == 1:  # Patterns, and a file with no header, have no ids.
+    repeated = ids is not None and not table.text(ids).is_unique
+    if repeated and role in roles and not declared:
+        return None
+    if ids is not None and role not in roles and (repeated or count is not None):
+        alike = _are_alike(table, [x for x in table.frame if x != count])
+        if alike and (count is not None or ids == 1):  # Patterns, and no header, have no ids.
             ids = None
-        if ids is not None:
+        elif repeated and not (declared or alike or _are_numbered(table.frame.columns[:3])):
+            return None
+        elif repeated:
             raise ValueError(
                 f"The first column of {table.name}, {ids!r}, repeats its values, so it cannot hold "
                 f"the {role} ids. If every column holds answers, give columns={{{role!r}: None}}."
             )
 
     columns = [x for x in table.frame if x not in (ids, count)]
+    truth = next((x for x in columns if re.fullmatch(_TRUTH, header_key(x))), None)
     summaries = [x for x in columns if re.fullmatch(_SUMMARY, header_key(x))]
     columns = [x for x in columns if x not in summaries]
     cells = pd.DataFrame({x: table.text(x).str.casefold() for x in columns}, table.frame.index)
@@ -64,16 +69,16 @@ def read_matrix(table: Table, roles: Roles, request: Request) -> tuple[Table, Ro
             _check_not_tallies(table, answers)
         if not _is_matrix(table, answers):
             return None
-        if not by_worker:
-            _check_way_round(table, ids, answers, "task" in roles)
-            _check_no_majority(table, answers)
-    if (truth := table.find("truth", "gold", "ground_truth", "true_label")) in columns:
+    if truth is not None:
         raise ValueError(
             f"Column {truth!r} of {table.name} would be read as a worker. Remove it, and pass "
             "known answers as gold=."
         )
-    if request.missing is None and filled.all(axis=None):
-        _check_abstentions(table, answers)
+    if not declared and not by_worker:
+        _check_way_round(table, ids, answers, "task" in roles)
+        _check_all_workers(table, answers)
+    if request.missing is None:
+        _check_abstentions(table, answers, bool(filled.all(axis=None)))
 
     names = table.frame.index if ids is None else table.frame[ids]
     if ids is None and not table.typed:
@@ -176,9 +181,26 @@ def _check_way_round(table: Table, ids: Any, answers: pd.DataFrame, named: bool)
         )
 
 
-def _check_no_majority(table: Table, answers: pd.DataFrame) -> None:
-    """Ask about a first or last column that never once departs from the others' majority."""
-    stems = answers.columns.map(lambda name: re.sub(r"\d+", "", str(name)))
+def _stems(names: pd.Index) -> pd.Index:
+    return pd.Index([re.sub(r"\d+$", "#", header_key(name)) for name in names])
+
+
+def _are_numbered(names: pd.Index) -> bool:
+    """Tell whether these are names such as rater_1, rater_2 and rater_3."""
+    return len(names) > 1 and _stems(names).nunique() == 1 and _stems(names)[0] != "#"
+
+
+def _check_all_workers(table: Table, answers: pd.DataFrame) -> None:
+    """Ask about a column that is not named as the others are, or that is always their majority."""
+    stems = _stems(answers.columns)
+    usual = stems.value_counts()
+    if usual.iloc[0] >= max(3, 0.6 * len(stems)) and len(usual) > 1:
+        odd = [x for x, stem in zip(answers, stems, strict=True) if not stem.endswith("#")]
+        if odd:
+            raise ValueError(
+                f"Column {listing(odd)} of {table.name} is not numbered as the workers are. Remove "
+                "it, or give layout='wide' if it is a worker."
+            )
     for place in (0, -1) if answers.shape[1] > 3 else ():
         column = answers.columns[place]
         others = answers.drop(columns=column)
@@ -196,27 +218,34 @@ def _check_no_majority(table: Table, answers: pd.DataFrame) -> None:
             )
 
 
-def _check_abstentions(table: Table, answers: pd.DataFrame) -> None:
-    """Ask about an answer of a full matrix on which workers agree far less than on the others."""
-    votes = pd.Series(answers.to_numpy().ravel())
-    task = pd.Series(np.repeat(np.arange(len(answers)), answers.shape[1]))
+def _check_abstentions(table: Table, answers: pd.DataFrame, full: bool) -> None:
+    """Ask about an answer on which workers agree far less than on the others.
+
+    In a ``full`` matrix something is likely to mark abstentions, so a usual code needs less proof.
+    """
+    votes = pd.Series(answers.to_numpy().ravel()).dropna()
+    task = pd.Series(votes.index // max(answers.shape[1], 1), votes.index)
     shares = votes.value_counts(normalize=True)
+    if len(shares) <= 2:
+        return
     numbers = pd.to_numeric(shares.index.to_series(), errors="coerce")
     negative = numbers.index[numbers < 0].tolist()
     marks = [x for x in shares.index if x in ABSTENTIONS]
-    for answer in dict.fromkeys([*negative * (len(negative) == 1), *marks, shares.index[0]]):
+    rising = numbers.dropna().sort_values()
+    apart = rising.index[-1:].tolist() * bool((rising.diff().iloc[-1:] > 2).any())
+    common = shares.index[:1].tolist() * bool(full and shares.iloc[0] > 0.4)
+    for answer in dict.fromkeys([*negative * (len(negative) == 1), *marks, *apart, *common]):
         given = votes == answer
         own, rest = kappa(task, given), kappa(task[~given], votes[~given])
-        if answer in negative or answer in marks:
+        if full and answer in (*negative, *marks):
             doubtful = answer in marks or not (shares[answer] < 0.5 and own > 0.5 * rest > 0)
         else:
-            doubtful = len(answers) >= 30 and shares[answer] > 0.4 and own < rest / 5 > 0.04
-        if len(shares) > 2 and doubtful:
+            doubtful = len(answers) >= 30 and given.sum() >= 30 and own < rest / 5 > 0.04
+        if doubtful:
             code = answer if np.isnan(numbers[answer]) else float(numbers[answer])
             raise ValueError(
-                f"{shares[answer]:.0%} of the cells of {table.name} hold {listing([code])}, and "
-                f"none is empty. If it means no answer, give missing=[{listing([code])}]. If it is "
-                "a class, give missing=[]."
+                f"{shares[answer]:.0%} of the answers in {table.name} are {listing([code])}. If it "
+                f"means no answer, give missing=[{listing([code])}]; if it is a class, missing=[]."
             )
 
 

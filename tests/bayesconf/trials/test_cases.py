@@ -135,6 +135,7 @@ def test_a_code_for_no_choice_spares_real_ratings(clean):
         (6, [0], {}),
         (4, [7], {}),
         (4, [6], {}),
+        (6, [7], {}),
         (6, [11, 22, 33, 44, 55, 66, 77], {"levels": 6}),
         (6, [11, 22, 33, 44, 55, 66, 77], {}),
     ],
@@ -155,6 +156,36 @@ def test_counts_are_that_many_trials(clean, name, tmp_path):
     trials = bc.read_trials(path, **(advice(path) if name == "Anzahl" else {}))
     assert list(trials) == COLUMNS
     assert_frame_equal(in_order(trials), in_order(clean))
+
+
+def test_a_staircase_has_no_repeats_and_yet_is_no_tally(clean):
+    rng = np.random.default_rng(0)
+    table = clean.assign(strength=clean["strength"] + rng.random(len(clean)) / 1000)
+    sizes = rng.integers(1, 4, len(clean))
+    assert len(bc.read_trials(table.assign(size=sizes))) == len(clean)
+    with pytest.raises(ValueError, match="may count the trials"):
+        bc.read_trials(table.assign(n=sizes))
+
+
+def test_one_person_may_skip_the_middle_of_a_scale(clean):
+    one = clean[:480].assign(
+        confidence=lambda x: x.confidence.map({1: 1, 2: 1, 3: 2, 4: 3, 5: 3, 6: 9})
+    )
+    assert_frame_equal(bc.read_trials(one), one)
+
+
+def test_files_may_differ_in_their_marks_but_not_be_copies(clean, tmp_path):
+    clean[:480].to_csv(tmp_path / "a.csv", index=False)
+    clean[480:].to_csv(tmp_path / "b.csv", index=False, sep=";", decimal=",")
+    assert_frame_equal(bc.read_trials(tmp_path), clean)
+    clean[:480].to_csv(tmp_path / "c.csv", index=False)
+    with pytest.raises(ValueError, match=r"c\.csv is a copy of a\.csv"):
+        bc.read_trials(tmp_path)
+
+
+@pytest.mark.parametrize("backend", ["pyarrow", "numpy_nullable"])
+def test_other_dtypes(clean, backend):
+    assert_frame_equal(bc.read_trials(clean.convert_dtypes(dtype_backend=backend)), clean)
 
 
 def test_a_trial_number_or_a_spatial_frequency_is_no_count(clean):
@@ -275,6 +306,7 @@ def test_metadpy_has_one_strength(clean):
 def test_a_strength_that_was_not_named_is_not_lost(clean, name):
     table = clean.rename(columns={"strength": name})
     assert_frame_equal(bc.read_trials(table, **advice(table)), clean)
+    assert advice(table.assign(contrast=1)) == advice(table)
     assert set(bc.read_trials(table, {"strength": None})["strength"]) == {1}
 
 

@@ -45,7 +45,9 @@ def file(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("classes, code", [((0, 1), -1), ((1, 2, 3), 0), (("no", "yes"), "?")])
+@pytest.mark.parametrize(
+    "classes, code", [((0, 1), -1), ((0, 1), 9), ((1, 2, 3), 0), (("no", "yes"), "?")]
+)
 def test_abstentions_ask(file, classes, code):
     wide = matrix(classes=classes)
     wide = wide.mask(np.random.default_rng(1).random(wide.shape) < 0.6, code)
@@ -108,8 +110,9 @@ def test_a_majority_is_not_a_worker(file):
     with pytest.warns(UserWarning, match="'majority' was left out"):
         found = dd.read_labels(file(wide.assign(majority=majority).to_csv(index_label="id")))
     same_votes(found, long(wide))
-    with pytest.raises(ValueError, match=r"'Mehrheit'.*layout='wide'"):
-        dd.read_labels(wide.assign(Mehrheit=majority))
+    for names in (wide.columns, ["ann", "bo", "cy"]):
+        with pytest.raises(ValueError, match=r"'Mehrheit'.*layout='wide'"):
+            dd.read_labels(wide.set_axis(names, axis=1).assign(Mehrheit=majority))
     assert dd.read_labels(wide.assign(Mehrheit=majority), layout="wide")["worker"].nunique() == 4
 
 
@@ -164,6 +167,19 @@ def test_an_export_with_several_questions(file, names):
         assert list(parts) == ["pet", "size"]
         same_votes(parts["pet"].table, pets)
         same_votes(parts["size"].table, sizes)
+
+
+@pytest.mark.parametrize("name", ["criterion", "Frage"])
+def test_questions_under_another_name_ask(name):
+    pets, _, table = two_questions()
+    table = table.rename(columns={"question": name})
+    if name == "Frage":
+        table["label"] = [*pets["label"], *long(matrix(classes=("cat", "dog"), seed=5))["label"]]
+    with pytest.raises(ValueError, match=f"columns={{'question': '{name}'}}"):
+        dd.read_labels(table)
+    assert list(read_votes(table, columns={"question": name}).by_question()) == ["pet", "size"]
+    assert "question" not in dd.read_labels(table, columns={"question": None})
+    assert len(dd.read_labels(pd.concat([pets.assign(run=1), pets.assign(run=2)]))) == 2 * len(pets)
 
 
 def test_other_names_and_json_lines(file):
