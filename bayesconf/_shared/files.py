@@ -73,7 +73,8 @@ def read_delimited(
     text = read_text(path, encoding)
     if "\0" in text[:100]:
         raise ValueError(
-            f"{path.name} is not UTF-8 text. Try encoding='utf-16-le', or save it as CSV UTF-8."
+            f"{path.name} holds NUL characters, as UTF-16 or a damaged file does. Try "
+            "encoding='utf-16-le', or save it again as CSV UTF-8."
         )
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     if separator is None:

@@ -51,7 +51,8 @@ def read_answers(table: Table, column: Any, case_sensitive: bool, notes: list[st
 
     # The commonest spelling stands for all; between equals, the one in lower case.
     ranked = pd.Series(sorted(spellings, key=lambda s: (counts[s], s), reverse=True), dtype=object)
-    key = ranked.str.normalize("NFC").str.casefold().str.split().str.join(" ")
+    key = ranked.str.normalize("NFKC").str.casefold().str.split().str.join(" ")
+    key = key.str.replace(r"(?<=[^\W\d])\.$", "", regex=True)
     usual = ranked.groupby(key).transform("first").set_axis(ranked)
     if len(merged := usual[usual.index != usual]):
         notes.append(

@@ -98,6 +98,12 @@ def test_spacing_inside_a_label_makes_no_new_class():
     assert labels["label"].tolist() == ["a b"] * 4 + ["c"] * 2
 
 
+def test_a_full_stop_or_wide_letters_make_no_new_class():
+    with pytest.warns(UserWarning, match="were read as 'cat'"):
+        labels = dd.read_labels(CLEAN.assign(label=["cat", "cat", "cat.", "ｃａｔ", "dog", "dog"]))
+    assert labels["label"].tolist() == ["cat"] * 4 + ["dog"] * 2
+
+
 def test_letter_case_can_be_kept_through_a_second_reading():
     labels = dd.read_labels(CLEAN.assign(label=list("aAaAbb")), case_sensitive=True)
     assert dd.read_labels(labels)["label"].tolist() == list("aAaAbb")
