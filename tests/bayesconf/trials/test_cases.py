@@ -382,3 +382,22 @@ def test_real_studies_without_a_strength(shared_data, name):
 def test_real_practice_trials(shared_data):
     path = shared_data / "confidence" / "database" / "data_Rausch_2016.csv"
     assert advice(path) == {"where": {"Training": [0]}}
+
+
+def test_a_file_without_a_header_asks(clean, tmp_path):
+    clean.to_csv(tmp_path / "a.csv", index=False, header=False)
+    with pytest.raises(ValueError, match="header=False"):
+        bc.read_trials(tmp_path / "a.csv")
+    columns = {role: place for place, role in enumerate(COLUMNS, 1)}
+    assert_frame_equal(bc.read_trials(tmp_path / "a.csv", columns, header=False), clean)
+
+
+def test_halves_give_the_evidence_of_the_whole(clean):
+    whole = (
+        clean[:480]
+        .query("index < 240 or confidence > 2")
+        .assign(confidence=lambda x: 40 + 10 * x.confidence)
+    )
+    joined = pd.concat([bc.read_trials(whole[:240]), bc.read_trials(whole[240:])])
+    fits = [bc.fit_subject(table, "max", tolerance=0.1) for table in (whole, joined)]
+    assert_frame_equal(fits[0].evidence, fits[1].evidence, check_exact=True)

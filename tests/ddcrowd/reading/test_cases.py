@@ -379,3 +379,61 @@ def test_reading_again_or_in_halves_changes_nothing(tmp_path_factory, seed, clas
         assert crowd.tasks.map(str).tolist() == expected.tasks.tolist()
         for name in ("task", "worker", "label", "rt", "confidence", "weight"):
             np.testing.assert_array_equal(getattr(crowd, name), getattr(expected, name))
+
+
+FLAT = "id,annotator,lead_time"
+TALLY = "item,a,b\n" + "".join(f"{k},{k % 2},{1 - k % 2}\n" for k in range(10))
+
+
+@pytest.mark.parametrize(
+    "text, said, options, count",
+    [
+        (
+            "a,b,c\n1,w,x\n1,v,x\n",
+            "columns=",
+            {"columns": {"task": "a", "worker": "b", "label": "c"}},
+            2,
+        ),
+        ("task,worker,answer,choice\n1,w,x,y\n", "columns=", {"columns": {"label": "choice"}}, 1),
+        ("task,worker,label,rt\n1,w,x,noon\n", "'rt': None", {"columns": {"rt": None}}, 1),
+        ("task,ann,bo,cy\n1,0,1,x\n2,0,0,\n", "layout='wide'", {"layout": "wide"}, 5),
+        ("task,ann\n1,0\n2,1\n", "layout='wide'", {"layout": "wide"}, 2),
+        (TALLY, "layout='wide'", {"layout": "wide"}, 20),
+        ("1,2,3\n1,2,2\n2,3,3\n3,3,2\n", "header=True", {"header": True}, 6),
+        (
+            "1,w,x\n1,v,x\n2,w,x\n",
+            "header=False",
+            {"header": False, "columns": {"task": 1, "worker": 2, "label": 3}},
+            3,
+        ),
+        (
+            "HITId,WorkerId,Answer.a.on,Answer.b.on\nh,w,true,true\n",
+            "columns=",
+            {"columns": {"label": "Answer.a.on"}},
+            1,
+        ),
+        (
+            "HITId,WorkerId,Answer.a.on,Answer.b.on\nh,w,true,true\n",
+            "by='question'",
+            {"every_question": True},
+            2,
+        ),
+        (f"{FLAT},x,y\n1,1,2,a,b\n1,2,2,b,a\n", "a list", {"columns": {"label": ["x", "y"]}}, 4),
+        ('task,worker,label,rt\n1,w,x,"1,250"\n', "decimal=", {"decimal": ","}, 1),
+        ("\0".join("task,worker,label\n1,w,x\n") + "\0", "utf-16-le", {"encoding": "utf-16-le"}, 1),
+    ],
+)
+def test_the_argument_that_an_error_names_mends_it(file, text, said, options, count):
+    with pytest.raises(ValueError, match=said):
+        dd.read_labels(file(text))
+    assert len(read_votes(file(text), **options).table) == count
+
+
+def test_confidence_that_was_named_must_be_readable():
+    table = pd.DataFrame({"task": [1, 2], "worker": "w", "label": "x", "sure": ["3", "unsure"]})
+    with pytest.raises(ValueError, match=r"missing=\{'confidence'"):
+        dd.read_labels(table, columns={"confidence": "sure"})
+    found = dd.read_labels(
+        table, columns={"confidence": "sure"}, missing={"confidence": ["unsure"]}
+    )
+    np.testing.assert_array_equal(found["confidence"], [3, np.nan])
