@@ -160,6 +160,8 @@ class Table:
     def ids(self, column: Any) -> pd.Series:
         """Return a column of ids. A file's are integers if all are written so, or else text."""
         values = self.frame[column]
+        if values.dtype.kind == "b" and not values.hasnans:  # pandas would take them for a mask.
+            return values.astype(np.int64)
         if values.dtype.kind in "iufM" and not values.hasnans:
             if values.dtype.kind == "M":
                 return values
