@@ -9,6 +9,7 @@ from bayesconf._shared.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from bayesconf import datasets, plots
+    from bayesconf.classical import measures
     from bayesconf.comparison import compare_group
     from bayesconf.fitting.group import fit_group
     from bayesconf.fitting.recovery import recover
@@ -26,6 +27,7 @@ __all__ = [
     "fit_group",
     "fit_subject",
     "load",
+    "measures",
     "plots",
     "read_trials",
     "recover",
@@ -43,6 +45,7 @@ __getattr__, __dir__ = lazy_exports(
         "fit_group": "fitting.group",
         "fit_subject": "fitting.subject",
         "load": "results.loading",
+        "measures": "classical",
         "plots": "plots",
         "read_trials": "trials.reading",
         "recover": "fitting.recovery",

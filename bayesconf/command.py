@@ -10,7 +10,7 @@ from typing import Any
 import bayesconf
 from bayesconf._shared import console
 
-_FIT_OPTIONS = ("transducer", "metacognitive_noise", "likelihood", "proposal", "max_draws")
+_FIT_OPTIONS = ("transducer", "likelihood", "proposal", "max_draws")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,10 +43,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         help="higher-is-easier, higher-is-harder, or labels from hardest to easiest: A,B,...",
     )
     add("--signed-confidence", action="store_true", help="if the sign of confidence is the choice")
-    add("--by", metavar="COLUMN", help="fit each condition of this column apart")
-    add("--observers", type=console.values, default="difference,max,bayes", help="also: weighted")
+    add("--by", action="append", metavar="COLUMN", help="fit its conditions apart; may be repeated")
+    add("--observers", type=console.values, default="all", help="all, paper, or names: A,B,...")
     add("--transducer", choices=["auto", "linear", "power", "free"], default="auto")
     add("--metacognitive-noise", action="store_true", help="give every observer such noise")
+    add("--noise-for", type=console.values, metavar="A,B", help="give it only to these")
     add("--likelihood", choices=["auto", "exact", "simulation"], default="auto")
     add("--proposal", choices=["adaptive", "paper"], default="adaptive")
     add("--max-draws", type=int, metavar="N", help="the most importance draws for one evidence")
@@ -79,7 +80,7 @@ def _fit(arguments: argparse.Namespace) -> int:
         levels=int(levels[0]) if levels and len(levels) == 1 and levels[0].isdigit() else levels,
         ranked=arguments.ranked,
         signed_confidence=arguments.signed_confidence,
-        by=[arguments.by] if arguments.by else [],
+        by=arguments.by or [],
         **console.reading_options(arguments),
     )
     if not study.named:
@@ -91,6 +92,7 @@ def _fit(arguments: argparse.Namespace) -> int:
         replace(study, named=True),
         arguments.observers,
         by=arguments.by,
+        metacognitive_noise=arguments.noise_for or arguments.metacognitive_noise,
         n_jobs=arguments.jobs,
         folder=arguments.folder,
         random_seed=arguments.seed,

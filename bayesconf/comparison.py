@@ -1,14 +1,9 @@
-"""Comparing models across a group, from each subject's log evidence.
-
-References
-----------
-Stephan, Penny, Daunizeau, Moran and Friston (2009), NeuroImage 46, for random effects.
-Rigoux, Stephan, Friston and Daunizeau (2014), NeuroImage 84, for the omnibus risk.
-"""
+"""Comparing models, and families of them, across a group, from each subject's log evidence."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -18,12 +13,19 @@ from scipy import special
 
 from bayesconf._shared.display import Block, Printable, Rows
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import ID_NAME, Source, Table, listing, read_table
+from bayesconf._shared.tables import ID_NAME, Source, Table, as_list, listing, read_table
+from bayesconf.selection import family_shares, protect, random_effects
+
+type Families = Mapping[Any, Sequence[Any]]
 
 MEASURES = {"log_evidence": 1.0, "aic": -0.5, "bic": -0.5}
 MOST_MODELS = 200
 #: A protected exceedance probability above this is called a finding.
 DECISIVE = 0.95
+#: Intervals hold 90%.
+INTERVAL = (0.05, 0.95)
+#: Sentences name this many models, and past this many only the leader's t-tests are printed.
+MOST_NAMED = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +47,8 @@ class GroupComparison(Printable):
         The input, subjects by models.
     attribution
         Each subject's probability of following each model, under random effects.
+    members
+        The models in each family, if families were named.
     """
 
     table: pd.DataFrame
@@ -52,30 +56,83 @@ class GroupComparison(Printable):
     t_tests: pd.DataFrame
     log_evidence: pd.DataFrame
     attribution: pd.DataFrame
+    members: dict[Any, list[Any]] = field(default_factory=dict)
+
+    @property
+    def leader(self) -> Any:
+        """The model with the largest estimated share."""
+        return self.table["frequency"].idxmax()
 
     @property
     def winner(self) -> Any:
         """The model whose protected exceedance probability is at least 0.95, or None."""
-        protected = self.table["protected_exceedance"]
-        return protected.idxmax() if protected.max() >= DECISIVE else None
+        return _winner(self.table)
+
+    @property
+    def winning_family(self) -> Any:
+        """The same among the families."""
+        return None if self.families is None else _winner(self.families)
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """By model: its ``frequency``, with the ``lower`` and ``upper`` ends of a 90% interval."""
+        alpha = self.table["alpha"]
+        rest = np.maximum(alpha.sum() - alpha, 1e-9)
+        lower, upper = (special.betaincinv(alpha, rest, level) for level in INTERVAL)
+        return self.table[["frequency"]].assign(lower=lower, upper=upper)
+
+    @cached_property
+    def families(self) -> pd.DataFrame | None:
+        """What ``table`` and ``shares`` hold, by family. Each has the same prior, however large."""
+        if not self.members:
+            return None
+        groups = [self.log_evidence[group].to_numpy() for group in self.members.values()]
+        family = np.repeat(np.arange(len(groups)), [group.shape[1] for group in groups])
+        draws = family_shares(np.hstack(groups), family)
+        exceedance = np.bincount(draws.argmax(axis=1), minlength=len(groups)) / len(draws)
+        summed = [special.logsumexp(x.sum(axis=0), b=1 / x.shape[1]) for x in groups]
+        each = [special.logsumexp(x, axis=1, b=1 / x.shape[1]) for x in groups]
+        lower, upper = np.quantile(draws, INTERVAL, axis=0)
+        columns = {
+            "probability": special.softmax(summed),
+            "frequency": draws.mean(axis=0),
+            "lower": lower,
+            "upper": upper,
+            "exceedance": exceedance,
+            "protected_exceedance": protect(exceedance, random_effects(np.column_stack(each))[2]),
+        }
+        return pd.DataFrame(columns, pd.Index(list(self.members), name="family"))
 
     @property
     def conclusion(self) -> str:
         """The comparison in plain words."""
-        table = self.table.sort_values("frequency", ascending=False)
-        best, top = table.index[0], table.iloc[0]
-        if len(table) == 1:
-            return f"Only {best} was fitted, so there is nothing to compare it with."
-        shares = ", ".join(f"{name} {share:.0%}" for name, share in table["frequency"].items())
+        if len(self.table) == 1:
+            return f"Only {self.leader} was fitted, so there is nothing to compare it with."
+        ranked = self.shares.sort_values("frequency", ascending=False, kind="stable")
+        shares = ", ".join(
+            f"{name} {row.frequency:.0%} ({100 * row.lower:.0f} to {row.upper:.0%})"
+            for name, row in ranked[:MOST_NAMED].iterrows()
+        )
         verdict = (
-            f"The most common observer is {best}"
+            f"The most common observer is {self.leader}"
             if self.winner is not None
-            else f"The data do not settle which observer is most common, though {best} leads"
+            else f"The data do not settle which observer is most common, though {self.leader} leads"
         )
         return (
-            f"{verdict} (protected exceedance probability {top['protected_exceedance']:.2f}). "
-            f"The estimated shares of the population are: {shares}."
+            f"{verdict} (protected exceedance probability "
+            f"{self.table['protected_exceedance'][self.leader]:.2f}).{self._family_verdict()} "
+            f"The {'largest ' * (len(ranked) > MOST_NAMED)}estimated shares of the population, "
+            f"with 90% intervals, are: {shares}."
         )
+
+    def _family_verdict(self) -> str:
+        if self.families is None:
+            return ""
+        protected = self.families["protected_exceedance"]
+        name = protected.idxmax()
+        members = ", ".join(map(str, self.members[name]))
+        verb = "leads, short of settling it" if self.winning_family is None else "is most common"
+        return f" Of the families, {name!r} ({members}) {verb} ({protected[name]:.2f})."
 
     def _blocks(self) -> Iterator[Block]:
         yield self.conclusion
@@ -83,18 +140,42 @@ class GroupComparison(Printable):
 
     def details(self) -> Iterator[Block]:
         """Yield the tables that stand behind the conclusion."""
-        yield Rows(self.table, {"log_evidence": ".2f", "alpha": ".2f"})
+        table = self.table.copy()
+        table.insert(4, "90% interval", _intervals(self.shares))
+        yield Rows(table, {"log_evidence": ".2f", "alpha": ".2f"})
         yield (
             f"Omnibus risk (that all are equally common): {self.omnibus_risk:.3g}. The probability "
             "column assumes that everyone follows the same observer; those after it do not."
         )
+        if self.families is not None:
+            families = self.families.drop(columns=["lower", "upper"])
+            families.insert(2, "90% interval", _intervals(self.families))
+            listed = (f"{x} ({', '.join(map(str, y))})" for x, y in self.members.items())
+            yield f"Families, each with the same prior: {'; '.join(listed)}."
+            yield Rows(families)
         if len(self.t_tests) and len(self.log_evidence) > 1:
+            shown = [len(table) <= MOST_NAMED or self.leader in x for x in self.t_tests.index]
             yield "Paired t-tests on log evidence, first minus second:"
-            yield Rows(self.t_tests, {"mean_difference": ".2f", "t": ".2f", "p_value": ".2g"})
+            yield Rows(
+                self.t_tests[shown], {"mean_difference": ".2f", "t": ".2f", "p_value": ".2g"}
+            )
+
+
+def _winner(table: pd.DataFrame) -> Any:
+    protected = table["protected_exceedance"]
+    return protected.idxmax() if protected.max() >= DECISIVE else None
+
+
+def _intervals(shares: pd.DataFrame) -> list[str]:
+    return [f"{row.lower:.2f} to {row.upper:.2f}" for row in shares.itertuples()]
 
 
 def compare_group(
-    log_evidence: Source, *, measure: str | None = None, decimal: str | None = None
+    log_evidence: Source,
+    *,
+    families: Families | None = None,
+    measure: str | None = None,
+    decimal: str | None = None,
 ) -> GroupComparison:
     """Compare models across subjects, by fixed effects, random effects and paired t-tests.
 
@@ -102,6 +183,9 @@ def compare_group(
     ----------
     log_evidence
         Subjects by models, from any source. A column of subjects' ids is taken as the index.
+    families
+        The models in each family of near relatives, by its name, to compare the families too. Any
+        other model is a family of its own.
     measure
         ``"aic"`` or ``"bic"`` to have such values converted, as −½ times each. Values that look
         like them are otherwise refused, unless this is ``"log_evidence"``.
@@ -115,7 +199,7 @@ def compare_group(
     [0.8, 0.2]
     """
     frame = _as_log_evidence(_numeric_table(log_evidence, decimal), measure)
-    alpha, attribution, risk, exceedance = _random_effects(frame.to_numpy())
+    alpha, attribution, risk, exceedance = random_effects(frame.to_numpy())
     table = pd.DataFrame(
         {
             "log_evidence": frame.sum(),
@@ -123,17 +207,12 @@ def compare_group(
             "alpha": alpha,
             "frequency": alpha / alpha.sum(),
             "exceedance": exceedance,
-            "protected_exceedance": _protect(exceedance, risk),
+            "protected_exceedance": protect(exceedance, risk),
         }
     )
     attributed = pd.DataFrame(attribution, frame.index, frame.columns)
-    return GroupComparison(table, float(risk), _t_tests(frame), frame, attributed)
-
-
-def protected_exceedance(log_evidence: np.ndarray) -> np.ndarray:
-    """Return it for many studies at once, from an array of shape (studies, subjects, models)."""
-    _, _, risk, exceedance = _random_effects(log_evidence)
-    return _protect(exceedance, risk)
+    members = _checked_families(families, frame.columns)
+    return GroupComparison(table, float(risk), _t_tests(frame), frame, attributed, members)
 
 
 def _numeric_table(source: Source, decimal: str | None) -> pd.DataFrame:
@@ -203,40 +282,19 @@ def _as_log_evidence(frame: pd.DataFrame, measure: str | None) -> pd.DataFrame:
     return frame
 
 
-def _random_effects(log_evidence: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the Dirichlet counts under α₀ = 1, attributions, omnibus risk and exceedance."""
-    # Only differences within a subject matter, and these stay small where the values are huge.
-    values = log_evidence - log_evidence.max(axis=-1, keepdims=True)
-    subjects, models = values.shape[-2:]
-    alpha, change = np.ones(models), np.inf
-    while change > 1e-10 * subjects:
-        attribution = special.softmax(values + special.digamma(alpha)[..., None, :], axis=-1)
-        alpha, before = 1 + attribution.sum(axis=-2), alpha
-        change = np.abs(alpha - before).max()
-    # The variational bound on the evidence that frequencies differ, at its optimum.
-    differ = (attribution * values + special.entr(attribution)).sum(axis=(-2, -1))
-    differ += special.gammaln(alpha).sum(axis=-1) - special.gammaln(subjects + models)
-    differ += special.gammaln(models)
-    equal = (special.logsumexp(values, axis=-1) - np.log(models)).sum(axis=-1)
-    return alpha, attribution, special.expit(equal - differ), _exceedance(alpha)
-
-
-def _exceedance(alpha: np.ndarray) -> np.ndarray:
-    """Return the probability that each Dirichlet component is the largest.
-
-    They are independent gamma variables up to a common factor. The integral runs over each one's
-    normal scores, where it is smooth and cannot miss a narrow peak.
-    """
-    others, total = ~np.eye(alpha.shape[-1], dtype=bool), np.zeros(alpha.shape)
-    for score in np.linspace(-7, 7, 57):
-        value = special.gammainccinv(alpha, special.ndtr(-score))
-        below = special.gammainc(alpha[..., None, :], value[..., None])
-        total += np.exp(-0.5 * score**2) * below.prod(axis=-1, where=others)
-    return total / total.sum(axis=-1, keepdims=True)
-
-
-def _protect(exceedance: np.ndarray, risk: np.ndarray) -> np.ndarray:
-    return exceedance + risk[..., None] * (1 / exceedance.shape[-1] - exceedance)
+def _checked_families(families: Families | None, models: pd.Index) -> dict[Any, list[Any]]:
+    """Return the members of each family. A model that none names is a family of its own."""
+    members = {name: as_list(group) for name, group in (families or {}).items()}
+    named = [model for group in members.values() for model in group]
+    alone = [model for model in models if model not in named]
+    wrong = [x for x in named if x not in models or named.count(x) > 1]
+    wrong += [name for name, group in members.items() if not group or name in alone]
+    if wrong:
+        raise ValueError(
+            f"families= cannot place {listing(dict.fromkeys(wrong))}. Give each family a name of "
+            f"its own and some of the models {listing(models, 20)}, and name each model once."
+        )
+    return members | {model: [model] for model in alone} if members else {}
 
 
 def _t_tests(frame: pd.DataFrame) -> pd.DataFrame:

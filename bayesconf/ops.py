@@ -9,7 +9,7 @@ from pytensor.graph import Apply, Variable
 
 from bayesconf._shared.native import KernelOp
 from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
-from bayesconf.kernels.linear import linear_pullback, linear_tails
+from bayesconf.kernels.direct import direct_pullback, direct_tails
 from bayesconf.kernels.noise import noise_lattice
 from bayesconf.kernels.responses import trial_logp, trial_pullback
 from bayesconf.kernels.simulation import simulator
@@ -17,23 +17,23 @@ from bayesconf.kernels.simulation import simulator
 SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
 TRIALS = (("int64", 2), MATRIX, ("int64", 1))
 
-#: Each family of exact forms: the kernel for its tails, and the one for their gradient.
-FAMILIES = {"linear": (linear_tails, linear_pullback), "bayes": (bayes_tails, bayes_pullback)}
+#: The exact likelihoods: the kernel for each one's tails, and the one for their gradient.
+EXACT = {"direct": (direct_tails, direct_pullback), "bayes": (bayes_tails, bayes_pullback)}
 
 
 class ExactTails(KernelOp):
     """(means, weights, masses, own) to (tails, thresholds), by quadrature, with a gradient."""
 
-    __props__ = ("family",)
+    __props__ = ("exact",)
     takes = (VECTOR, MATRIX, MATRIX, VECTOR)
     gives = (TAILS, MATRIX)
 
-    def __init__(self, family: str) -> None:
-        self.family = family
+    def __init__(self, exact: str) -> None:
+        self.exact = exact
 
     @property
     def kernel(self) -> Any:
-        return FAMILIES[self.family][0]
+        return EXACT[self.exact][0]
 
     def pullback(
         self,
@@ -43,7 +43,7 @@ class ExactTails(KernelOp):
     ) -> list[Variable]:
         means, weights, _, own = inputs
         on_means, on_masses, on_own = (
-            _ExactPullback(self.family)
+            _ExactPullback(self.exact)
             .make_node(means, weights, own, outputs[1], cotangents[0])
             .outputs
         )
@@ -51,34 +51,35 @@ class ExactTails(KernelOp):
 
 
 class _ExactPullback(KernelOp):
-    __props__ = ("family",)
+    __props__ = ("exact",)
     takes = (VECTOR, MATRIX, VECTOR, MATRIX, TAILS)
     gives = (VECTOR, MATRIX, VECTOR)
 
-    def __init__(self, family: str) -> None:
-        self.family = family
+    def __init__(self, exact: str) -> None:
+        self.exact = exact
 
     @property
     def kernel(self) -> Any:
-        return FAMILIES[self.family][1]
+        return EXACT[self.exact][1]
 
 
 class SimulatedTails(KernelOp):
-    """(signal, weights, masses, own, points) to tails, for any observer. It has no gradient.
+    """(strengths, signal, weights, masses, own, points) to any observer's tails, with no gradient.
 
     ``fingerprint`` must change whenever ``variables`` does: it is the key of the disk cache.
     """
 
-    __props__ = ("fingerprint",)
-    takes = (VECTOR, MATRIX, MATRIX, VECTOR, POINTS)
+    __props__ = ("fingerprint", "sees_criterion")
+    takes = (VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, POINTS)
     gives = (TAILS,)
 
-    def __init__(self, variables: Any, fingerprint: str) -> None:
+    def __init__(self, variables: Any, fingerprint: str, sees_criterion: bool) -> None:
         self.variables, self.fingerprint = variables, fingerprint
+        self.sees_criterion = sees_criterion
 
     @property
     def kernel(self) -> Any:
-        return simulator(self.variables)
+        return simulator(self.variables, self.sees_criterion)
 
 
 class TrialLogp(KernelOp):

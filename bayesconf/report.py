@@ -14,16 +14,19 @@ from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.page import Picture, picture, settings_section, write_page
 from bayesconf._shared.page import pseudonyms as name_in_order
 from bayesconf._shared.storage import PathLike
-from bayesconf.results.group import ConditionFits, GroupFit
+from bayesconf.comparison import MOST_NAMED
+from bayesconf.results.base import prior_table
+from bayesconf.results.conditions import ConditionFits
+from bayesconf.results.group import GroupFit
 from bayesconf.results.recovery import Recovery
-from bayesconf.results.subject import EVIDENCE_FORMATS, SubjectFit, describe
+from bayesconf.results.subject import EVIDENCE_FORMATS, RESTATED, SubjectFit
 
 type Sections = dict[str, Sequence[Block | Picture]]
 
 CONCLUSION, DOUBTS = "Conclusion", "What should lower trust in it"
 ASSUMPTIONS = [
-    "The observers differ only where a trial gives two signals, such as two intervals. Applied to "
-    "a task with one stimulus, they assume two detectors, one for each answer.",
+    "The max, bayes and weighted observers need two signals, such as two intervals give. Applied "
+    "to a task with one stimulus, they assume two detectors, one for each answer.",
     "Evidence ranks the observers that were fitted. One that was not may be better than all.",
 ]
 RESAMPLING = (
@@ -36,6 +39,12 @@ CHECKS = (
     "A value below 0.05 is a misfit."
 )
 BARS = "Log evidence with two Monte Carlo standard errors, and the probabilities that follow."
+GROUP_BARS = (
+    "Log evidence summed over subjects, with two Monte Carlo standard errors, and the probability "
+    "that each observer is the most common. The dotted line is where one is named."
+)
+_QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
+_PARAMETER_FORMATS = dict.fromkeys(["mean", "lower", "upper"], ".3g")
 _FORMATS = EVIDENCE_FORMATS | {"effective_draws": ".0f", "psychometric_p": ".2f", "tolerance": "g"}
 
 
@@ -49,17 +58,37 @@ def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
         case GroupFit():
             title, sections = "How this group computes confidence", _group(result)
         case ConditionFits():
-            title, sections = f"How this group computes confidence, by {result.by}", _by(result)
+            title = f"How this group computes confidence, by {' and '.join(result.columns)}"
+            sections = _by(result)
         case _:
             title, sections = "What this design can tell apart", _recovery(result)
-    sections["Settings and versions"] = settings_section(result._settings())
+    settings = result._settings()
+    shown = {name: value for name, value in settings.items() if name not in ("priors", "families")}
+    sections["Settings and versions"] = [*_priors(result), *settings_section(shown)]
     return write_page(path, title, sections)
 
 
+def _priors(result: Any) -> list[Block]:
+    """List each prior once, with the observers that had it."""
+    if isinstance(result, ConditionFits):
+        result = next(group for group in result.values() if group.subjects)
+    priors = prior_table(result.settings) if isinstance(result, Recovery) else result.priors
+    if priors.empty:
+        return []
+    grouped = priors.reset_index().groupby(["parameter", "prior"], sort=False)["observer"]
+    return [Rows(grouped.agg(", ".join).to_frame("observers"), most=None)]
+
+
 def _subject(fit: SubjectFit) -> Sections:
-    summaries: list[Block | Picture] = [RESAMPLING]
-    for name, tree in fit.idata.items():
-        summary = az.summary(tree, ci_prob=0.9, round_to="none")
+    summaries: list[Block | Picture] = [
+        "Each observer's parameters, with 90% intervals:",
+        Rows(fit.parameters, _PARAMETER_FORMATS, None),
+        f"ArviZ's summary of the leading observers. {RESAMPLING}",
+    ]
+    for name in fit.evidence["log_evidence"].nlargest(MOST_NAMED).index:
+        tree = fit.idata[name]
+        shown = [x for x in tree.posterior.data_vars if x not in RESTATED]
+        summary = az.summary(tree, var_names=shown, ci_prob=0.9, round_to="none")
         formats = dict.fromkeys(summary, ".3g") | dict.fromkeys(["ess_bulk", "ess_tail"], ".0f")
         summaries.append(Rows(summary.rename_axis(columns=name), formats | {"r_hat": ".2f"}, None))
     drawn = plots.posterior(fit).viz["figure"].item().axes[0]
@@ -67,52 +96,63 @@ def _subject(fit: SubjectFit) -> Sections:
         picture(drawn, f"The posterior under {fit.best}, with its mean and 89% interval.")
     )
     return {
-        CONCLUSION: [
-            fit.conclusion,
-            f"{len(fit.trials):,} trials. {describe(fit.settings)}",
-        ],
+        CONCLUSION: [fit.conclusion, fit.opening],
         DOUBTS: [fit.notes or "No check failed.", ASSUMPTIONS],
         "Evidence": [Rows(fit.evidence, _FORMATS), picture(plots.evidence(fit), BARS)],
         "Posterior summary and diagnostics": [Rows(fit.diagnostics, _FORMATS), *summaries],
         "Predictive checks": [
             CHECKS,
             *_predictive(fit, ""),
-            picture(plots.predictions(fit), "What each fitted observer predicts."),
+            picture(plots.predictions(fit), "What the leading observers predict."),
             picture(plots.regions(fit), "Confidence across the plane of signals; darker is surer."),
         ],
     }
 
 
-def _predictive(fit: SubjectFit, whose: str) -> list[Picture]:
-    against = f"against what the {fit.best} observer predicts."
+def _predictive(fit: SubjectFit | GroupFit, whose: str) -> list[Picture]:
+    leader = fit.best if isinstance(fit, SubjectFit) else fit.comparison.leader
+    figures = {
+        plots.distributions: "Confidence, signed by choice",
+        plots.psychometric: "The choices",
+        plots.confidence: "Mean confidence in right and wrong answers",
+        plots.roc: "The type-2 ROC",
+    }
     return [
-        picture(plots.distributions(fit), f"{whose}Confidence, signed by choice, {against}"),
-        picture(plots.psychometric(fit), f"{whose}The choices, {against}"),
+        picture(draw(fit), f"{whose}{what}, against what the {leader} observer predicts.")
+        for draw, what in figures.items()
     ]
 
 
 def _group(group: GroupFit) -> Sections:
-    figures = [picture(plots.evidence(group), f"Summed over subjects. {BARS}")]
+    figures = [
+        picture(plots.evidence(group), GROUP_BARS),
+        picture(plots.shares(group), "How common each observer is, if people differ."),
+    ]
+    if group.comparison.families is not None:
+        figures.append(picture(plots.shares(group, families=True), "The same for each family."))
     if len(group.comparison.table) >= 3:
         figures += [
-            picture(plots.simplex(group), "How common each observer is, if people differ."),
+            picture(plots.simplex(group), "The shares of three observers, against each other."),
             picture(plots.subjects(group), "Each subject's evidence, with two standard errors."),
         ]
     fits = sorted(group.subjects.values(), key=lambda x: x.diagnostics["predictive_p"][x.best])
     examples = {"The worst": fits[0], "The median": fits[len(fits) // 2]}
-    checks = [
-        figure
+    checks = _predictive(group, "Everyone's trials. ") + [
+        picture(
+            plots.distributions(fit),
+            f"{rank} fit, subject {fit.subject}, against what the {fit.best} observer predicts.",
+        )
         for rank, fit in list(examples.items())[: len(fits)]
-        for figure in _predictive(fit, f"{rank} fit, subject {fit.subject}. ")
     ]
     rows = {one: _overview(fit) for one, fit in group.subjects.items()}
     people = pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="subject")
     return {
-        CONCLUSION: [group.conclusion, describe(group.settings)],
+        CONCLUSION: [group.conclusion, group.opening],
         DOUBTS: [group.notes or "No check failed.", ASSUMPTIONS],
         "Comparison": [*group.details(), *figures],
+        "Parameters": _parameters(group),
         "Posterior summary and diagnostics": [
-            f"Each subject's probabilities, and ArviZ's summary of σ under their best observer. "
+            f"Each subject's best observer, with its probability and ArviZ's summary of its σ. "
             f"The sampler's error and Pareto k are the worst over observers. {RESAMPLING}",
             Rows(people, _FORMATS | {"ess": ".0f", "r_hat": ".2f", "σ": ".3g", "sd": ".2g"}, None),
         ],
@@ -120,11 +160,26 @@ def _group(group: GroupFit) -> Sections:
     }
 
 
+def _parameters(group: GroupFit) -> list[Block]:
+    table, leader = group.parameters, group.comparison.leader
+    scalars = table[~table.index.get_level_values("parameter").str.startswith("d_prime[")]
+    means = scalars["mean"].groupby(["observer", "parameter"], sort=False)
+    spread = {name: means.quantile(share) for name, share in _QUARTILES.items()}
+    leading = scalars[scalars.index.get_level_values("observer") == leader].droplevel("observer")
+    return [
+        "People's posterior means, under each observer:",
+        Rows(pd.DataFrame(spread), dict.fromkeys(spread, ".3g"), None),
+        f"Each person under {leader}, with 90% intervals. group.parameters has the rest.",
+        Rows(leading, _PARAMETER_FORMATS, None),
+    ]
+
+
 def _overview(fit: SubjectFit) -> dict[str, Any]:
     summary = az.summary(fit.idata[fit.best], var_names="sigma", round_to="none").iloc[0]
     return {
         "trials": len(fit.trials),
-        **{f"P({name})": value for name, value in fit.evidence["probability"].items()},
+        "best": fit.best,
+        "probability": fit.evidence["probability"][fit.best],
         "σ": summary["mean"],
         "sd": summary["sd"],
         "ess": summary["ess_bulk"],
@@ -136,11 +191,14 @@ def _overview(fit: SubjectFit) -> dict[str, Any]:
 
 
 def _by(fits: ConditionFits) -> Sections:
-    groups = {f"{fits.by} = {condition}": group for condition, group in fits.items()}
+    groups = {fits.label(condition): group for condition, group in fits.items()}
     fitted = {name: group for name, group in groups.items() if group.subjects}
     doubts = [f"{name}: {note}" for name, group in groups.items() for note in group.notes]
     sections: Sections = {
-        CONCLUSION: [[f"{name}: {group.conclusion}" for name, group in fitted.items()]],
+        CONCLUSION: [
+            [f"{name}: {group.conclusion}" for name, group in fitted.items()],
+            fits.opening,
+        ],
         DOUBTS: [doubts or "No check failed.", ASSUMPTIONS],
     }
     for name, group in fitted.items():

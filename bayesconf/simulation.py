@@ -14,8 +14,9 @@ from bayesconf._shared.tables import listing
 from bayesconf.design import Design, build_design
 from bayesconf.kernels.responses import replay
 from bayesconf.kernels.simulation import quasi_random_points
+from bayesconf.mechanisms import Mechanism
 from bayesconf.models.responses import response_table
-from bayesconf.observers import Mechanism, Observer, ObserverLike, is_simulated, resolve
+from bayesconf.observers import ObserverLike, is_simulated, listed, resolve
 from bayesconf.trials.scale import check_levels
 
 PAPER_STRENGTHS = (0.015, 0.035, 0.07, 0.15)
@@ -23,7 +24,7 @@ PAPER_STRENGTHS = (0.015, 0.035, 0.07, 0.15)
 POINTS = 2**16
 MOST_SIMULATED_TRIALS = 10_000_000
 
-_evaluators: dict[tuple[str, bool, bool], Callable[..., np.ndarray]] = {}
+_evaluators: dict[tuple[Any, ...], Callable[..., np.ndarray]] = {}
 
 
 def response_probabilities(
@@ -64,7 +65,10 @@ def response_probabilities(
     random_seed
         For the simulation.
     **parameters
-        The observer's own parameters, such as ``w`` for ``"weighted"``.
+        The observer's own:
+        ``w`` for ``"weighted"``; ``meta_sigma`` for ``"gn"``, ``"logn"`` and ``"wev"``, which also
+        has ``visibility``; ``duration`` for ``"pda"``; ``m_ratio`` for ``"ig"`` and ``"itg"``; and
+        ``sd_ratio`` for ``"uvsd"``.
 
     Returns
     -------
@@ -86,6 +90,7 @@ def response_probabilities(
     p = checked_p(p, 6)
     table = _table(
         mechanism,
+        values,
         power_signal(values, values.max(), exponent),
         np.tile(often / (2 * often.sum()), (2, 1)),
         {"sigma": sigma, "lapse": lapse, "p": p, "noise": noise, **parameters},
@@ -137,8 +142,7 @@ def simulate(
     >>> simulate(["max", "bayes"], subjects=4, trials=80).shape
     (320, 6)
     """
-    several = [observer] if isinstance(observer, str | Observer) else observer
-    mechanisms = [resolve(one) for one in several]
+    mechanisms = [resolve(one) for one in listed(observer)]
     subjects = len(mechanisms) if subjects is None else subjects
     if min(subjects, trials) < 1 or subjects * trials > MOST_SIMULATED_TRIALS:
         raise ValueError(
@@ -157,9 +161,7 @@ def simulate(
         values = {"sigma": sigma, "lapse": lapse, "p": p, "noise": noise, **own}
         rows = simulate_session(mechanism, stimuli, design, signal, values, rng)
         tables.append(rows.assign(subject=subject + 1, observer=mechanism.name))
-    study = pd.concat(tables, ignore_index=True)
-    study.attrs = {"levels": p.shape[1]}
-    return study
+    return pd.concat(tables, ignore_index=True)
 
 
 def balanced_stimuli(strengths: Sequence[float], trials: int) -> pd.DataFrame:
@@ -178,7 +180,8 @@ def simulate_session(
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """Return the stimuli in random order, with one observer's choice and confidence."""
-    table = _table(mechanism, signal, design.weights, values, mechanism.family is None, rng)
+    simulated = mechanism.exact is None
+    table = _table(mechanism, design.strengths, signal, design.weights, values, simulated, rng)
     count, levels = len(stimuli), table.shape[3]
     together = np.zeros(count, dtype=np.int64)
     cell = replay(
@@ -228,6 +231,7 @@ def _refuse_unknown(parameters: Mapping[str, Any], known: Sequence[str]) -> None
 
 def _table(
     mechanism: Mechanism,
+    strengths: np.ndarray,
     signal: np.ndarray,
     weights: np.ndarray,
     values: Mapping[str, Any],
@@ -246,13 +250,20 @@ def _table(
             f"sigma={sigma} must be positive, lapse={lapse} between 0 and 1, and noise={noise} "
             "None or between 0 and 100."
         )
-    key = (mechanism.fingerprint, noise is not None, simulated)
+    for name, prior in mechanism.priors.items():
+        if not (prior.low <= values[name] <= prior.high and np.isfinite(values[name])):
+            raise ValueError(
+                f"{name}={values[name]} must lie between {prior.low:g} and {prior.high:g}."
+            )
+    key = (mechanism.code(simulated), noise is not None)
     if key not in _evaluators:
-        inputs = [pt.tensor(shape=(None,) * ndim) for ndim in (1, 2, 1, 2, 0, 0, 3)]
-        optional = [x if used else None for x, used in zip(inputs[5:], key[1:], strict=True)]
-        table = response_table(mechanism, *inputs[:5], *optional)
+        inputs = [pt.tensor(shape=(None,) * ndim) for ndim in (1, 2, 1, 2, 0, 0, 3, 1)]
+        noisy, points = inputs[5] if key[1] else None, inputs[6] if simulated else None
+        table = response_table(mechanism, *[*inputs[:5], noisy, points, inputs[7]])
         _evaluators[key] = pytensor.function(inputs, table, INTERPRETED, on_unused_input="ignore")
     own = [sigma, *mechanism.constants, *(values[name] for name in mechanism.priors)]
     count = min(POINTS, 32 * POINTS // weights.size) if simulated else 1
-    points = quasi_random_points(weights.size, count, rng)
-    return _evaluators[key](signal, weights, own, values["p"], lapse, noise or 0.0, points)
+    drawn = quasi_random_points(weights.size, count, mechanism.noises, rng)
+    return _evaluators[key](
+        signal, weights, own, values["p"], lapse, noise or 0.0, drawn, strengths
+    )

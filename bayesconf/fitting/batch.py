@@ -11,9 +11,8 @@ from joblib import Parallel, delayed
 from bayesconf._shared.display import progress
 from bayesconf._shared.native import source_digest
 from bayesconf._shared.storage import PathLike, to_json
+from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.settings import Settings
-from bayesconf.fitting.subject import fit_one
-from bayesconf.observers import distinct_observers, resolve
 from bayesconf.results.loading import load
 from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.subjects import Subject
@@ -74,10 +73,10 @@ def _identity(subject: Subject, settings: Settings) -> str:
     """Hash all that a fit depends on: the trials, the settings, the observers and this package."""
     described = [
         source_digest(Path(__file__).parents[1]),
-        settings.record(),
-        [resolve(observer).fingerprint for observer in distinct_observers(settings.observers)],
+        settings.identity(),
         [subject.levels, subject.scale, subject.ranked],
         subject.trials.to_dict("list"),
+        subject.others.astype(str).rename(columns=str).to_dict("list"),
         subject.left_out.to_dict("list"),
     ]
     return sha256(to_json(described).encode()).hexdigest()[:32]

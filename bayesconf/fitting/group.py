@@ -1,17 +1,18 @@
 """Fitting observers to every subject of a study."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, overload
 
-import pandas as pd
-
 from bayesconf._shared.storage import PathLike
-from bayesconf._shared.tables import Source, Table, listing
+from bayesconf._shared.tables import Source, as_list
+from bayesconf.conditions import split_conditions
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.settings import Settings
-from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
-from bayesconf.results.group import ConditionFits, GroupFit
+from bayesconf.observers import ObserverLike
+from bayesconf.results.conditions import ConditionFits
+from bayesconf.results.group import GroupFit
 from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.reading import Study
 from bayesconf.trials.scale import Levels
@@ -24,8 +25,6 @@ from bayesconf.trials.subjects import (
     without_trials,
 )
 
-MOST_CONDITIONS = 50
-
 
 @overload
 def fit_group(
@@ -33,13 +32,13 @@ def fit_group(
 ) -> GroupFit: ...
 @overload
 def fit_group(
-    trials: Source, observers: Any = ..., *, by: str, **options: Any
+    trials: Source, observers: Any = ..., *, by: str | Sequence[str], **options: Any
 ) -> ConditionFits: ...
 def fit_group(
     trials: Source,
-    observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS,
+    observers: ObserverLike | Iterable[ObserverLike] = "all",
     *,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     levels: Levels = None,
     reading: Reading = None,
     n_jobs: int = -1,
@@ -57,10 +56,11 @@ def fit_group(
     trials
         What ``read_trials`` returns, or a table or file that it reads as is.
     observers, levels, reading, **options
-        As in ``fit_subject``: ``transducer``, ``metacognitive_noise``, ``likelihood``,
-        ``proposal``, ``tolerance``, ``max_draws`` and ``random_seed``.
+        As in ``fit_subject``: ``transducer``, ``metacognitive_noise``, ``priors``,
+        ``likelihood``, ``proposal``, ``tolerance``, ``max_draws`` and ``random_seed``.
     by
-        A column whose conditions are fitted and compared apart.
+        A column whose conditions are fitted and compared apart, or several. ``"trial_quarter"``
+        stands for the four quarters of each person's trials.
     n_jobs
         How many processes joblib uses; -1 is one for each core.
     folder
@@ -76,13 +76,14 @@ def fit_group(
     Examples
     --------
     >>> from bayesconf import simulate
-    >>> group = fit_group(simulate("max", subjects=3), transducer="linear", n_jobs=1)
+    >>> group = fit_group(simulate("max", subjects=3), "paper", transducer="linear", n_jobs=1)
     >>> group.evidence.shape
     (9, 4)
     """
     settings = Settings.of(observers, options)
-    study = checked_study(trials, levels, reading, [] if by is None else [by])
-    if not study.named:
+    asked = [] if by is None else as_list(by)
+    study = checked_study(trials, levels, reading, asked)
+    if not study.named and not asked:
         raise ValueError(
             "The trials have no column 'subject', so everyone would be fitted as one person. Name "
             "it with read_trials(..., columns={'subject': ...}). If they are one person's, call "
@@ -94,8 +95,7 @@ def fit_group(
             "several people, name their column, or read their files together as a list.",
             stacklevel=2,
         )
-    column = None if by is None else Table(study.trials).require(by, "Correct by=.")
-    parts = {None: study.trials} if column is None else _conditions(study.trials, column)
+    columns, parts = split_conditions(study.trials, asked)
     members = {condition: split_subjects(study, part) for condition, part in parts.items()}
     jobs = [(condition, one) for condition, subjects in members.items() for one in subjects]
     done = dict(fit_each([one for _, one in jobs], settings, n_jobs, folder, progressbar))
@@ -105,33 +105,21 @@ def fit_group(
     if all(isinstance(outcome, str) for outcome in done.values()):
         raise ValueError(f"No subject could be fitted. Subject {jobs[0][1].id!r}: {done[0]}")
 
-    groups = {condition: _group(study, pairs) for condition, pairs in outcomes.items()}
-    for condition, group in groups.items():
+    groups = {condition: _group(study, pairs, columns) for condition, pairs in outcomes.items()}
+    fits = ConditionFits.of(columns, groups) if columns else None
+    for condition, group in (fits or groups).items():
         for shortfall in group.shortfalls:
-            prefix = "" if column is None else f"{column} = {condition}: "
+            prefix = "" if fits is None else f"{fits.label(condition)}: "
             warnings.warn(prefix + shortfall, stacklevel=2)
-    return groups[None] if column is None else ConditionFits(str(column), groups)
+    return groups[()] if fits is None else fits
 
 
-def _conditions(study: pd.DataFrame, column: Any) -> dict[Any, pd.DataFrame]:
-    values = study[column]
-    if (absent := values.isna() | (values == "")).any():
-        raise ValueError(
-            f"Column {column!r} is empty on {absent.sum()} trials. Fill it in, or select the other "
-            "rows with where=."
-        )
-    if values.nunique() > MOST_CONDITIONS:
-        raise ValueError(
-            f"Column {column!r} holds {listing(values.unique())}: more than the limit of "
-            f"{MOST_CONDITIONS} conditions. Name a column of conditions in by=."
-        )
-    return {
-        value: study[values == value] for value in values.drop_duplicates().sort_values().tolist()
-    }
-
-
-def _group(study: Study, outcomes: list[tuple[Subject, SubjectFit | str]]) -> GroupFit:
+def _group(
+    study: Study, outcomes: list[tuple[Subject, SubjectFit | str]], by: list[str]
+) -> GroupFit:
     fits = {one.id: fit for one, fit in outcomes if isinstance(fit, SubjectFit)}
+    if by:  # So that advice names only the columns that are still pooled.
+        fits = {one: replace(fit, settings=fit.settings | {"by": by}) for one, fit in fits.items()}
     failures = {one.id: why for one, why in outcomes if isinstance(why, str)}
     everyone = [*fits, *failures, *without_trials(study)]
     return GroupFit(fits, failures, left_out_table(study.left_out, everyone))

@@ -8,12 +8,13 @@ import pandas as pd
 
 from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import listing
+from bayesconf.comparison import INTERVAL
 from bayesconf.design import Design, build_design
 from bayesconf.fitting.batch import fit_each
+from bayesconf.fitting.compiled import compiled_density, evaluate
 from bayesconf.fitting.settings import Settings
-from bayesconf.fitting.subject import compiled_density
 from bayesconf.models.observer import Structure, subject_data
-from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
+from bayesconf.observers import ObserverLike
 from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
 from bayesconf.simulation import (
@@ -27,12 +28,9 @@ from bayesconf.simulation import (
 from bayesconf.trials.scale import check_levels
 from bayesconf.trials.subjects import MOST_TRIALS, Subject, left_out_table
 
-#: The posterior interval whose coverage is reported.
-INTERVAL = (0.05, 0.95)
-
 
 def recover(
-    observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS,
+    observers: ObserverLike | Iterable[ObserverLike] = "paper",
     *,
     trials: int = 480,
     subjects: int = 50,
@@ -49,7 +47,8 @@ def recover(
     Parameters
     ----------
     observers
-        Those to tell apart.
+        Those to tell apart: the paper's three unless named. The time grows with the square of
+        their number.
     trials, strengths, levels
         The design, as in ``simulate``.
     subjects
@@ -95,7 +94,7 @@ def recover(
         )
 
     people, truths = [], []
-    none_left_out = left_out_table({"left_out": {}}, [])
+    none_left_out = left_out_table({}, [])
     for place, structure in enumerate(structures):
         for number in range(1, subjects + 1):
             # A seed each, so that a folder still serves when more subjects are asked for.
@@ -122,8 +121,9 @@ def recover(
         return pd.concat(ordered, names=["true", "subject"])
 
     plan = {"trials": trials, "subjects": subjects, "levels": levels, "parameters": fixed}
-    plan |= {"strengths": np.asarray(strengths).tolist(), "transducer": structures[0].transducer}
-    return Recovery(joined(evidence), joined(estimates), failures, settings.record() | plan)
+    plan |= {"strengths": np.asarray(strengths).tolist()}
+    record = settings.record() | settings.applied(design, None) | plan
+    return Recovery(joined(evidence), joined(estimates), failures, record)
 
 
 def _draw_truth(
@@ -135,15 +135,15 @@ def _draw_truth(
 ) -> tuple[dict[str, Any], np.ndarray]:
     """Return parameters from the model's prior, unless fixed, and the signal at each level."""
     data = subject_data(structure, design, np.ones(len(design.blend)), levels, rng)
-    density = compiled_density(structure, data)
-    drawn = density.values(density.draw_prior(1, data, rng), data)
+    drawn = evaluate(structure, compiled_density(structure, data).draw_prior(1, data, rng), data)
     names = [name for name in structure.parameters if name not in ("p", "d_prime")]
-    truth = {name: drawn[name].item() for name in names} | {"p": drawn["p"].reshape(2, -1)}
+    truth = {name: drawn.variables[name].item() for name in names}
+    truth["p"] = drawn.variables["p"].reshape(2, -1)
     truth |= {x: value for x, value in fixed.items() if x in truth or x in ("exponent", "noise")}
     truth["p"] = checked_p(truth["p"], levels)
     if "exponent" in fixed:
         return truth, power_signal(design.strengths, design.knots[-1], fixed["exponent"])
-    return truth, drawn["_signal"][0].copy()
+    return truth, drawn.signal[0].copy()
 
 
 def _estimates(fit: SubjectFit, observer: str, truth: Mapping[str, Any]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The options of a fit, checked once and applied to each subject."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -9,14 +9,12 @@ import numpy as np
 from bayesconf._shared.tables import listing
 from bayesconf.design import Design
 from bayesconf.inference.importance import MOST_DRAWS
-from bayesconf.models.observer import Structure
-from bayesconf.observers import (
-    PAPER_OBSERVERS,
-    ObserverLike,
-    distinct_observers,
-    is_simulated,
-    resolve,
-)
+from bayesconf.mechanisms import BUILT_IN, Mechanism
+from bayesconf.models.observer import RANGES, Structure
+from bayesconf.observers import ObserverLike, distinct_observers, is_simulated, listed, resolve
+from bayesconf.priors import checked_prior, concentration_of
+
+type Noise = bool | ObserverLike | Iterable[ObserverLike]
 
 PROPOSALS = ("adaptive", "paper")
 TRANSDUCERS = ("auto", "linear", "power", "free")
@@ -29,14 +27,15 @@ FEW_STRENGTHS = 8
 class Settings:
     """The arguments of ``fit_subject``, which describes them."""
 
-    observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS
+    observers: ObserverLike | Iterable[ObserverLike] = "all"
     transducer: str = "auto"
-    metacognitive_noise: bool = False
+    metacognitive_noise: Noise = False
     likelihood: str = "auto"
     proposal: str = "adaptive"
     tolerance: float | None = None
     max_draws: int | None = None
     random_seed: int | None = 0
+    priors: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         self.observers = distinct_observers(self.observers)
@@ -46,8 +45,10 @@ class Settings:
         for name in ("tolerance", "max_draws"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise ValueError(f"{name}={value!r} must be positive.")
-        for observer in self.observers:
-            is_simulated(resolve(observer), self.likelihood)
+        for mechanism in self.mechanisms:
+            is_simulated(mechanism, self.likelihood)
+        self._noisy = self._check_noise()
+        self._check_priors()
         if self.random_seed is None:  # Drawn here, so that the result can record it.
             self.random_seed = int(np.random.default_rng().integers(2**32))
         if not isinstance(self.random_seed, int | np.integer) or self.random_seed < 0:
@@ -64,18 +65,75 @@ class Settings:
             )
         return cls(observers, **options)
 
+    @property
+    def mechanisms(self) -> list[Mechanism]:
+        """The observers that were asked for."""
+        return [resolve(observer) for observer in listed(self.observers)]
+
+    def _check_noise(self) -> list[str]:
+        """Return the names of the observers that have metacognitive noise."""
+        names, asked = [mechanism.name for mechanism in self.mechanisms], self.metacognitive_noise
+        if asked is None or isinstance(asked, int | np.bool_):
+            self.metacognitive_noise = bool(asked)
+            return names if asked else []
+        noisy = [getattr(observer, "name", str(observer)) for observer in listed(asked)]
+        if unknown := [name for name in noisy if name not in names]:
+            raise ValueError(
+                f"metacognitive_noise= names {listing(unknown)}. It takes True, or any of the "
+                f"observers that are fitted: {listing(names, len(names))}."
+            )
+        self.metacognitive_noise = noisy
+        return noisy
+
+    def _check_priors(self) -> None:
+        """Check each of the user's priors against every observer that has its parameter."""
+        priors = dict(self.priors or {})
+        self._concentration = concentration_of(priors.pop("p")) if "p" in priors else None
+        unused = {"linear": ["exponent", "steps"], "power": ["steps"], "free": ["exponent"]}
+        lacking = [*unused.get(self.transducer, []), *["noise"] * (not self._noisy)]
+        ranges = [(name, span) for name, span in RANGES.items() if name not in lacking]
+        ranges += [(x, (y.low, y.high)) for one in self.mechanisms for x, y in one.priors.items()]
+        known = [*dict(ranges), "p"]
+        if unknown := [name for name in priors if name not in known]:
+            hint = " d_prime follows from sigma and steps." if "d_prime" in unknown else ""
+            raise ValueError(
+                f"priors= names {listing(unknown)}, and these models have "
+                f"{listing(known, len(known))}.{hint}"
+            )
+        self._priors = {x: checked_prior(x, priors[x], *span) for x, span in ranges if x in priors}
+
+    def twins(self, design: Design) -> dict[str, str]:
+        """Return the observers that this design makes the same model as another, with that one."""
+        mechanisms = self.mechanisms
+        return {
+            one.name: one.twin
+            for one in mechanisms
+            if len(design.strengths) == 1
+            and one.twin is not None
+            and BUILT_IN[one.twin] in mechanisms
+            and (one.name in self._noisy) == (one.twin in self._noisy)
+        }
+
     def structures(self, design: Design, ranked: str | None) -> list[Structure]:
-        """Return each observer's model structure for a design."""
+        """Return the model structure of each observer that a design can tell from the others."""
         transducer = self.transducer
         if transducer == "auto":
             few = np.count_nonzero(design.strengths) <= FEW_STRENGTHS
             transducer = "free" if ranked or few else "power"
         if len(design.knots) == 1:  # One strength says nothing of the signal's growth.
             transducer = "linear"
-        mechanisms = map(resolve, distinct_observers(self.observers))
-        noisy = bool(self.metacognitive_noise)
+        twins = self.twins(design)
         return [
-            Structure(x, transducer, noisy, is_simulated(x, self.likelihood)) for x in mechanisms
+            Structure(
+                mechanism,
+                transducer,
+                mechanism.name in self._noisy,
+                is_simulated(mechanism, self.likelihood),
+                self._priors,
+                self._concentration,
+            )
+            for mechanism in self.mechanisms
+            if mechanism.name not in twins
         ]
 
     def goal(self, simulated: bool) -> tuple[float, int]:
@@ -86,5 +144,25 @@ class Settings:
 
     def record(self) -> dict[str, Any]:
         """Return the settings as plain values."""
-        names = [resolve(observer).name for observer in distinct_observers(self.observers)]
-        return vars(self) | {"observers": names}
+        priors = {name: str(prior) for name, prior in self._priors.items()}
+        if self._concentration is not None:
+            priors["p"] = str(self._concentration.tolist())
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        return plain | {"observers": [one.name for one in self.mechanisms], "priors": priors}
+
+    def identity(self) -> list[Any]:
+        """Return plain values that differ for any two settings that could give different fits."""
+        priors = [(prior.key, prior.numbers) for prior in self._priors.values()]
+        return [self.record(), priors, [one.fingerprint for one in self.mechanisms]]
+
+    def applied(self, design: Design, ranked: str | None) -> dict[str, Any]:
+        """Return what the settings came to in a design, as plain values."""
+        structures = {one.mechanism.name: one for one in self.structures(design, ranked)}
+        return {
+            "observers": list(structures),
+            "all_built_in": all(one in self.mechanisms for one in BUILT_IN.values()),
+            "twins": self.twins(design),
+            "families": {one.name: one.family for one in self.mechanisms},
+            "transducer": next(iter(structures.values())).transducer,
+            "priors": {name: one.describe_priors() for name, one in structures.items()},
+        }

@@ -1,38 +1,20 @@
 """Fitting observers to one subject."""
 
 import warnings
-from collections.abc import Iterable
-from functools import cache
-from hashlib import sha256
-from threading import Lock
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pymc as pm
-import xarray as xr
-from scipy.special import softmax
-from threadpoolctl import ThreadpoolController
 
 from bayesconf._shared.tables import Source
-from bayesconf.design import Design, build_design
-from bayesconf.fitting.posterior import posterior_tree, signal_regions
-from bayesconf.fitting.settings import Settings
-from bayesconf.inference.density import Density
-from bayesconf.inference.importance import WeightedSample, sample_adaptively, sample_fixed
-from bayesconf.models.observer import Structure, observer_model, simulation_points, subject_data
-from bayesconf.observers import PAPER_OBSERVERS, ObserverLike
+from bayesconf.fitting.person import fit_one, subject_arrays
+from bayesconf.fitting.settings import Noise, Settings
+from bayesconf.models.observer import observer_model, subject_data
+from bayesconf.observers import ObserverLike, resolve
 from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.scale import Levels
-from bayesconf.trials.subjects import Reading, Subject, only_subject
-
-POSTERIOR_DRAWS = 1_000
-START_DRAWS = 1_500
-
-_densities: dict[Any, Density] = {}
-_threads = cache(ThreadpoolController)
-#: Compiled models hold state, and a Dask worker's threads would share them.
-_one_at_a_time = Lock()
+from bayesconf.trials.subjects import Reading, only_subject
 
 
 def build_model(
@@ -41,7 +23,8 @@ def build_model(
     *,
     levels: Levels = None,
     transducer: str = "auto",
-    metacognitive_noise: bool = False,
+    metacognitive_noise: Noise = False,
+    priors: Mapping[str, Any] | None = None,
     likelihood: str = "auto",
     random_seed: int | None = 0,
 ) -> pm.Model:
@@ -58,7 +41,8 @@ def build_model(
     ['sigma', 'log10_lapse', 'cells']
     """
     subject = only_subject(trials, levels)
-    settings = Settings([observer], transducer, metacognitive_noise, likelihood)
+    resolve(observer)  # It must be one observer, and not a set.
+    settings = Settings([observer], transducer, metacognitive_noise, likelihood, priors=priors)
     design, response = subject_arrays(subject.trials)
     (structure,) = settings.structures(design, subject.ranked)
     rng = np.random.default_rng(random_seed)
@@ -67,12 +51,13 @@ def build_model(
 
 def fit_subject(
     trials: Source,
-    observers: ObserverLike | Iterable[ObserverLike] = PAPER_OBSERVERS,
+    observers: ObserverLike | Iterable[ObserverLike] = "all",
     *,
     levels: Levels = None,
     reading: Reading = None,
     transducer: str = "auto",
-    metacognitive_noise: bool = False,
+    metacognitive_noise: Noise = False,
+    priors: Mapping[str, Any] | None = None,
     likelihood: str = "auto",
     proposal: str = "adaptive",
     tolerance: float | None = None,
@@ -86,7 +71,10 @@ def fit_subject(
     trials
         One subject's rows of what ``read_trials`` returns, or a table or file that it reads as is.
     observers
-        Any of ``"difference"``, ``"max"``, ``"bayes"``, ``"weighted"`` and your own ``Observer``.
+        ``"all"`` built-in ones, the ``"paper"``'s three, or a list of names and your own
+        ``Observer``. The names are ``"difference"``, ``"max"``, ``"bayes"``, ``"weighted"``,
+        ``"gn"``, ``"wev"``, ``"pda"``, ``"ig"``, ``"itg"``, ``"logn"`` and ``"uvsd"``. Two that the
+        design makes one model are entered once.
     levels
         The number of levels of the confidence scale. By default it is the highest rating here.
     reading
@@ -97,7 +85,12 @@ def fit_subject(
         (one ordered value for each strength), or ``"auto"``: free for ranked strengths or up to
         eight, and power for more.
     metacognitive_noise
-        Whether every observer's confidence variable gets noise after the choice.
+        Whether every observer's confidence variable gets noise after the choice, or the names of
+        those whose does.
+    priors
+        A PyMC distribution, made with ``.dist``, for any of ``sigma``, ``lapse``, ``p`` (a
+        Dirichlet), ``exponent``, ``steps``, ``noise`` and the observers' own parameters. It serves
+        every observer that has that parameter.
     likelihood
         ``"exact"``, ``"simulation"``, or ``"auto"`` for the first where an observer has it.
     proposal
@@ -117,7 +110,7 @@ def fit_subject(
     Examples
     --------
     >>> from bayesconf import simulate
-    >>> fit = fit_subject(simulate("max", trials=2000), transducer="linear")
+    >>> fit = fit_subject(simulate("max", trials=2000), "paper", transducer="linear")
     >>> fit.evidence["probability"].idxmax()
     'max'
     """
@@ -130,110 +123,9 @@ def fit_subject(
         tolerance,
         max_draws,
         random_seed,
+        priors,
     )
     fit = fit_one(only_subject(trials, levels, reading), settings)
     for shortfall in fit.shortfalls:
         warnings.warn(shortfall, stacklevel=2)
     return fit
-
-
-def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
-    """Fit each observer to a subject who has passed ``check``."""
-    design, response = subject_arrays(subject.trials)
-    structures = settings.structures(design, subject.ranked)
-    rows, idata, regions = {}, {}, []
-    # One thread: the matrices are tiny, and sums then round alike in every process.
-    with _one_at_a_time, _threads().limit(limits=1):
-        for structure in structures:
-            name = structure.mechanism.name
-            rng = _generator(settings, name, subject.trials)
-            data = subject_data(structure, design, response, subject.levels, rng)
-            density = compiled_density(structure, data)
-            sample = _sample(density, data, design, subject, settings, structure.simulated, rng)
-            values = density.values(sample.points[sample.resample(POSTERIOR_DRAWS, rng)], data)
-            idata[name], checks = posterior_tree(structure, values, design, subject.trials, rng)
-            regions.append(signal_regions(structure.mechanism, values, design, rng))
-            tolerance, _ = settings.goal(structure.simulated)
-            rows[name] = {
-                "log_evidence": sample.log_evidence,
-                "standard_error": sample.standard_error,
-                "pareto_k": sample.pareto_k,
-                "likelihood": "simulation" if structure.simulated else "exact",
-                "draws": len(sample.points),
-                "effective_draws": sample.effective_draws,
-                "tolerance": tolerance,
-                "reliable": sample.meets(tolerance),
-                **checks,
-            }
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("observer")
-    evidence = table.iloc[:, :3].assign(probability=softmax(table["log_evidence"].to_numpy()))
-    used = {"transducer": structures[0].transducer, "ranked": subject.ranked}
-    return SubjectFit(
-        evidence=evidence,
-        diagnostics=table.iloc[:, 3:],
-        idata=idata,
-        regions=xr.concat(regions, "observer").assign_coords(observer=list(rows)),
-        trials=subject.trials,
-        left_out=subject.left_out,
-        settings=settings.record() | used | {"levels": subject.levels, "scale": subject.scale},
-    )
-
-
-def subject_arrays(trials: pd.DataFrame) -> tuple[Design, np.ndarray]:
-    """Return the design of some trials, and their confidence signed by choice."""
-    design = build_design(trials["target"].to_numpy(), trials["strength"].to_numpy())
-    return design, trials["confidence"].to_numpy() * (2 * trials["choice"].to_numpy() - 3)
-
-
-def compiled_density(structure: Structure, data: dict[str, Any]) -> Density:
-    """Return the density of a model's structure, which a process compiles only once."""
-    if structure.key not in _densities:
-        model = observer_model(structure, data)
-        outputs = {name: model[name] for name in structure.parameters}
-        outputs |= {"_table": model.table, "_own": model.own, "_signal": model.level_signal}
-        _densities[structure.key] = Density(model, outputs)
-    return _densities[structure.key]
-
-
-def _generator(settings: Settings, observer: str, trials: pd.DataFrame) -> np.random.Generator:
-    """Seed a fit from its responses, so that no two subjects share their Monte Carlo error.
-
-    Ids, the order of rows, the unit of strength and the other observers play no part.
-    """
-    rank = np.unique(trials["strength"], return_inverse=True)[1]
-    rows = np.column_stack([rank, trials[["choice", "confidence"]]]).astype("<i8")
-    digest = sha256(observer.encode() + rows[np.lexsort(rows.T)].tobytes()).digest()
-    return np.random.default_rng([settings.random_seed or 0, int.from_bytes(digest[:8])])
-
-
-def _sample(
-    density: Density,
-    data: dict[str, Any],
-    design: Design,
-    subject: Subject,
-    settings: Settings,
-    simulated: bool,
-    rng: np.random.Generator,
-) -> WeightedSample:
-    def log_density(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        scramble = {"points": simulation_points(design, rng)} if simulated else {}
-        return density.log_terms(points, data | scramble).sum(axis=0)
-
-    # The paper's proposal (Eq. 28) is the prior, with the counts added to the Dirichlet's ones.
-    cell = (subject.trials["choice"] - 1) * subject.levels + subject.trials["confidence"] - 1
-    counts = np.bincount(cell, minlength=2 * subject.levels)
-    paper = data | {"concentration": data["concentration"] + counts}
-    if simulated:  # Only its prior is used, so its likelihood may be as crude as can be.
-        paper["points"] = data["points"][:, :, :1]
-
-    def draw(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        points = density.draw_prior(count, paper, rng)
-        return points, density.log_terms(points, paper)[0]
-
-    if settings.proposal == "paper":
-        return sample_fixed(log_density, draw, rng, simulated=simulated)
-    tolerance, most = settings.goal(simulated)
-    start = density.draw_prior(START_DRAWS, paper, rng)
-    return sample_adaptively(
-        log_density, start, rng, tolerance, max_draws=most, simulated=simulated
-    )

@@ -7,12 +7,12 @@ corners where two or three parameters stray together far more often than a multi
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from scipy.special import logit, ndtr, ndtri
-from scipy.stats import qmc
+
+from bayesconf.kernels.simulation import BITS, sobol
 
 #: The margins are straight between these scores, and beyond them.
 SCORES = np.linspace(-2.75, 2.75, 23)
@@ -20,7 +20,6 @@ SCORES = np.linspace(-2.75, 2.75, 23)
 DEFENSIVE_SHARE, DEFENSIVE_SCALE = 0.35, 0.72
 #: A margin's slope stays above this part of its mean, so that no tail is cut short.
 LEAST_SLOPE = 0.3
-BITS = 30
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Proposal:
         proposal, and together they are more even than independent draws, which steadies the refit.
         """
         size = len(self.mean)
-        digits = _sobol(size + 1, count) ^ rng.integers(2**BITS, size=size + 1)
+        digits = sobol(size + 1, count) ^ rng.integers(2**BITS, size=size + 1)
         uniform = (digits + 0.5) / 2**BITS
         wide = uniform[:, :1] < DEFENSIVE_SHARE
         white = np.where(wide, DEFENSIVE_SCALE * logit(uniform[:, 1:]), ndtri(uniform[:, 1:]))
@@ -70,13 +69,6 @@ class Proposal:
             points[:, coordinate], slope = _extend(points[:, coordinate], SCORES, margin)
             log_density -= np.log(slope)
         return points, log_density
-
-
-@lru_cache(maxsize=16)
-def _sobol(size: int, count: int) -> np.ndarray:
-    """Return the first points of one scrambled sequence, as integers."""
-    points = qmc.Sobol(size, bits=BITS, rng=0).random_base2((count - 1).bit_length())
-    return (points[:count] * 2**BITS).astype(np.int64)
 
 
 def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:

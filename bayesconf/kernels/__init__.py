@@ -11,4 +11,16 @@ Every likelihood kernel computes *tails*. With ``S`` signal levels and ``M`` thr
     confidence above each threshold, in descending order. These fix the thresholds.
 ``tails``, shape (2, S, 2, M)
     The same probabilities for each target and level. Averaged by ``weights``, they are ``masses``.
+
+A *variables* kernel says what an observer makes of single trials. It returns three rows: the
+decision variable, and the confidence in each choice. Its arguments are:
+
+``sensed``, shape (2 + noises, n)
+    The two signals, and any further standard normal noises, in an equal block for each condition.
+``stimuli``, shape (2 × S, 4)
+    Each condition's target (1 or 2), strength, mean signal and weight.
+``own``
+    σ, and then the observer's constants and parameters.
+``criterion``
+    The decision variable's threshold, which only confidence may depend on.
 """

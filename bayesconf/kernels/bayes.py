@@ -116,11 +116,15 @@ def _g(table: np.ndarray, x: float) -> tuple[float, float]:
 
 @kernel
 def bayes_variables(
-    first: np.ndarray, second: np.ndarray, signal: np.ndarray, weights: np.ndarray, own: np.ndarray
+    sensed: np.ndarray, stimuli: np.ndarray, own: np.ndarray, criterion: float
 ) -> np.ndarray:
     """Return the log odds as the decision variable and as the confidence in each choice."""
-    scale = math.sqrt(2) / own[0]
-    table = _table(signal * scale, weights)
+    first, second, scale, levels = sensed[0], sensed[1], math.sqrt(2) / own[0], len(stimuli) // 2
+    means, weights = np.empty(levels), np.empty((2, levels))
+    for level in range(levels):
+        means[level] = stimuli[level, 2] * scale
+        weights[0, level], weights[1, level] = stimuli[level, 3], stimuli[levels + level, 3]
+    table = _table(means, weights)
     variables = np.empty((3, first.size))
     for index in range(first.size):
         odds = _g(table, second[index] * scale)[0] - _g(table, first[index] * scale)[0]

@@ -1,17 +1,19 @@
 """Tails by simulation, for any observer: place the signals, and tally the observer's variables.
 
-``points`` has shape (3, 2 × levels, n): for each target and level, the noise in the two signals
-and each point's share of that condition's probability.
+``points`` has shape (3 + noises, 2 × levels, n): for each target and level, each point's share of
+that condition's probability, the noise in the two signals, and the observer's further noises.
 """
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.np.unsafe.ndarray import to_fixed_tuple
+from scipy.special import ndtri
+from scipy.stats import qmc
 
 from bayesconf.kernels.special import kernel
 
@@ -19,15 +21,22 @@ from bayesconf.kernels.special import kernel
 BINS = 4096
 #: Points are spread this much wider than the noise, and weighted back, to resolve rare responses.
 WIDENING = 1.3
+#: The same for Sobol' points, whose further dimensions would make such weights too uneven.
+SOBOL_WIDENING, BITS = 1.2, 30
 GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
+#: What a user's function can ask for besides ``own`` and the noises, in the order of ``_known``.
+SEEN = ("target", "strength", "signal", "choice", "criterion")
 _as_tuple: Any = to_fixed_tuple
 
 
-def quasi_random_points(conditions: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Return a golden-ratio lattice in polar coordinates, shifted at random for each condition.
-
-    On the half-planes and wedges that responses occupy, it beats scrambled Sobol' points.
-    """
+def quasi_random_points(
+    conditions: int, count: int, noises: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return ``points`` that are even, and shifted at random for each condition."""
+    if noises:
+        return _sobol_points(conditions, count, noises, rng)
+    # A golden-ratio lattice in polar coordinates. On the half-planes and wedges that responses
+    # occupy, it beats Sobol' points.
     index = np.arange(count)
     squared = -2 * np.log((index + 1 - rng.random((conditions, 1))) / count)
     radius = WIDENING * np.sqrt(squared)
@@ -35,25 +44,51 @@ def quasi_random_points(conditions: int, count: int, rng: np.random.Generator) -
         2j * np.pi * rng.random((conditions, 1))
     )
     share = np.exp(-0.5 * (WIDENING**2 - 1) * squared)
-    return np.stack([radius * turn.real, radius * turn.imag, share / share.sum(1, keepdims=True)])
+    share /= share.sum(axis=1, keepdims=True)
+    return np.stack([share, radius * turn.real, radius * turn.imag])
+
+
+def _sobol_points(conditions: int, count: int, noises: int, rng: np.random.Generator) -> np.ndarray:
+    shift = rng.integers(2**BITS, size=(2 + noises, conditions, 1))
+    normal = ndtri(((sobol(2 + noises, count).T[:, None] ^ shift) + 0.5) / 2**BITS)
+    share = np.exp(-0.5 * (SOBOL_WIDENING**2 - 1) * (normal**2).sum(axis=0))
+    # The first two coordinates are the most even: they go to the difference and the first noise.
+    difference, noise, total, *others = SOBOL_WIDENING * normal
+    signals = (total - difference) / math.sqrt(2), (total + difference) / math.sqrt(2)
+    return np.stack([share / share.sum(axis=1, keepdims=True), *signals, noise, *others])
+
+
+@lru_cache(maxsize=16)
+def sobol(size: int, count: int) -> np.ndarray:
+    """Return the first points of one scrambled Sobol' sequence, as integers of ``BITS`` bits."""
+    points = qmc.Sobol(size, bits=BITS, rng=0).random_base2((count - 1).bit_length())
+    return (points[:count] * 2**BITS).astype(np.int64)
 
 
 @kernel
-def place_signals(
-    signal: np.ndarray, sigma: float, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the two signals at every point, condition after condition."""
-    levels, count = signal.size, points.shape[2]
-    first, second = np.empty(2 * levels * count), np.empty(2 * levels * count)
-    spread = sigma / math.sqrt(2)
-    for condition in range(2 * levels):
-        one = signal[condition] if condition < levels else 0.0
-        two = 0.0 if condition < levels else signal[condition - levels]
-        ones, twos = first[condition * count :], second[condition * count :]
-        for index in range(count):
-            ones[index] = one + spread * points[0, condition, index]
-            twos[index] = two + spread * points[1, condition, index]
-    return first, second
+def list_stimuli(strengths: np.ndarray, signal: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the ``stimuli`` of a variables kernel."""
+    stimuli = np.empty((weights.size, 4))
+    for condition in range(weights.size):
+        target, level = divmod(condition, signal.size)
+        stimuli[condition, 0], stimuli[condition, 1] = target + 1, strengths[level]
+        stimuli[condition, 2], stimuli[condition, 3] = signal[level], weights[target, level]
+    return stimuli
+
+
+@kernel
+def sense(stimuli: np.ndarray, sigma: float, points: np.ndarray) -> np.ndarray:
+    """Return the two signals and the further noises at every point, condition after condition."""
+    count = points.shape[2]
+    sensed = np.empty((len(points) - 1, len(stimuli) * count))
+    for row in range(len(sensed)):
+        spread = sigma / math.sqrt(2) if row < 2 else 1.0
+        for condition in range(len(stimuli)):
+            mean = stimuli[condition, 2] if stimuli[condition, 0] == row + 1 else 0.0
+            block, noise = sensed[row, condition * count :], points[row + 1, condition]
+            for index in range(count):
+                block[index] = mean + spread * noise[index]
+    return sensed
 
 
 @kernel
@@ -128,17 +163,25 @@ def _cut(
 
 
 @kernel
+def decide(
+    decision: np.ndarray, points: np.ndarray, weights: np.ndarray, masses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what ``_cut`` does for the criterion."""
+    starts = np.empty(weights.size + 1, np.int64)
+    for condition in range(starts.size):
+        starts[condition] = condition * points.shape[2]
+    return _cut(decision, points[0].ravel(), starts, weights.ravel(), masses[1, :1])
+
+
+@kernel
 def tally(
     variables: np.ndarray, points: np.ndarray, weights: np.ndarray, masses: np.ndarray
 ) -> np.ndarray:
     """Return the tails, given the decision variable and the confidence in each choice by point."""
     levels, count, places = weights.shape[1], points.shape[2], masses.shape[1]
-    shares, pool, decision = points[2].ravel(), weights.ravel(), variables[0]
-    starts = np.empty(2 * levels + 1, np.int64)
-    for condition in range(starts.size):
-        starts[condition] = condition * count
-    second, threshold = _cut(decision, shares, starts, pool, masses[1, :1])
-    edge, tie = threshold[0, 0], threshold[0, 1]
+    shares, pool, decision = points[0].ravel(), weights.ravel(), variables[0]
+    second, threshold = decide(decision, points, weights, masses)
+    edge, tie, starts = threshold[0, 0], threshold[0, 1], np.zeros(2 * levels + 1, np.int64)
     tails = np.empty((2, levels, 2, places))
     values, kept = np.empty(shares.size + 1), np.empty(shares.size + 1)
     for choice in range(2):
@@ -160,19 +203,25 @@ def tally(
 
 
 @cache
-def simulator(variables: Any) -> Any:
+def simulator(variables: Any, sees_criterion: bool) -> Any:
     """Return the kernel that gives the tails of the observer with this ``variables`` kernel."""
 
     @njit
     def simulated_tails(
+        strengths: np.ndarray,
         signal: np.ndarray,
         weights: np.ndarray,
         masses: np.ndarray,
         own: np.ndarray,
         points: np.ndarray,
     ) -> np.ndarray:
-        first, second = place_signals(signal, own[0], points)
-        return tally(variables(first, second, signal, weights, own), points, weights, masses)
+        stimuli = list_stimuli(strengths, signal, weights)
+        sensed = sense(stimuli, own[0], points)
+        values = variables(sensed, stimuli, own, 0.0)
+        if sees_criterion:
+            criterion = decide(values[0], points, weights, masses)[1][0, 0]
+            values = variables(sensed, stimuli, own, criterion)
+        return tally(values, points, weights, masses)
 
     return simulated_tails
 
@@ -182,39 +231,58 @@ def variables_kernel(
 ) -> Any:
     """Compile a ``variables`` kernel from two functions of scalar signals.
 
-    The lists pick each function's further arguments from ``own``, with the choice appended to it.
+    The lists pick each function's further arguments from ``SEEN`` and ``own``, joined in that
+    order. The further noises are −1, −2 and so on.
     """
-    decide, rate = (
-        njit(getattr(function, "py_func", function), error_model="numpy")
-        for function in (decision, confidence)
-    )
-    deciding, rating = np.array(for_decision, np.int64), np.array(for_confidence, np.int64)
-    decision_count, confidence_count = len(for_decision), len(for_confidence)
+    choose, rate = _at_points(decision, for_decision), _at_points(confidence, for_confidence)
 
     @njit
     def variables(
-        first: np.ndarray,
-        second: np.ndarray,
-        signal: np.ndarray,
-        weights: np.ndarray,
-        own: np.ndarray,
+        sensed: np.ndarray, stimuli: np.ndarray, own: np.ndarray, criterion: float
     ) -> np.ndarray:
-        extra = _as_tuple(_pick(own, 0.0, deciding), decision_count)
-        if_first = _as_tuple(_pick(own, 1.0, rating), confidence_count)
-        if_second = _as_tuple(_pick(own, 2.0, rating), confidence_count)
-        values = np.empty((3, first.size))
-        for index in range(first.size):
-            values[0, index] = decide(first[index], second[index], *extra)
-            values[1, index] = rate(first[index], second[index], *if_first)
-            values[2, index] = rate(second[index], first[index], *if_second)
+        values, first, second = np.empty((3, sensed.shape[1])), sensed[0], sensed[1]
+        if_first, if_second = (
+            _known(stimuli, 1.0, criterion, own),
+            _known(stimuli, 2.0, criterion, own),
+        )
+        choose(first, second, sensed, if_first, values[0])
+        rate(first, second, sensed, if_first, values[1])
+        rate(second, first, sensed, if_second, values[2])
         return values
 
     return variables
 
 
+def _at_points(function: Callable, arguments: list[int]) -> Any:
+    """Compile the loop that fills in a function's value at every point."""
+    scalar = njit(getattr(function, "py_func", function), error_model="numpy")
+    places, size = np.array(arguments, np.int64), len(arguments)
+
+    @njit
+    def fill(
+        one: np.ndarray, two: np.ndarray, sensed: np.ndarray, known: np.ndarray, values: np.ndarray
+    ) -> None:
+        picked, count = np.empty(size), values.size // len(known)
+        for condition in range(len(known)):
+            for index in range(np.uint64(condition * count), np.uint64((condition + 1) * count)):
+                for slot in range(size):
+                    place = places[slot]
+                    picked[slot] = (
+                        sensed[1 - place, index] if place < 0 else known[condition, place]
+                    )
+                values[index] = scalar(one[index], two[index], *_as_tuple(picked, size))
+
+    return fill
+
+
 @kernel
-def _pick(own: np.ndarray, choice: float, places: np.ndarray) -> np.ndarray:
-    picked = np.empty(places.size)
-    for index, place in enumerate(places):
-        picked[index] = own[place] if place < own.size else choice
-    return picked
+def _known(stimuli: np.ndarray, choice: float, criterion: float, own: np.ndarray) -> np.ndarray:
+    """Return ``SEEN`` and ``own`` in a row for each condition."""
+    known = np.empty((len(stimuli), len(SEEN) + own.size))
+    for condition in range(len(stimuli)):
+        for place in range(3):
+            known[condition, place] = stimuli[condition, place]
+        known[condition, 3], known[condition, 4] = choice, criterion
+        for place in range(own.size):
+            known[condition, len(SEEN) + place] = own[place]
+    return known

@@ -53,3 +53,15 @@ def normal_tail(x: float) -> tuple[float, float]:
         series = series * t + _MILLS[place]
     beyond = density * t * series
     return (beyond if x > 0 else 1 - beyond), density
+
+
+@kernel
+def normal_above(z: float, lower: float) -> float:
+    """Turn a standard normal draw into one that is truncated below at ``lower``."""
+    tail = max(normal_tail(z)[0] * normal_tail(lower)[0], 1e-140)
+    smaller = max(min(tail, 1 - tail), 1e-140)
+    x = math.sqrt(-2 * math.log(2 * smaller)) * 0.85
+    for _ in range(4):  # Newton's steps on the log of the tail, which is concave.
+        beyond, density = normal_tail(x)
+        x += math.log(beyond / smaller) * beyond / density
+    return x if tail < 0.5 else -x

@@ -1,42 +1,84 @@
 """The PyMC model of one observer and one subject."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.shape_utils import change_dist_size
 from pymc.logprob.transforms import Transform
 
 from bayesconf.design import Design
 from bayesconf.kernels.simulation import quasi_random_points
+from bayesconf.mechanisms import Mechanism
 from bayesconf.models.responses import response_dist, response_logp, response_table
-from bayesconf.observers import Mechanism
+from bayesconf.priors import Prior
 
 #: Points in all for a session of 480 trials. They leave an SD of about 0.15 in log likelihood.
 POINTS, POINTS_TRIALS = 32_768, 480
 DIMENSIONS = ("trial", "cell", "step")
 
+#: σ is Gamma with this shape, and the paper's scale of 0.05 is its largest contrast over this.
+SIGMA_SHAPE, SIGMA_DIVISOR = 2, 3
+LOG10_LAPSE = (-3, -1)
+#: 95% of the exponent's prior lies between 0.23 and 4.3.
+EXPONENT, NOISE = Prior(pm.LogNormal.dist(0, 0.75)), Prior(pm.HalfNormal.dist(1))
+#: The range of each scalar that observers share.
+RANGES = dict.fromkeys(["sigma", "exponent", "noise"], (0.0, np.inf))
+RANGES |= dict.fromkeys(["lapse", "steps"], (0.0, 1.0))
+
 
 @dataclass(frozen=True)
 class Structure:
-    """Everything that decides a model's graph. The rest is data."""
+    """Everything that decides a model's graph, and its priors. The rest is data."""
 
     mechanism: Mechanism
     transducer: str
     noisy: bool
     simulated: bool
+    #: The user's priors, by name, and their concentration for ``p``.
+    replaced: Mapping[str, Prior] = field(default_factory=dict)
+    concentration: np.ndarray | None = None
+
+    @cached_property
+    def free(self) -> list[str]:
+        """The model's free variables, in its order."""
+        lapse = "lapse" if "lapse" in self.replaced else "log10_lapse"
+        growth = {"linear": [], "power": ["exponent"], "free": ["steps"]}[self.transducer]
+        return ["sigma", lapse, *self.mechanism.priors, *growth, *["noise"] * self.noisy, "cells"]
+
+    @cached_property
+    def priors(self) -> dict[str, Prior]:
+        """The priors of the free variables that ``observer_model`` does not state itself."""
+        known = {"exponent": EXPONENT, "noise": NOISE, **self.mechanism.priors, **self.replaced}
+        return {name: known[name] for name in self.free if name in known}
 
     @property
-    def key(self) -> tuple[str, str, bool, bool]:
-        return self.mechanism.fingerprint, self.transducer, self.noisy, self.simulated
+    def key(self) -> tuple[Any, ...]:
+        """The same for models that differ only in data, and in the names of ``own``."""
+        kinds = (self.priors[name].key if name in self.priors else name for name in self.free)
+        return self.mechanism.code(self.simulated), self.transducer, self.noisy, *kinds
 
     @property
     def parameters(self) -> list[str]:
         """Return the variables that results report, in their order."""
-        growth = {"linear": [], "power": ["exponent"], "free": ["d_prime"]}[self.transducer]
-        return ["sigma", "lapse", *self.mechanism.priors, *growth, *["noise"] * self.noisy, "p"]
+        shown = {"log10_lapse": "lapse", "steps": "d_prime", "cells": "p"}
+        return [shown.get(name, name) for name in self.free]
+
+    def describe_priors(self) -> dict[str, str]:
+        """Return each prior in words."""
+        ones = "1" if self.concentration is None else self.concentration.tolist()
+        words = {
+            "sigma": f"Gamma(shape={SIGMA_SHAPE}, scale=largest strength / {SIGMA_DIVISOR})",
+            "log10_lapse": f"Uniform{LOG10_LAPSE}",
+            "steps": "Uniform(0, 1), then Beta(1, steps left)",
+            "cells": f"Dirichlet({ones})",
+        }
+        words |= {name: str(prior) for name, prior in self.priors.items()}
+        return {"p" if name == "cells" else name: words[name] for name in self.free}
 
 
 class StickBreaking(Transform):
@@ -70,6 +112,12 @@ def subject_data(
 ) -> dict[str, Any]:
     """Return the value of every ``pm.Data`` and the length of every dimension, by name."""
     knots = design.knots
+    concentration = structure.concentration
+    if concentration is not None and len(concentration) != 2 * levels:
+        raise ValueError(
+            f"The prior of 'p' has {len(concentration)} numbers. With {levels} levels of "
+            f"confidence for each choice, it needs {2 * levels}."
+        )
     data = {
         "trial": len(response),
         "cell": 2 * levels,
@@ -81,7 +129,8 @@ def subject_data(
         "largest": knots[-1],
         "relative_strength": design.strengths / knots[-1],
         "constants": np.array(structure.mechanism.constants, dtype=float),
-        "concentration": np.ones(2 * levels),
+        "concentration": np.ones(2 * levels) if concentration is None else concentration,
+        "prior_numbers": np.array([x for one in structure.priors.values() for x in one.numbers]),
     }
     if structure.transducer == "free":
         data["steps_left"] = np.array([1.0, *range(len(knots) - 2, 0, -1)])
@@ -89,15 +138,16 @@ def subject_data(
             [np.interp(design.strengths, [0, *knots], [0, *one]) for one in np.eye(len(knots))]
         )
     if structure.simulated:
-        data["points"] = simulation_points(design, rng)
+        data["points"] = simulation_points(structure, design, rng)
+        data["level_strengths"] = design.strengths
     return data
 
 
-def simulation_points(design: Design, rng: np.random.Generator) -> np.ndarray:
+def simulation_points(structure: Structure, design: Design, rng: np.random.Generator) -> np.ndarray:
     """Return enough points to keep the noise in log likelihood the same for any session."""
     total = POINTS * max(len(design.blend) / POINTS_TRIALS, 0.25) ** (2 / 3)
-    count = total / 8 * (8 / design.weights.size) ** (2 / 3)
-    return quasi_random_points(design.weights.size, round(count), rng)
+    each = total / 8 * (8 / design.weights.size) ** (2 / 3)
+    return quasi_random_points(design.weights.size, round(each), structure.mechanism.noises, rng)
 
 
 def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
@@ -111,23 +161,33 @@ def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
     coords |= {"choice": range(1, 3), "confidence": range(1, data["cell"] // 2 + 1)}
     with pm.Model(coords=coords, model=None) as model:
         given = {name: pm.Data(name, data[name]) for name in data if name not in DIMENSIONS}
-        # The paper's scale of 0.05 is a third of its largest contrast.
-        sigma = pm.Gamma("sigma", alpha=2, beta=3 / given["largest"])
-        lapse = pm.Deterministic("lapse", 10 ** pm.Uniform("log10_lapse", -3, -1))
-        extra = [
-            model.register_rv(change_dist_size(prior, ()), name)
-            for name, prior in mechanism.priors.items()
-        ]
-        own = pt.concatenate([sigma[None], given["constants"], *(x[None] for x in extra)])
-        signal = given["largest"] * _relative_signal(structure.transducer, given, sigma)
-        noise = pm.HalfNormal("noise", 1) if structure.noisy else None
+        numbers = (given["prior_numbers"][place] for place in count())
+
+        def stated(name: str, dims: tuple[str, ...] = ()) -> Any:
+            prior, size = structure.priors[name], tuple(model.dim_lengths[dim] for dim in dims)
+            rv = prior.build([next(numbers) for _ in prior.numbers], size)
+            return model.register_rv(rv, name, dims=dims or None)
+
+        if "sigma" in structure.priors:
+            sigma = stated("sigma")
+        else:
+            sigma = pm.Gamma("sigma", alpha=SIGMA_SHAPE, beta=SIGMA_DIVISOR / given["largest"])
+        if "lapse" in structure.priors:
+            lapse = stated("lapse")
+        else:
+            lapse = pm.Deterministic("lapse", 10 ** pm.Uniform("log10_lapse", *LOG10_LAPSE))
+        extra = [stated(name)[None] for name in mechanism.priors]
+        own = pt.concatenate([sigma[None], given["constants"], *extra])
+        signal = given["largest"] * _relative_signal(structure, given, sigma, stated)
+        noise = stated("noise") if structure.noisy else None
         cells = pm.Dirichlet(
             "cells", given["concentration"], default_transform=StickBreaking(), dims="cell"
         )
         p = cells.reshape((2, -1))
         pm.Deterministic("p", p, dims=("choice", "confidence"))
+        simulation = given.get("points"), given.get("level_strengths")
         table = response_table(
-            mechanism, signal, given["weights"], own, p, lapse, noise, given.get("points")
+            mechanism, signal, given["weights"], own, p, lapse, noise, *simulation
         )
         pm.CustomDist(
             "response",
@@ -143,16 +203,21 @@ def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
     return model
 
 
-def _relative_signal(transducer: str, given: dict[str, Any], sigma: Any) -> Any:
+def _relative_signal(
+    structure: Structure, given: dict[str, Any], sigma: Any, stated: Callable[..., Any]
+) -> Any:
     """Return the mean signal at each level, as a fraction of that at the largest strength."""
     strength = given["relative_strength"]
-    if transducer == "power":  # 95% of the prior lies between 0.23 and 4.3.
-        exponent = pm.LogNormal("exponent", 0, 0.75)
+    if structure.transducer == "power":
+        exponent = stated("exponent")
         return (strength > 0) * pt.exp(exponent * pt.log(pt.switch(strength > 0, strength, 1)))
-    if transducer == "free":
+    if structure.transducer == "free":
         # The weakest signal is uniform below the strongest, and the rest are uniform in order
         # between them: each step covers a Beta-distributed part of what is left.
-        steps = pm.Beta("steps", 1, given["steps_left"], dims="step")
+        if "steps" in structure.priors:
+            steps = stated("steps", ("step",))
+        else:
+            steps = pm.Beta("steps", 1, given["steps_left"], dims="step")
         knots = pt.concatenate([1 - pt.exp(pt.cumsum(pt.log1p(-steps))), [1.0]])
         pm.Deterministic("d_prime", given["largest"] * knots / sigma)
         return (given["knot_blend"] * knots).sum(axis=1)

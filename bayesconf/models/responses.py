@@ -6,7 +6,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf.design import signed_confidence
-from bayesconf.observers import Mechanism
+from bayesconf.mechanisms import Mechanism
 from bayesconf.ops import ExactTails, NoiseLattice, SimulatedTails, TrialLogp
 
 #: Less metacognitive noise than this changes no probability by 1e-9, and would divide by zero.
@@ -22,18 +22,22 @@ def response_table(
     lapse: Any,
     noise: Any = None,
     points: Any = None,
+    strengths: Any = None,
 ) -> Any:
     """Return P(choice, confidence | target, level), with its axes in the order of a tail's.
 
     ``own`` begins with σ. The probabilities are simulated if there are ``points``, and else exact.
+    Only a simulation is given the levels' ``strengths``.
     """
 
     def tails(masses: Any) -> Any:
-        if mechanism.family is None or points is not None:
-            simulated = SimulatedTails(mechanism.variables, mechanism.fingerprint)
-            return simulated(signal, weights, masses, own, points)
+        if mechanism.exact is None or points is not None:
+            op = SimulatedTails(
+                mechanism.variables, mechanism.fingerprint, mechanism.sees_criterion
+            )
+            return op(strengths, signal, weights, masses, own, points)
         means = signal * (2**0.5 / own[0])
-        return ExactTails(mechanism.family).make_node(means, weights, masses, own).outputs[0]
+        return ExactTails(mechanism.exact).make_node(means, weights, masses, own).outputs[0]
 
     masses = pt.cumsum(p[:, ::-1], axis=1)[:, ::-1]
     above = tails(masses) if noise is None else _with_noise(tails, masses, noise)

@@ -4,11 +4,12 @@ A figure of several panels takes and returns an array of Axes. ArviZ draws the p
 ``fit.idata``; ``posterior`` is a shortcut to that.
 """
 
-from bayesconf.plots.comparison import evidence, recovery, simplex, subjects
+from bayesconf.plots.comparison import evidence, recovery, shares, simplex, subjects
 from bayesconf.plots.observers import predictions, regions
-from bayesconf.plots.predictive import distributions, posterior, psychometric
+from bayesconf.plots.predictive import confidence, distributions, posterior, psychometric, roc
 
 __all__ = [
+    "confidence",
     "distributions",
     "evidence",
     "posterior",
@@ -16,6 +17,8 @@ __all__ = [
     "psychometric",
     "recovery",
     "regions",
+    "roc",
+    "shares",
     "simplex",
     "subjects",
 ]

@@ -8,8 +8,8 @@ from scipy.special import xlogy
 
 from bayesconf._shared.canvas import grid_axes, one_axes, plain
 from bayesconf._shared.tables import listing
-from bayesconf.comparison import GroupComparison
-from bayesconf.plots.style import colours, expect
+from bayesconf.comparison import DECISIVE, GroupComparison
+from bayesconf.plots.style import colours, expect, name_axis
 from bayesconf.results.group import GroupFit
 from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
@@ -22,28 +22,57 @@ MOST_LABELLED = 15
 def evidence(fit: SubjectFit | GroupFit, *, ax: Any = None) -> np.ndarray:
     """Draw log evidence against the first observer's, and the probabilities (the paper's Fig. 4).
 
-    Error bars are two Monte Carlo standard errors. A group's evidence is summed over its subjects.
-    It takes two Axes.
+    Error bars are two Monte Carlo standard errors. A group's evidence is summed over its subjects,
+    and its probabilities are those of its conclusion: protected exceedance. It takes two Axes.
     """
     expect(fit, SubjectFit, GroupFit)
     if isinstance(fit, GroupFit):
         table, variance = fit.comparison.table, (fit.by_observer("standard_error") ** 2).sum()
+        probability, doubted = table["protected_exceedance"], fit.objection is not None
     else:
         table, variance = fit.evidence, fit.evidence["standard_error"] ** 2
-    axes = grid_axes(ax, 1, 2, (max(3.6, 0.95 * len(table)), 3.0)).ravel()
-    names, colour = [plain(name) for name in table.index], [*colours(table.index).values()]
+        probability, doubted = table["probability"], bool(fit.confounds) or fit.near_chance
+    axes = grid_axes(ax, 1, 2, (max(3.6, 0.46 * len(table)), 3.2)).ravel()
+    places, colour = range(len(table)), [*colours(table.index).values()]
+    labels = {"padding": 2, "fontsize": 8 if len(table) > 4 else 10}
     gain = table["log_evidence"] - table["log_evidence"].iloc[0]
     error = 2 * np.sqrt(variance + variance.iloc[0]) * (np.arange(len(table)) > 0)
-    bars = axes[0].bar(names, gain, yerr=error, color=colour, capsize=3)
-    axes[0].bar_label(bars, fmt="%.1f", padding=2)
+    bars = axes[0].bar(places, gain, yerr=error, color=colour, capsize=3)
+    axes[0].bar_label(bars, fmt="%.1f" if gain.abs().max() < 100 else "%.0f", **labels)
     axes[0].axhline(0, color="black", linewidth=0.8)
     axes[0].use_sticky_edges = False
     axes[0].margins(y=0.15)
-    axes[0].set_ylabel(f"Log evidence minus that\nof {names[0]}")
-    axes[1].bar_label(axes[1].bar(names, table["probability"], color=colour), fmt="%.2f", padding=2)
-    shared = "\nif all follow one" if isinstance(fit, GroupFit) else ""
-    axes[1].set(ylabel=f"Probability of the observer{shared}", ylim=(0, 1.12))
+    axes[0].set_ylabel(f"Log evidence minus that\nof {plain(table.index[0])}")
+    bars = axes[1].bar(places, probability, color="0.8" if doubted else colour)
+    axes[1].set(ylabel="Probability of the observer", ylim=(0, 1.12))
+    if isinstance(fit, GroupFit):
+        axes[1].set_ylabel("Probability of being the most\ncommon (protected exceedance)")
+        axes[1].axhline(DECISIVE, color="0.5", linewidth=0.8, linestyle=":", zorder=0)
+    if doubted:
+        axes[1].set_title("Not to be relied on: see the conclusion", fontsize=10)
+    else:
+        axes[1].bar_label(bars, fmt="%.2f", **labels)
+    for panel in axes:
+        name_axis(panel, table.index)
     return axes
+
+
+def shares(group: GroupFit | GroupComparison, *, families: bool = False, ax: Any = None) -> Any:
+    """Draw each observer's share of the population, or each family's, with its 90% interval."""
+    expect(group, GroupFit, GroupComparison)
+    comparison = group.comparison if isinstance(group, GroupFit) else group
+    table = comparison.families if families else comparison.shares
+    if table is None:
+        raise ValueError("These observers do not fall into families. Leave out families=.")
+    ax = one_axes(ax, (4.8, 1.0 + 0.27 * len(table)))
+    for place, (name, colour) in enumerate(colours(table.index).items()):
+        row, shade = table.loc[name], "black" if families else colour
+        ax.plot([row["lower"], row["upper"]], [place, place], color=shade, linewidth=2)
+        ax.plot(row["frequency"], place, "o", color=shade)
+    ax.axvline(1 / len(table), color="0.7", linewidth=0.8, linestyle=":", zorder=0)
+    ax.set_yticks(range(len(table)), map(plain, table.index))
+    ax.set(xlim=(0, 1), ylim=(len(table) - 0.4, -0.6), xlabel="Share of people (90% interval)")
+    return ax
 
 
 def simplex(group: GroupFit | GroupComparison, observers: Any = None, *, ax: Any = None) -> Any:
@@ -65,10 +94,10 @@ def simplex(group: GroupFit | GroupComparison, observers: Any = None, *, ax: Any
             for x in (draws[:, 2], draws[:, 1] / (1 - draws[:, 2]))
         )
     )
-    shares = np.stack([(1 - u) * (1 - v), (1 - u) * v, u], axis=-1)
-    x, y = np.moveaxis(shares @ CORNERS, -1, 0)
+    grid = np.stack([(1 - u) * (1 - v), (1 - u) * v, u], axis=-1)
+    x, y = np.moveaxis(grid @ CORNERS, -1, 0)
     if np.all(np.diff(levels) > 0):
-        height = xlogy(alpha - 1, shares).sum(axis=-1)
+        height = xlogy(alpha - 1, grid).sum(axis=-1)
         ax.contourf(x, y, height, [*levels, 1e9], colors=["0.85", "0.68", "0.48"])
     ax.plot(*(alpha / alpha.sum()) @ CORNERS, "o", color="black", markersize=4)
     for corner, (name, colour) in enumerate(colours(names).items()):
@@ -83,7 +112,8 @@ def simplex(group: GroupFit | GroupComparison, observers: Any = None, *, ax: Any
         place = here[0], here[1] + (0.05 if corner == 2 else -0.13)
         ax.text(*place, f"all {plain(name)}", color=colour, weight="bold", ha="center", va="center")
     ax.set(aspect="equal", xlim=(-0.2, 1.2), ylim=(-0.18, 0.97))
-    ax.set_title("Shares of the population (50, 80, 95% regions)", fontsize=10)
+    among = "of the population" if len(table) == 3 else "among these three"
+    ax.set_title(f"Shares {among} (50, 80, 95% regions)", fontsize=10)
     ax.set_axis_off()
     return ax
 
@@ -128,12 +158,13 @@ def subjects(group: GroupFit, observers: Any = None, *, ax: Any = None) -> Any:
 def recovery(result: Recovery, *, ax: Any = None) -> Any:
     """Draw the model-recovery matrix."""
     matrix = result.matrix
-    ax = one_axes(ax, (1.6 + 0.9 * len(matrix), 1.1 + 0.9 * len(matrix)))
+    side = max(min(0.9 * len(matrix), 3.6), 0.5 * len(matrix))
+    ax = one_axes(ax, (1.6 + side, 1.1 + side))
     ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1)
     for (row, column), share in np.ndenumerate(matrix.to_numpy()):
         colour = "white" if share > 0.6 else "black"
         ax.text(column, row, f"{share:.2f}", ha="center", va="center", color=colour)
-    ax.set_xticks(range(len(matrix)), map(plain, matrix.columns))
+    name_axis(ax, matrix.columns)
     ax.set_yticks(range(len(matrix)), map(plain, matrix.index))
     ax.set(xlabel="Best observer", ylabel="True observer")
     ax.set_title(f"Share of people, at {result.settings['trials']} trials", fontsize=10)

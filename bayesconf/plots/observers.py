@@ -1,6 +1,6 @@
 """Figures of how the observers differ."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,22 +9,33 @@ from matplotlib.colors import LinearSegmentedColormap
 from scipy.ndimage import zoom
 
 from bayesconf._shared.canvas import grid_axes, plain
+from bayesconf._shared.tables import as_list, listing
 from bayesconf.design import MOST_GROUPS, strength_groups
 from bayesconf.plots.style import colours, expect, signed_axis, signed_levels
 from bayesconf.results.subject import SubjectFit
 
 #: The stored map of the signal plane is interpolated this many times finer.
 REFINEMENT = 12
+#: A fit shows this many observers' predictions, and this many maps in a row.
+MOST_SHOWN = 4
 
 
-def predictions(source: SubjectFit | Mapping[str, xr.DataArray], *, ax: Any = None) -> np.ndarray:
+def predictions(
+    source: SubjectFit | Mapping[str, xr.DataArray],
+    observers: Sequence[str] | None = None,
+    *,
+    ax: Any = None,
+) -> np.ndarray:
     """Draw the observers' distributions of signed confidence side by side, for target 2 (Fig. 8).
 
-    ``source`` is a fit, or ``response_probabilities`` by observer. It takes one Axes for each
-    strength, or for each group of strengths.
+    ``source`` is a fit, or ``response_probabilities`` by observer. Of a fit, the best four are
+    drawn unless ``observers`` names others. It takes one Axes for each strength, or group of them.
     """
     expect(source, SubjectFit, Mapping)
-    tables = _fitted(source) if isinstance(source, SubjectFit) else source
+    if isinstance(source, SubjectFit):
+        tables = _fitted(source, _chosen(source, observers, MOST_SHOWN))
+    else:
+        tables = {name: source[name] for name in observers or source}
     first = next(iter(tables.values()))
     count, levels = first.sizes["strength"], first.sizes["confidence"]
     shown = np.unique(np.linspace(0, count - 1, min(count, MOST_GROUPS)).round().astype(int))
@@ -42,15 +53,25 @@ def predictions(source: SubjectFit | Mapping[str, xr.DataArray], *, ax: Any = No
     return axes
 
 
-def regions(fit: SubjectFit, *, ax: Any = None) -> np.ndarray:
+def regions(
+    fit: SubjectFit, observers: Sequence[str] | None = None, *, ax: Any = None
+) -> np.ndarray:
     """Draw the confidence that each observer reports across the plane of signals (Fig. 9).
 
     Darker is more confident, the heavy line parts the two choices, and the dots are the stimuli's
-    mean signals. Parameters are at their posterior means. It takes one Axes for each observer.
+    mean signals. Parameters are at their posterior means, and an observer's own noise is at zero.
+    It takes one Axes for each observer. Given fewer, it draws the best, unless they are named.
     """
     expect(fit, SubjectFit)
-    axes = grid_axes(ax, 1, len(fit.idata), (3.2, 3.3)).ravel()
-    for panel, (name, colour) in zip(axes, colours(fit.idata).items(), strict=True):
+    names = _chosen(fit, observers, len(fit.idata) if ax is None else np.size(ax))
+    if ax is None:
+        columns = min(len(names), MOST_SHOWN)
+        ax = grid_axes(None, -(-len(names) // columns), columns, (3.2, 3.3)).ravel()
+        for spare in ax[len(names) :]:
+            spare.remove()
+        ax = ax[: len(names)]
+    axes = grid_axes(ax, 1, len(names)).ravel()
+    for panel, (name, colour) in zip(axes, colours(names).items(), strict=True):
         stored = fit.regions.sel(observer=name)
         decision, *confidence = (
             zoom(np.nan_to_num(field, posinf=1e300, neginf=-1e300), REFINEMENT, order=1)
@@ -73,7 +94,18 @@ def regions(fit: SubjectFit, *, ax: Any = None) -> np.ndarray:
     return axes
 
 
-def _fitted(fit: SubjectFit) -> dict[str, xr.DataArray]:
+def _chosen(fit: SubjectFit, observers: Sequence[str] | None, most: int) -> list[str]:
+    """Return the observers that were named, or else the best in the order of the fit."""
+    if observers is None:
+        best = fit.evidence["log_evidence"].nlargest(most).index
+        return [name for name in fit.idata if name in best]
+    names = list(dict.fromkeys(map(fit.entered_as, as_list(observers))))
+    if not names or not set(names) <= set(fit.idata):
+        raise ValueError(f"observers={observers!r} must be among {listing(fit.idata, 20)}.")
+    return names
+
+
+def _fitted(fit: SubjectFit, names: list[str]) -> dict[str, xr.DataArray]:
     """Return each observer's posterior predictive probabilities, by group of strengths."""
     strength = fit.trials["strength"].to_numpy()
     groups, levels = strength_groups(strength), fit.settings["levels"]
@@ -82,8 +114,8 @@ def _fitted(fit: SubjectFit) -> dict[str, xr.DataArray]:
     signed = np.outer([-1, 1], np.arange(1, levels + 1))
     coords = {"target": [2], "strength": [strength[here].mean() for here in members]}
     tables = {}
-    for name, tree in fit.idata.items():
-        drawn = tree.posterior_predictive["response"].to_numpy()
+    for name in names:
+        drawn = fit.idata[name].posterior_predictive["response"].to_numpy()
         shares = [(drawn[..., here, None, None] == signed).mean(axis=(0, 1, 2)) for here in members]
         tables[name] = xr.DataArray([shares], coords, (*coords, "choice", "confidence"))
     return tables

@@ -6,11 +6,15 @@ from zlib import crc32
 
 import numpy as np
 
-from bayesconf._shared.canvas import PALETTE
+from bayesconf._shared.canvas import PALETTE, plain
 
-BUILT_IN = dict(zip(("difference", "max", "bayes", "weighted"), PALETTE, strict=False))
-#: For users' observers. Yellow is too faint for a line, and black is the data's.
-SPARE = (*PALETTE[4:6], "#882255", "#332288", "#999933")
+#: Okabe and Ito's colours, and then Tol's muted ones. Yellow is too faint, and black is the data's.
+BUILT_IN = {
+    **dict(zip(("difference", "max", "bayes", "weighted", "wev", "gn"), PALETTE, strict=False)),
+    **{"pda": "#999933", "ig": "#44AA99", "itg": "#332288", "logn": "#882255", "uvsd": "#777777"},
+}
+#: For users' observers.
+SPARE = ("#AA4499", "#117733", "#CC6677", "#663300", "#6699CC")
 
 
 def expect(result: object, *kinds: type) -> None:
@@ -42,3 +46,10 @@ def signed_axis(ax: Any, levels: int) -> None:
     ticks = np.arange(levels, 0, -1)[:: -(-levels // 4)]
     ax.set_xticks(np.r_[-ticks, ticks[::-1]])
     ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)
+
+
+def name_axis(ax: Any, names: Iterable[Any]) -> None:
+    """Label places along the x axis, at a slant if there are many."""
+    labels = [plain(name) for name in names]
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len(labels) > 4 else {}
+    ax.set_xticks(range(len(labels)), labels, **slant)

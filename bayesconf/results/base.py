@@ -41,6 +41,14 @@ def under(prefix: str, nodes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     return {f"{prefix}/{path}": dataset for path, dataset in nodes.items()}
 
 
+def prior_table(settings: dict[str, Any]) -> pd.Series:
+    """Return the priors that a result's settings record. Format 1 recorded none."""
+    recorded = settings.get("priors", {})
+    words = {(x, name): text for x, priors in recorded.items() for name, text in priors.items()}
+    index = pd.MultiIndex.from_tuples(list(words), names=["observer", "parameter"])
+    return pd.Series(list(words.values()), index, str, "prior")
+
+
 def what_was_read(trials: Sequence[pd.DataFrame], left_out: pd.DataFrame) -> str:
     """Count the trials of some subjects, their strengths, and the rows that were left out."""
     most = max(one["strength"].nunique() for one in trials)

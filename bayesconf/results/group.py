@@ -1,6 +1,6 @@
-"""The results of fitting observers to a group, and to a group in several conditions."""
+"""The result of fitting observers to a group."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,19 +8,16 @@ from typing import Any, Self
 import pandas as pd
 import xarray as xr
 
-from bayesconf._shared.display import Block, Rows
+from bayesconf._shared.display import Block
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
 from bayesconf._shared.tables import listing
 from bayesconf.comparison import GroupComparison, compare_group
+from bayesconf.conditions import QUARTER
+from bayesconf.results.advice import AT_CHANCE, describe, misfit_remedy, psychometric_note
 from bayesconf.results.base import Result, left_out_notes, under, what_was_read
+from bayesconf.results.pooling import HOLDS, MOVES, differing_columns, harmless_notes, no_winner
 from bayesconf.results.stacking import stack, unstack
-from bayesconf.results.subject import (
-    AT_CHANCE,
-    ONE_STRENGTH,
-    SubjectFit,
-    describe,
-    psychometric_note,
-)
+from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 
@@ -53,16 +50,99 @@ class GroupFit(Result):
         return _keyed({one: fit.diagnostics for one, fit in self._fits.items()})
 
     @cached_property
-    def comparison(self) -> GroupComparison:
-        """What ``compare_group`` makes of the log evidence."""
-        return compare_group(self.by_observer("log_evidence"), measure="log_evidence")
+    def parameters(self) -> pd.DataFrame:
+        """Every subject's ``parameters``, indexed by (subject, observer, parameter)."""
+        table = _keyed({one: fit.parameters for one, fit in self._fits.items()})
+        # With its levels in the rows' order, pandas finds a (subject, observer) without a warning.
+        levels = (table.index.get_level_values(name).factorize() for name in table.index.names)
+        codes, values = zip(*levels, strict=True)
+        return table.set_axis(pd.MultiIndex(values, codes, names=table.index.names))
+
+    @cached_property
+    def pooling(self) -> pd.DataFrame:
+        """Every subject's ``pooling``, indexed by (subject, column, observer)."""
+        return _keyed({one: fit.pooling for one, fit in self._fits.items()})
 
     @property
+    def priors(self) -> pd.Series:
+        """The prior of each (observer, parameter) that any subject's models have."""
+        kinds = {str(fit.settings.get("priors")): fit for fit in self._fits.values()}
+        priors = pd.concat([fit.priors for fit in kinds.values()])
+        return priors[~priors.index.duplicated()]
+
+    @cached_property
+    def comparison(self) -> GroupComparison:
+        """What ``compare_group`` makes of the log evidence, with the observers' families."""
+        return self._compare(self.by_observer("log_evidence"))
+
+    def _compare(self, log_evidence: pd.DataFrame) -> GroupComparison:
+        family, members = self.settings.get("families", {}), dict[str, list[str]]()
+        for name in log_evidence.columns:
+            members.setdefault(family.get(name, name), []).append(name)
+        families = members if 1 < len(members) < log_evidence.shape[1] else None
+        return compare_group(log_evidence, families=families, measure="log_evidence")
+
+    @cached_property
+    def confounds(self) -> list[str]:
+        """The pooled columns, time among them, that could decide the comparison.
+
+        Allowing for one changes the answer, or it is a condition and most people fit no observer.
+        """
+        misfit = 2 * len(self._who(lambda fit: fit.misfit)) > len(self.subjects)
+        pooled = self.comparison
+
+        def by_family(comparison: GroupComparison) -> pd.Series:
+            table = comparison.table if comparison.families is None else comparison.families
+            return table["protected_exceedance"]
+
+        def decides(column: str) -> bool:
+            if misfit and column != QUARTER:
+                return True
+            gains = self._by_subject(lambda fit: fit.gains(column))
+            apart = self._compare(pooled.log_evidence + gains)
+            if pooled.winner is not None:
+                return apart.table["protected_exceedance"][pooled.winner] < HOLDS
+            before, after = by_family(pooled), by_family(apart)
+            if pooled.winning_family is not None:
+                return after[pooled.winning_family] < HOLDS
+            return after.idxmax() != before.idxmax() and (after - before).abs().max() > MOVES
+
+        return [column for column in self._differing if len(pooled.table) > 1 and decides(column)]
+
+    @cached_property
+    def _differing(self) -> list[str]:
+        tables = [fit.pooling for fit in self.subjects.values()]
+        return differing_columns(tables) if tables else []
+
+    @cached_property
+    def objection(self) -> str | None:
+        """Why the comparison's answer cannot be taken as it stands, or None."""
+        guessers = self._who(lambda fit: fit.near_chance)
+        if len(guessers) == len(self._fits):
+            return f"No observer can be named, as nobody is clearly above chance. {AT_CHANCE}"
+        if self.confounds:
+            return no_winner(self.confounds, self.settings, alone=len(self.subjects) == 1)
+        if not guessers:
+            return None
+        others = self._compare(self.comparison.log_evidence.drop(guessers))
+        if others.winner == self.comparison.winner:
+            return None
+        return (
+            f"The answer depends on {_people(guessers)}, not clearly above chance. Leaving them "
+            f"out: {others.conclusion} With everyone: {self.comparison.conclusion}"
+        )
+
+    @property
+    def winner(self) -> str | None:
+        """The observer that the conclusion names as the most common, or None."""
+        return None if self.objection else self.comparison.winner
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The options as they were applied."""
         fits = list(self._fits.values())
         transducers = " or ".join(sorted({fit.settings["transducer"] for fit in fits}))
-        return fits[0].settings | {"transducer": transducers}
+        return max(fits, key=lambda fit: len(fit.evidence)).settings | {"transducer": transducers}
 
     @property
     def _fits(self) -> dict[Any, SubjectFit]:
@@ -71,44 +151,43 @@ class GroupFit(Result):
         return self.subjects
 
     def by_observer(self, column: str) -> pd.DataFrame:
-        """Return a column of ``evidence`` as a table of subjects by observers."""
-        rows = [fit.evidence[column] for fit in self._fits.values()]
-        return pd.DataFrame(rows).set_axis(_ids(self._fits))
+        """Return a column of ``evidence`` as a table of subjects by observers.
+
+        Where only some subjects' designs make two observers one model, both get its value.
+        """
+        return self._by_subject(lambda fit: fit.evidence[column])
+
+    def _by_subject(self, values: Callable[[SubjectFit], pd.Series]) -> pd.DataFrame:
+        names = pd.Index(self.settings["observers"], name="observer")
+        rows = [values(x)[[*map(x.entered_as, names)]].to_numpy() for x in self._fits.values()]
+        return pd.DataFrame(rows, _ids(self._fits), names)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name."""
+        comparison = self.comparison
+        table = comparison.table.assign(omnibus_risk=comparison.omnibus_risk)
+        intervals = comparison.shares[["lower", "upper"]].add_prefix("frequency_")
         return {
             "evidence": self.evidence.join(self.diagnostics),
-            "comparison": self.comparison.table.assign(omnibus_risk=self.comparison.omnibus_risk),
-            "t_tests": self.comparison.t_tests,
+            "parameters": self.parameters,
+            "comparison": table.join(intervals),
+            **({} if comparison.families is None else {"families": comparison.families}),
+            "t_tests": comparison.t_tests,
             "left_out": self.left_out.set_index("subject"),
         }
 
     @property
     def conclusion(self) -> str:
         """The comparison in plain words."""
+        if self.confounds:
+            return str(self.objection)
         best = pd.Series([fit.best for fit in self._fits.values()]).value_counts()
         counts = ", ".join(f"{name} for {count}" for name, count in best.items())
         poor = len(self._who(lambda fit: fit.misfit))
         caveat = f" For {poor} of them even the best describes the data poorly." if poor else ""
         return (
-            f"{self._verdict()} Among the {len(self.subjects)} people here, the best observer is "
-            f"{counts}.{caveat}"
-        )
-
-    def _verdict(self) -> str:
-        """Name the commonest observer, unless people who may not have done the task decide it."""
-        guessers = self._who(lambda fit: fit.near_chance)
-        if not guessers:
-            return self.comparison.conclusion
-        if len(guessers) == len(self.subjects):
-            return f"No observer can be named, as nobody is clearly above chance. {AT_CHANCE}"
-        others = compare_group(self.comparison.log_evidence.drop(guessers), measure="log_evidence")
-        if others.winner == self.comparison.winner:
-            return self.comparison.conclusion
-        return (
-            f"The answer depends on {_people(guessers)}, not clearly above chance. Leaving them "
-            f"out: {others.conclusion} With everyone: {self.comparison.conclusion}"
+            f"{self.objection or self.comparison.conclusion} Among the {len(self.subjects)} people "
+            f"here, the best observer is {counts}.{caveat}"
         )
 
     @property
@@ -124,16 +203,16 @@ class GroupFit(Result):
     def notes(self) -> list[str]:
         """Everything that should lower trust in the conclusion."""
         notes = self.shortfalls
-        if who := self._who(lambda fit: fit.confounded):
-            notes.append(f"{ONE_STRENGTH} This concerns {_people(who)}.")
+        if self._differing and not self.confounds:
+            notes += harmless_notes(self._differing, self.settings, alone=len(self.subjects) == 1)
         if who := self._who(lambda fit: fit.misfit):
             notes.append(
-                f"The best observer fails the posterior predictive check for {_people(who)}. Try "
-                "the weighted observer or metacognitive_noise=True."
+                f"The best observer fails the posterior predictive check for {_people(who)}. "
+                + misfit_remedy(self.settings, {self.subjects[one].best for one in who})
             )
         if who := self._who(lambda fit: fit.psychometric_misfit):
-            whose = f"The choices of {_people(who)}"
-            notes.append(psychometric_note(whose, self.settings["transducer"]))
+            can_be_freed = all(self.subjects[one].can_be_freed for one in who)
+            notes.append(psychometric_note(f"The choices of {_people(who)}", can_be_freed))
         if who := self._who(lambda fit: fit.near_chance):
             notes.append(f"Accuracy is not clearly above chance for {_people(who)}.")
         if who := self._who(lambda fit: chance_of_fall(fit.trials, "confidence") < 0.001):
@@ -192,89 +271,6 @@ class GroupFit(Result):
             dict(zip(failures["subject"].tolist(), failures["why"], strict=True)),
             dataset_to_frame(tree["left_out"]),
         )
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class ConditionFits(Result, Mapping[Any, GroupFit]):
-    """A mapping from each condition in the column ``by`` to its ``GroupFit``."""
-
-    by: str
-    groups: dict[Any, GroupFit]
-
-    def __getitem__(self, condition: Any) -> GroupFit:
-        return self.groups[condition]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.groups)
-
-    def __len__(self) -> int:
-        return len(self.groups)
-
-    @property
-    def evidence(self) -> pd.DataFrame:
-        """Every ``evidence``, indexed by (condition, subject, observer)."""
-        return self._stacked(lambda group: group.evidence)
-
-    @property
-    def diagnostics(self) -> pd.DataFrame:
-        """Every ``diagnostics``, indexed by (condition, subject, observer)."""
-        return self._stacked(lambda group: group.diagnostics)
-
-    @property
-    def comparison(self) -> dict[Any, GroupComparison]:
-        """Each condition's comparison."""
-        return {condition: group.comparison for condition, group in self.items() if group.subjects}
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Return the tables that the command writes, by name, with the condition as first level."""
-        each = {condition: group.tables() for condition, group in self.items() if group.subjects}
-        joined = {
-            name: pd.concat({key: tables[name] for key, tables in each.items()}, names=[self.by])
-            for name in next(iter(each.values()))
-        }
-        return joined | {"left_out": self.left_out.set_index("subject")}
-
-    @property
-    def left_out(self) -> pd.DataFrame:
-        """The trials that were left out, which happens before they are divided among conditions."""
-        return pd.concat([group.left_out for group in self.values()]).drop_duplicates()
-
-    @property
-    def opening(self) -> str:
-        """What was read and fitted, in a line."""
-        fits = [fit for group in self.values() for fit in group.subjects.values()]
-        read = what_was_read([fit.trials for fit in fits], self.left_out)
-        people = len({fit.subject for fit in fits})
-        return (
-            f"{people} subject{'s' * (people > 1)} in {len(self)} conditions of {self.by}, {read}. "
-            f"{describe(self._settings())}"
-        )
-
-    def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
-        tables = {condition: table(group) for condition, group in self.items() if group.subjects}
-        return pd.concat(tables, names=[self.by])
-
-    def _blocks(self) -> Iterator[Block]:
-        yield self.opening
-        yield Rows(self._stacked(lambda group: group.comparison.table[["frequency"]]).unstack())
-        for condition, group in self.items():
-            yield f"{self.by} = {condition}"
-            yield from group._blocks()
-
-    def _settings(self) -> dict[str, Any]:
-        return next(group for group in self.values() if group.subjects).settings | {"by": self.by}
-
-    def _nodes(self) -> dict[str, xr.Dataset]:
-        nodes = {"by": frame_to_dataset(pd.DataFrame({self.by: list(self)}))}
-        for place, group in enumerate(self.values()):
-            nodes |= under(f"conditions/{place}", group._nodes())
-        return nodes
-
-    @classmethod
-    def _from_tree(cls, tree: Any) -> Self:
-        ((by, conditions),) = dataset_to_frame(tree["by"]).to_dict("list").items()
-        groups = [GroupFit._from_tree(tree[f"conditions/{at}"]) for at in range(len(conditions))]
-        return cls(str(by), dict(zip(conditions, groups, strict=True)))
 
 
 def _ids(subjects: Iterable[Any]) -> pd.Index:

@@ -1,7 +1,8 @@
 """Opening a saved result."""
 
 from bayesconf._shared.storage import PathLike, load_tree
-from bayesconf.results.group import ConditionFits, GroupFit
+from bayesconf.results.conditions import ConditionFits
+from bayesconf.results.group import GroupFit
 from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
 

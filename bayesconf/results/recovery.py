@@ -12,8 +12,9 @@ import xarray as xr
 
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset, to_json
-from bayesconf.comparison import DECISIVE, protected_exceedance
+from bayesconf.comparison import DECISIVE
 from bayesconf.results.base import Result
+from bayesconf.selection import protected_exceedance
 
 GROUP_SIZES = (5, 10, 20, 40, 80)
 STUDIES = 200

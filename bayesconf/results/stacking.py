@@ -1,10 +1,12 @@
-"""Many subjects' datasets as one set with a ``subject`` dimension, and back.
+"""Many subjects' datasets as one set, and back.
 
 A file with groups for every subject would take seconds a subject to write, and ArviZ could not
-summarise across them. Arrays that differ in size are padded, and a manifest holds what each was.
+summarise across them. Trials and tables' rows are laid end to end, so none is made up. All else
+gets a ``subject`` dimension, with NaN where a subject has less. A manifest holds what each was.
 """
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,50 +17,72 @@ from bayesconf._shared.storage import to_json
 
 type Nodes = dict[str, xr.Dataset]
 
+_END_TO_END = ("trial", "row")
+
 
 def stack(parts: Sequence[Nodes], ids: Sequence[Any]) -> Nodes:
     """Join the subjects' datasets path by path."""
-    subject = {"subject": np.array([str(one) for one in ids], dtype=str)}
+    names = np.array([str(one) for one in ids], dtype=str)
     manifests = [to_json({path: _describe(x) for path, x in part.items()}) for part in parts]
-    stacked = {"manifest": xr.Dataset({"parts": ("subject", np.array(manifests, object))}, subject)}
+    manifest = xr.Dataset({"parts": ("subject", np.array(manifests, object))}, {"subject": names})
+    stacked = {"manifest": manifest}
     for path in dict.fromkeys(path for part in parts for path in part):
-        datasets = [part[path].variables for part in parts]
-        variables, coords = {}, dict(subject)
-        for name in dict.fromkeys(name for dataset in datasets for name in dataset):
-            each = [dataset.get(name) for dataset in datasets]
-            first = next(variable for variable in each if variable is not None)
-            if first.dims != (name,):
-                variables[name] = _padded(each)
-            elif all(x is not None and np.array_equal(x, first) for x in each):
-                coords[str(name)] = first.to_numpy()
-            else:
-                variables[f"{name}_by_subject"] = _padded(each)
-        stacked[path] = xr.Dataset(variables, coords)
+        members = [place for place, part in enumerate(parts) if path in part]
+        stacked[path] = _stacked([parts[place][path] for place in members], names[members])
     return stacked
 
 
+def _stacked(datasets: Sequence[xr.Dataset], ids: np.ndarray) -> xr.Dataset:
+    variables: dict[Any, Any] = {}
+    coords: dict[Any, Any] = {"subject": ids}
+    for name in dict.fromkeys(name for dataset in datasets for name in dataset.variables):
+        each = [dataset.variables.get(name) for dataset in datasets]
+        first = next(variable for variable in each if variable is not None)
+        end_to_end = first.ndim > 0 and first.dims[-1] in _END_TO_END
+        if first.dims != (name,):
+            variables[name] = _joined(each) if end_to_end else _padded(each)
+        elif end_to_end:
+            coords[f"{name}_by_subject"] = joined = _joined(each)
+            coords[name] = np.arange(joined.size)
+            sizes = [dataset.sizes[name] for dataset in datasets]
+            coords["subject_index"] = (name, np.repeat(np.arange(len(ids), dtype=np.int32), sizes))
+        elif all(x is not None and np.array_equal(x, first) for x in each):
+            coords[name] = first.to_numpy()
+        else:
+            coords[f"{name}_by_subject"] = _padded(each)
+    return xr.Dataset(variables, coords)
+
+
 def unstack(tree: Any) -> list[Nodes]:
-    """Return each subject's datasets from the tree of what ``stack`` made."""
-    arrays = {
-        (node.relative_to(tree), name): variable.to_numpy()
+    """Return each subject's datasets from the tree of what ``stack`` made.
+
+    Format 1 gave trials and rows a ``subject`` dimension too, and is read like any other array.
+    """
+    stored = {
+        (node.relative_to(tree), name): variable
         for node in tree.subtree
         for name, variable in node.variables.items()
     }
+    used: Counter[Any] = Counter()
 
-    def dataset(place: int, path: str, described: dict[str, Any]) -> xr.Dataset:
+    def dataset(path: str, described: dict[str, Any]) -> xr.Dataset:
         variables = {}
         for name, (dims, shape, attrs) in described["variables"].items():
-            if dims == [name] and (path, name) in arrays:
-                values = arrays[path, name]
-            else:
-                padded = arrays[path, f"{name}_by_subject" if dims == [name] else name]
-                values = padded[(place, *map(slice, shape))]
+            key = (path, f"{name}_by_subject")
+            key = key if dims == [name] and key in stored else (path, name)
+            values = stored[key].to_numpy()
+            if stored[key].dims[0] == "subject":
+                values = values[(used[path], *map(slice, shape))]
+            elif dims[-1] in _END_TO_END and key[1] != dims[-1]:
+                values = values[..., used[key] : used[key] + shape[-1]]
+                used[key] += shape[-1]
             variables[name] = (dims, values, attrs)
+        used[path] += 1
         return xr.Dataset(variables, attrs=described["attrs"])
 
     return [
-        {path: dataset(place, path, described) for path, described in json.loads(manifest).items()}
-        for place, manifest in enumerate(arrays["manifest", "parts"])
+        {path: dataset(path, described) for path, described in json.loads(manifest).items()}
+        for manifest in stored["manifest", "parts"].to_numpy()
     ]
 
 
@@ -67,15 +91,20 @@ def _describe(dataset: xr.Dataset) -> dict[str, Any]:
     return {"attrs": dataset.attrs, "variables": variables}
 
 
+def _joined(each: Sequence[xr.Variable | None]) -> xr.Variable:
+    present = [variable for variable in each if variable is not None]
+    # An empty table's columns say nothing of the type of a full one's.
+    full = [variable for variable in present if variable.size] or present
+    return xr.Variable(full[0].dims, np.concatenate([x.to_numpy() for x in full], axis=-1))
+
+
 def _padded(each: Sequence[xr.Variable | None]) -> xr.Variable:
     present = {place: variable for place, variable in enumerate(each) if variable is not None}
     shape = np.max([variable.shape for variable in present.values()], axis=0)
-    # An empty table's columns say nothing of the type of a full one's.
-    full = {place: variable for place, variable in present.items() if variable.size} or present
-    dtype = np.result_type(*(variable.dtype for variable in full.values()))
-    padded: Any = np.zeros((len(each), *shape), dtype)
-    if dtype.kind in "fO":
-        padded[...] = np.nan if dtype.kind == "f" else ""
-    for place, variable in full.items():
+    dtype = np.result_type(*(variable.dtype for variable in present.values()))
+    # Whole numbers that differ in length are places along an axis, and none is negative.
+    absent = {"f": np.nan, "i": -1}.get(dtype.kind, "")
+    padded: Any = np.full((len(each), *shape), absent, dtype)
+    for place, variable in present.items():
         padded[(place, *map(slice, variable.shape))] = variable.to_numpy()
-    return xr.Variable(("subject", *next(iter(full.values())).dims), padded)
+    return xr.Variable(("subject", *next(iter(present.values())).dims), padded)

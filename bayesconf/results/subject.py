@@ -3,15 +3,28 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import bdtrc
+from scipy.special import bdtrc, softmax
 
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset, to_json
-from bayesconf.results.base import Result, left_out_notes, what_was_read
+from bayesconf.comparison import INTERVAL, MOST_NAMED
+from bayesconf.conditions import QUARTER
+from bayesconf.results.advice import (
+    AT_CHANCE,
+    describe,
+    misfit_remedy,
+    psychometric_note,
+    sampler_remedy,
+)
+from bayesconf.results.base import Result, left_out_notes, prior_table, what_was_read
+from bayesconf.results.migration import migrated
+from bayesconf.results.pooling import HOLDS, MOVES, differing_columns, harmless_notes, no_winner
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 #: A posterior predictive p-value below this is reported as a misfit. Such p-values crowd toward
@@ -20,13 +33,17 @@ MISFIT = 0.05
 #: An observer with this probability is named as the answer.
 SETTLED = 0.9
 EVIDENCE_FORMATS = {"log_evidence": ".2f", "pareto_k": ".2f", "predictive_p": ".2f"}
-ONE_STRENGTH = (
-    "With one strength level, the Bayesian and Difference observers are the same model and cannot "
-    "be told apart. Use at least two strengths."
+#: The posterior holds these for PyMC's sake. ``lapse``, ``p`` and ``d_prime`` restate them.
+RESTATED = ("log10_lapse", "cells", "steps")
+_TABLES = ("evidence", "diagnostics", "pooling", "trials", "left_out")
+_GROUPS = (
+    "posterior",
+    "log_prior",
+    "log_likelihood",
+    "posterior_predictive",
+    "observed_data",
+    "constant_data",
 )
-AT_CHANCE = "Check that the choice column holds the answer given, and that the task was done."
-_TABLES = ("evidence", "diagnostics", "trials", "left_out")
-_GROUPS = ("posterior", "log_likelihood", "posterior_predictive", "observed_data", "constant_data")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,6 +59,10 @@ class SubjectFit(Result):
         By observer: the sampler's ``draws`` and ``effective_draws``, whether the evidence is
         ``reliable``, and posterior predictive p-values for all responses (``predictive_p``) and
         for the choices alone (``psychometric_p``).
+    pooling
+        By (column, observer), for time and for each column of conditions: the ``p_value`` of
+        responding alike in all its parts, and the nats that the observer would ``gain`` from
+        parameters for each part, where there was reason to compute that.
     idata
         An ArviZ DataTree for each observer. Its ``response`` is confidence signed by choice.
     regions
@@ -54,6 +75,7 @@ class SubjectFit(Result):
 
     evidence: pd.DataFrame
     diagnostics: pd.DataFrame
+    pooling: pd.DataFrame
     idata: dict[str, xr.DataTree]
     regions: xr.Dataset
     trials: pd.DataFrame
@@ -81,9 +103,64 @@ class SubjectFit(Result):
         return bool(self.diagnostics.loc[self.best, "psychometric_p"] < MISFIT)
 
     @property
-    def confounded(self) -> bool:
-        """Whether the design makes two of the observers the same model."""
-        return self.trials["strength"].nunique() == 1 and {"bayes", "difference"} <= {*self.idata}
+    def can_be_freed(self) -> bool:
+        """Whether ``transducer="free"`` would give the signal more freedom than it had."""
+        strength = self.trials["strength"]
+        return self.settings["transducer"] != "free" and strength[strength > 0].nunique() > 1
+
+    @property
+    def priors(self) -> pd.Series:
+        """The prior of each (observer, parameter), in words."""
+        return prior_table(self.settings)
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """By (observer, parameter), all but ``p``: the posterior ``mean``, ``lower`` and ``upper``.
+
+        The interval holds 90%.
+        """
+        draws = {}
+        for observer, tree in self.idata.items():
+            for name, array in tree.posterior.data_vars.items():
+                if name == "d_prime":
+                    for place, strength in enumerate(array["strength"].to_numpy()):
+                        draws[observer, f"d_prime[{strength:.6g}]"] = array.to_numpy()[..., place]
+                elif name not in (*RESTATED, "p"):
+                    draws[observer, name] = array.to_numpy()
+        values = np.array([array.ravel() for array in draws.values()])
+        lower, upper = np.quantile(values, INTERVAL, axis=1)
+        index = pd.MultiIndex.from_tuples(list(draws), names=["observer", "parameter"])
+        return pd.DataFrame({"mean": values.mean(axis=1), "lower": lower, "upper": upper}, index)
+
+    def entered_as(self, observer: str) -> str:
+        """Return the observer that stands for this one: itself, unless it has a twin here."""
+        return self.settings.get("twins", {}).get(observer, observer)
+
+    def gains(self, column: str) -> pd.Series:
+        """Return what each observer gains if a column's parts have parameters of their own."""
+        rows = self.pooling["gain"][self.pooling.index.get_level_values("column") == column]
+        return rows.droplevel("column").reindex(self.evidence.index).fillna(0.0)
+
+    @cached_property
+    def confounds(self) -> list[str]:
+        """The pooled columns, time among them, that could decide the comparison.
+
+        Allowing for one changes the answer, or it is a condition and no observer fits.
+        """
+        pooled, families = self.evidence["probability"], self.settings.get("families", {})
+
+        def decides(column: str) -> bool:
+            if self.misfit and column != QUARTER:
+                return True
+            evidence = self.evidence["log_evidence"] + self.gains(column)
+            apart = pd.Series(softmax(evidence.to_numpy()), evidence.index)
+            if pooled.max() >= SETTLED:
+                return apart[self.best] < HOLDS
+            before, after = (x.groupby(families).sum() for x in (pooled, apart))
+            return after.idxmax() != before.idxmax() and (after - before).abs().max() > MOVES
+
+        columns = differing_columns([self.pooling]) if len(self.evidence) > 1 else []
+        return [column for column in columns if decides(column)]
 
     @property
     def near_chance(self) -> bool:
@@ -98,7 +175,9 @@ class SubjectFit(Result):
         ranked = self.evidence["probability"].sort_values(ascending=False)
         if len(ranked) == 1:
             return f"Only {self.best} was fitted, so there is nothing to compare it with."
-        odds = ", ".join(f"{name} {probability:.2f}" for name, probability in ranked.items())
+        if self.confounds:
+            return no_winner(self.confounds, self.settings, alone=True)
+        odds = ", ".join(f"{name} {value:.2f}" for name, value in ranked[:MOST_NAMED].items())
         if ranked.iloc[0] < SETTLED:
             verdict = f"These trials do not settle the observer, though {self.best} leads"
         elif self.near_chance:
@@ -111,11 +190,7 @@ class SubjectFit(Result):
     @property
     def shortfalls(self) -> list[str]:
         """For each evidence that missed its tolerance, what happened and what to do."""
-        remedy = (
-            "Use proposal='adaptive'."
-            if self.settings["proposal"] == "paper"
-            else "Raise max_draws, or simplify the model: fewer levels, or transducer='power'."
-        )
+        remedy = sampler_remedy(self.settings)
         table = self.evidence.join(self.diagnostics)
         return [
             f"The evidence for {name} is not reliable: after {row.draws:,} draws its standard "
@@ -128,16 +203,16 @@ class SubjectFit(Result):
     def notes(self) -> list[str]:
         """Everything that should lower trust in the conclusion."""
         notes, checks = self.shortfalls, self.diagnostics.loc[self.best]
-        if self.confounded:
-            notes.append(ONE_STRENGTH)
+        if not self.confounds:
+            notes += harmless_notes(differing_columns([self.pooling]), self.settings, alone=True)
         if self.misfit:
             notes.append(
                 f"The best observer, {self.best}, fails the posterior predictive check (p = "
-                f"{checks['predictive_p']:.3f}), so it is only the least bad of these. See "
-                "plots.distributions, and try the weighted observer or metacognitive_noise=True."
+                f"{checks['predictive_p']:.3f}), so it is only the least bad of these. "
+                + misfit_remedy(self.settings, {self.best})
             )
         if self.psychometric_misfit:
-            notes.append(psychometric_note("The choices", self.settings["transducer"]))
+            notes.append(psychometric_note("The choices", self.can_be_freed))
         if self.near_chance:
             notes.append(f"Accuracy is not clearly above chance. {AT_CHANCE}")
         if chance_of_fall(self.trials, "strength") < 0.025:
@@ -166,7 +241,7 @@ class SubjectFit(Result):
         nodes["tables/settings"] = xr.Dataset(attrs={"settings": to_json(self.settings)})
         nodes["tables/regions"] = self.regions
         for name, tree in self.idata.items():
-            nodes |= {f"{name}/{group}": tree.children[group].to_dataset() for group in _GROUPS}
+            nodes |= {f"{name}/{x}": tree.children[x].to_dataset() for x in _GROUPS if x in tree}
         return nodes
 
     @classmethod
@@ -175,25 +250,13 @@ class SubjectFit(Result):
 
     @classmethod
     def _from_nodes(cls, nodes: dict[str, xr.Dataset]) -> Self:
+        nodes = migrated(nodes)
         tables = {name: dataset_to_frame(nodes[f"tables/{name}"]) for name in _TABLES}
         idata = {
-            name: xr.DataTree.from_dict({group: nodes[f"{name}/{group}"] for group in _GROUPS})
+            name: xr.DataTree.from_dict(
+                {path.split("/")[1]: x for path, x in nodes.items() if path.startswith(f"{name}/")}
+            )
             for name in tables["evidence"].index
         }
         settings = json.loads(nodes["tables/settings"].attrs["settings"])
         return cls(idata=idata, regions=nodes["tables/regions"], settings=settings, **tables)
-
-
-def describe(settings: dict[str, Any]) -> str:
-    """Say in a line which model was fitted, and to which scale."""
-    noise = " and metacognitive noise" if settings["metacognitive_noise"] else ""
-    return f"Fitted with a {settings['transducer']} transducer{noise}, to {settings['scale']}."
-
-
-def psychometric_note(whose: str, transducer: str) -> str:
-    """Say that the psychometric function fits poorly, and what to try."""
-    remedy = "See plots.psychometric." if transducer == "free" else "Try transducer='free'."
-    return (
-        f"{whose} do not follow the fitted psychometric function, and that misfit can decide which "
-        f"observer wins. {remedy}"
-    )

@@ -13,12 +13,20 @@ def study():
 
 @pytest.fixture(scope="session")
 def group(study):
-    return bc.fit_group(study, n_jobs=1)
+    return bc.fit_group(study, "paper", n_jobs=1)
 
 
 @pytest.fixture(scope="session")
 def fit(group):
     return group.subjects["007"]
+
+
+@pytest.fixture(scope="session")
+def masking():
+    """Two people who weigh visibility, under every observer. The second has only one strength."""
+    trials = bc.simulate("wev", subjects=2, trials=600, levels=3, visibility=0.6, meta_sigma=0.3)
+    trials = trials[(trials["subject"] == 1) | (trials["strength"] == 0.07)]
+    return bc.fit_group(trials, tolerance=0.1, n_jobs=1)
 
 
 @pytest.fixture(scope="session")

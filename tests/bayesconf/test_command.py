@@ -12,11 +12,14 @@ def test_fit_prints_and_writes_what_the_library_gives(study, group, tmp_path, ca
     path = tmp_path / "trials.csv"
     study.rename(columns={"strength": "Coh"}).to_csv(path, index=False, sep=";", decimal=",")
     outputs = ["--out", str(tmp_path / "fit.nc"), "--csv", str(tmp_path / "tables")]
+    outputs += ["--observers", "paper"]
     assert main(["fit", str(path), "--column", "strength=Coh", "--jobs", "1", *outputs]) == 0
     assert capsys.readouterr().out == f"{group}\n"
     pd.testing.assert_frame_equal(bc.load(tmp_path / "fit.nc").evidence, group.evidence)
     table = pd.read_csv(tmp_path / "tables" / "evidence.csv", dtype={"subject": str})
     assert set(table["subject"]) == {"007", "'=1+1", "<b>$x_$"}
+    table = pd.read_csv(tmp_path / "tables" / "parameters.csv")
+    assert table["mean"].tolist() == pytest.approx(group.parameters["mean"].tolist())
 
 
 def test_one_person_with_named_difficulties(study, tmp_path, capsys):
@@ -29,6 +32,7 @@ def test_one_person_with_named_difficulties(study, tmp_path, capsys):
     assert "fitted as one person" in capsys.readouterr().out
 
 
+@pytest.mark.delivery
 def test_the_demo_finds_the_observer_that_it_simulated(capsys):
     assert main(["demo"]) == 0
     assert "The most common observer is max" in " ".join(capsys.readouterr().out.split())

@@ -101,3 +101,36 @@ def test_a_missing_value_is_named():
     values.loc[2, "b"] = np.nan
     with pytest.raises(ValueError, match="'b' is empty on row 2"):
         compare_group(values)
+
+
+def test_relatives_that_split_the_vote_win_as_a_family():
+    rows = [[0.0, 0.0, 0.0, -50.0]] * 24 + [[-50.0, -50.0, -50.0, 0.0]] * 8
+    result = compare_group(pd.DataFrame(rows, columns=[*"abcd"]), families={"kin": [*"abc"]})
+    assert result.winner is None and result.winning_family == "kin"
+    assert "'kin' (a, b, c) is most common" in result.conclusion
+    # Everyone's family is certain, so its share is Beta(1 + 24, 1 + 8).
+    share, row = stats.beta(25, 9), result.families.loc["kin"]
+    expected = [share.mean(), *share.ppf([0.05, 0.95]), share.sf(0.5)]
+    ours = row[["frequency", "lower", "upper", "exceedance"]].tolist()
+    assert ours == pytest.approx(expected, abs=0.005)
+    interval = result.shares.loc["d", ["lower", "upper"]].tolist()
+    assert interval == pytest.approx(stats.beta(9, 27).ppf([0.05, 0.95]))
+
+
+def test_family_shares_match_brute_force():
+    table = random_evidence(6, scale=1.5)
+    prior = np.random.default_rng(1).dirichlet([0.5, 0.5, 1], 400_000)
+    weights = (prior @ np.exp(table.to_numpy() + 500).T).prod(axis=1)
+    families = compare_group(table, families={"kin": ["a", "b"]}).families
+    expected = np.average(np.column_stack([prior[:, 2], prior[:, 2] > 0.5]), 0, weights)
+    assert families.loc["c", ["frequency", "exceedance"]].tolist() == pytest.approx(
+        expected, abs=0.02
+    )
+    a, b, c = np.exp(table.sum() + 3000)
+    assert families["probability"]["c"] == pytest.approx(c / (c + (a + b) / 2))
+
+
+@pytest.mark.parametrize("families", [{"x": ["a", "z"]}, {"x": "a", "y": "a"}, {"c": ["a", "b"]}])
+def test_bad_families_are_named(families):
+    with pytest.raises(ValueError, match="families= cannot place"):
+        compare_group(random_evidence(4), families=families)

@@ -5,6 +5,9 @@ import pytest
 from scipy import stats
 
 import bayesconf as bc
+from bayesconf.fitting.person import subject_arrays
+from bayesconf.fitting.settings import Settings
+from bayesconf.results.advice import misfit_remedy
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +17,7 @@ def reference(shared_reference):
 
 @pytest.mark.parametrize("subject", [1, 2, 3, 5, 23, 26])
 def test_real_people_have_the_reference_evidence(bang, reference, subject):
-    fit = bc.fit_subject(bang[bang["subject"] == subject], transducer="linear")
+    fit = bc.fit_subject(bang[bang["subject"] == subject], "paper", transducer="linear")
     known = reference.loc[subject]
     assert (fit.evidence["log_evidence"] - known["log_evidence"]).abs().max() < 0.1
     assert fit.evidence["standard_error"].max() <= 0.02
@@ -45,7 +48,7 @@ def test_the_papers_proposal_agrees_within_its_larger_error():
 
 def test_the_unit_of_strength_and_the_order_of_rows_change_nothing(study, fit):
     trials = study[study["subject"] == "007"].iloc[::-1]
-    again = bc.fit_subject(trials.assign(strength=1000 * trials["strength"]))
+    again = bc.fit_subject(trials.assign(strength=1000 * trials["strength"]), "paper")
     pd.testing.assert_frame_equal(again.evidence, fit.evidence, atol=1e-3)
 
 
@@ -72,17 +75,30 @@ def awkward(case):
 
 @pytest.mark.parametrize("case", ["few", "perfect", "chance", "one response"])
 def test_awkward_people_get_a_finite_answer(case):
-    fit = bc.fit_subject(awkward(case))
+    fit = bc.fit_subject(awkward(case), "all" if case in ("few", "perfect") else "paper")
     assert np.isfinite(fit.evidence).all(axis=None) and fit.diagnostics["reliable"].all()
     if case in ("few", "one response"):
         assert fit.evidence["probability"].max() < 0.9 and "do not settle" in fit.conclusion
     assert ("above chance" in repr(fit)) == (case in ("chance", "one response")) or case == "few"
 
 
-def test_one_strength_is_said_not_to_tell_two_observers_apart():
-    fit = bc.fit_subject(bc.simulate(trials=160, strengths=[0.07], levels=3))
-    assert "cannot be told apart" in " ".join(fit.notes)
-    assert abs(fit.evidence["log_evidence"].pipe(lambda x: x["bayes"] - x["difference"])) < 0.11
+def test_the_default_set_finds_an_observer_that_the_paper_lacks(masking):
+    fit = masking.subjects[1]
+    assert len(fit.evidence) == 11 and fit.evidence["probability"]["wev"] > 0.99
+    assert not fit.misfit and fit.diagnostics["predictive_p"][["max", "bayes"]].max() < 0.05
+    row = fit.parameters.loc["wev", "visibility"]
+    assert abs(row["mean"] - 0.6) < row["upper"] - row["lower"] < 0.3
+
+
+def test_observers_that_are_one_model_are_entered_once():
+    trials = bc.simulate(trials=160, strengths=[0.07], levels=3)
+    fit = bc.fit_subject(trials.drop(columns="strength"), "paper")
+    assert fit.evidence.index.tolist() == ["difference", "max"]
+    assert "bayes is difference" in fit.opening
+    alone = bc.fit_subject(trials, "bayes").evidence["log_evidence"]["bayes"]
+    assert abs(alone - fit.evidence["log_evidence"]["difference"]) < 0.11
+    noisy = Settings("paper", metacognitive_noise="bayes")
+    assert noisy.twins(subject_arrays(trials)[0]) == {}
 
 
 def test_an_unmet_tolerance_says_what_to_do(study):
@@ -94,10 +110,19 @@ def test_an_unmet_tolerance_says_what_to_do(study):
 def test_the_best_of_bad_observers_is_not_called_good(fit):
     trials = bc.simulate(trials=400, levels=4)
     trials["confidence"] = 5 - trials["confidence"]
-    backward = bc.fit_subject(trials, levels=[1, 2, 3, 4], tolerance=0.1)
+    backward = bc.fit_subject(trials, "paper", levels=[1, 2, 3, 4], tolerance=0.1)
     assert backward.misfit and "poorly" in backward.conclusion
     assert "If low ratings mean sure" in " ".join(backward.notes)
     assert not fit.misfit and not fit.notes
+
+
+def test_advice_names_no_option_that_is_on(fit, masking):
+    few, every = fit.settings, masking.settings
+    assert "observers='all' or metacognitive_noise=True" in misfit_remedy(few, {"max"})
+    assert "observers=" not in misfit_remedy(every, {"max"})
+    for noisy in (True, ["max"]):
+        assert "=" not in misfit_remedy(every | {"metacognitive_noise": noisy}, {"max"})
+    assert not any(one.can_be_freed for one in masking.subjects.values())
 
 
 def test_transducers_recover_a_power_law_and_linear_owns_up():
@@ -115,7 +140,9 @@ def test_transducers_recover_a_power_law_and_linear_owns_up():
 
 def test_metacognitive_noise_is_recovered():
     trials = bc.simulate("max", trials=1600, levels=3, sigma=0.05, noise=0.8)
-    fit = bc.fit_subject(trials, "max", transducer="linear", metacognitive_noise=True)
+    observers = ["max", "difference"]
+    fit = bc.fit_subject(trials, observers, transducer="linear", metacognitive_noise=["max"])
+    assert "noise" not in fit.idata["difference"].posterior and "noise for max" in fit.opening
     noise = fit.idata["max"].posterior["noise"]
     assert abs(noise.mean() - 0.8) < 3 * noise.std() < 0.4
 
@@ -130,6 +157,7 @@ def test_metacognitive_noise_is_recovered():
         (lambda x: x.assign(strength=0.0), {}, "'strength' is 0"),
         (lambda x: x, {"transducer": "log"}, "transducer='log'"),
         (lambda x: x, {"observers": ["max", "max"]}, "each name once"),
+        (lambda x: x, {"observers": "paper", "metacognitive_noise": "gn"}, "names 'gn'"),
     ],
 )
 def test_bad_input_is_named(change, options, message):
@@ -151,6 +179,19 @@ def test_calibration_among_people_drawn_from_the_prior():
     mean = (q**2).sum(axis=1)
     assert abs((given - mean).sum()) < 3 * np.sqrt(((q**3).sum(axis=1) - mean**2).sum())
     assert given.mean() > 0.25
+
+
+def test_the_new_observers_rank_the_truth_uniformly_unless_the_prior_is_wrong():
+    options = {"trials": 80, "levels": 2, "transducer": "linear", "tolerance": 0.2, "n_jobs": 1}
+
+    def ranks(observer, subjects, **more):
+        rank = bc.recover(observer, subjects=subjects, **options, **more).estimates["rank"]
+        return rank.drop(["sigma", "lapse"], level="parameter").to_numpy()
+
+    new = ["gn", "wev", "pda", "ig", "itg", "logn", "uvsd"]
+    right = [ranks(x, 6, random_seed=seed) for seed, x in enumerate(new)]
+    assert stats.kstest(np.concatenate(right), "uniform").pvalue > 0.005
+    assert stats.kstest(ranks("gn", 10, parameters={"meta_sigma": 4}), "uniform").pvalue < 0.005
 
 
 def test_recovery_tables(recovery):

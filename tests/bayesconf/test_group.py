@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
@@ -13,7 +14,7 @@ QUICK = {"observers": ["max"], "n_jobs": 1}
 
 def test_the_group_is_its_subjects(study, group):
     assert group.evidence.index.names == ["subject", "observer"]
-    alone = bc.fit_subject(study[study["subject"] == "=1+1"])
+    alone = bc.fit_subject(study[study["subject"] == "=1+1"], "paper")
     pd.testing.assert_frame_equal(group.evidence.loc["=1+1"], alone.evidence)
     expected = bc.compare_group(group.evidence["log_evidence"].unstack()).table
     pd.testing.assert_frame_equal(group.comparison.table, expected, check_like=True)
@@ -21,7 +22,7 @@ def test_the_group_is_its_subjects(study, group):
 
 
 def test_processes_give_the_same_numbers(study, group):
-    parallel = bc.fit_group(study, n_jobs=2)
+    parallel = bc.fit_group(study, "paper", n_jobs=2)
     pd.testing.assert_frame_equal(parallel.evidence, group.evidence, check_exact=True)
 
 
@@ -51,6 +52,34 @@ def test_conditions_are_fitted_apart(study, tmp_path):
     fits.save(tmp_path / "fits.nc")
     assert repr(bc.load(tmp_path / "fits.nc")) == repr(fits)
     assert "Half = odd" in fits.report(tmp_path / "fits.html").read_text()
+
+
+def test_several_columns_make_conditions(study, tmp_path):
+    trials = study[:240].assign(hand=lambda x: (x.index % 2).map({0: "l", 1: "r"}))
+    trials["day"] = trials.index // 120
+    fits = bc.fit_group(trials, by=["hand", "day"], tolerance=0.2, **QUICK)
+    assert list(fits) == [("l", 0), ("l", 1), ("r", 0), ("r", 1)]
+    assert fits.parameters.index.names == ["hand", "day", "subject", "observer", "parameter"]
+    chosen = trials["choice"][121::2]
+    assert fits["r", 1].subjects["007"].trials["choice"].tolist() == chosen.tolist()
+    fits.save(tmp_path / "fits.nc")
+    assert repr(bc.load(tmp_path / "fits.nc")) == repr(fits)
+    assert "hand = r, day = 1" in repr(fits)
+
+
+@pytest.mark.filterwarnings("error")
+def test_parameters_summarise_each_posterior(group):
+    draws = group.subjects["007"].idata["max"].posterior["sigma"].to_numpy()
+    expected = [draws.mean(), *np.quantile(draws, [0.05, 0.95])]
+    assert group.parameters.loc["007", "max", "sigma"].tolist() == pytest.approx(expected)
+    assert group.parameters.loc["007", "max"].columns.tolist() == ["mean", "lower", "upper"]
+
+
+def test_a_twin_stands_in_where_only_some_designs_make_it_one(masking):
+    table = masking.by_observer("log_evidence")
+    assert "wev" not in masking.subjects[2].idata and table.shape == (2, 11)
+    assert table.loc[2, "wev"] == table.loc[2, "gn"] and table.loc[1, "wev"] > table.loc[1, "gn"]
+    assert masking.comparison.members["chosen evidence"] == ["max", "weighted"]
 
 
 def test_a_failure_is_named_and_loses_nobody_else(study, group):
@@ -128,3 +157,5 @@ def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, mo
         file.write_bytes(file.read_bytes()[:5000])
     bc.fit_group(study[:240], folder=tmp_path, **QUICK)
     assert fitted[6:] == ["007"]
+    bc.fit_group(study[:240].assign(block=lambda x: x.index // 120), folder=tmp_path, **QUICK)
+    assert fitted[7:] == ["007"]

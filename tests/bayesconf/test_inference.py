@@ -7,6 +7,7 @@ from scipy import special, stats
 from bayesconf._shared.density import model_data
 from bayesconf.inference.density import Density
 from bayesconf.inference.importance import sample_adaptively, sample_fixed
+from bayesconf.inference.parts import Peak
 from bayesconf.inference.proposal import Proposal
 from bayesconf.models.observer import StickBreaking
 
@@ -40,6 +41,33 @@ def test_a_closed_form_evidence_is_recovered_with_an_honest_error():
     assert abs(np.mean(scores)) < 3 * stats.sem(scores) and np.std(scores) < 1
     draws = density.values(sample.points[sample.resample(1000, rng)], data)["p"]
     assert np.abs(draws.mean(axis=0) - (1 + counts) / 207).max() < 4 * 0.034 / 700**0.5
+
+
+def test_a_potential_and_every_observed_variable_count():
+    with pm.Model() as model:
+        x = pm.Normal("x")
+        pm.Normal("one", x, observed=[1.0])
+        pm.Normal("two", x, observed=2.0)
+        pm.Potential("three", pm.logp(pm.Normal.dist(x), -0.5))
+    density, rng = Density(model, {}), np.random.default_rng(0)
+    start = density.draw_prior(500, {}, rng)
+    sample = sample_adaptively(lambda x, _: density.log_terms(x, {}).sum(0), start, rng, 0.02)
+    exact = stats.multivariate_normal(cov=1 + np.eye(3)).logpdf([1, 2, -0.5])
+    assert abs(sample.log_evidence - exact) < 3 * sample.standard_error
+
+
+def test_the_gain_from_separate_means_has_its_closed_form():
+    rng = np.random.default_rng(0)
+    parts = [rng.normal(mean, 1, (count, 2)) for mean, count in [(0, 30), (0.8, 70)]]
+
+    def terms(data):
+        return lambda x: np.stack([0 * x[:, 0], -0.5 * ((data - x[:, None]) ** 2).sum(axis=(1, 2))])
+
+    pooled = np.vstack(parts)
+    peak = Peak(terms(pooled), rng.normal(0.5, 0.1, (500, 2)))
+    between = sum(len(x) * ((x.mean(axis=0) - pooled.mean(axis=0)) ** 2).sum() for x in parts)
+    gain = peak.gain([(terms(x), len(x) / 100) for x in parts])
+    assert gain == pytest.approx(between / 2 - 1, abs=0.05)
 
 
 def test_pareto_k_flags_a_narrow_proposal_and_not_a_wide_one():

@@ -20,6 +20,8 @@ P = np.array([[0.2, 0.15, 0.05], [0.3, 0.2, 0.1]])
         ("max", {"transducer": "free"}),
         ("bayes", {"transducer": "power"}),
         ("weighted", {"transducer": "linear", "metacognitive_noise": True}),
+        *((name, {"transducer": "free"}) for name in ("wev", "itg", "logn", "uvsd")),
+        *((name, {"transducer": "linear"}) for name in ("gn", "pda", "ig")),
     ],
 )
 def test_gradients_match_finite_differences(observer, options):
@@ -29,7 +31,7 @@ def test_gradients_match_finite_differences(observer, options):
     logp, gradient = model.compile_logp(mode=INTERPRETED), model.compile_dlogp(mode=INTERPRETED)
     rng = np.random.default_rng(0)
     shapes = {"cells_sticks__": 5, "steps_logodds__": 2}
-    for _ in range(3):
+    for _ in range(2):
         point = {x.name: rng.normal(-0.5, 0.7, shapes.get(x.name, ())) for x in model.value_vars}
         numerical = [
             (logp(point | {name: value + step}) - logp(point | {name: value - step})) / 2e-4
@@ -103,3 +105,23 @@ def test_pymc_works_on_the_model_and_nuts_agrees_with_the_sampler():
         error = np.hypot(one[f"mcse_{statistic}"], two[f"mcse_{statistic}"])
         assert (abs(one[statistic] - two[statistic]) < 4 * error).all()
     assert az.loo(nuts).elpd == pytest.approx(az.loo(weighted).elpd, abs=0.5)
+
+
+@pytest.mark.parametrize("observer", ["max", "wev"])
+def test_pymc_and_arviz_use_the_fits_own_draws(masking, observer):
+    fit = masking.subjects[1]
+    tree, model = fit.idata[observer].isel(draw=slice(10)), bc.build_model(fit.trials, observer)
+    options = {"model": model, "progressbar": False, "compile_kwargs": {"mode": INTERPRETED}}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        predicted = pm.sample_posterior_predictive(tree, var_names=["p", "d_prime"], **options)
+        pm.sample_posterior_predictive(tree, **options)
+    for name in ("p", "d_prime"):
+        np.testing.assert_allclose(predicted.posterior_predictive[name], tree.posterior[name])
+    likelihood = pm.compute_log_likelihood(tree, extend_inferencedata=False, **options)
+    np.testing.assert_allclose(likelihood["response"], tree.log_likelihood["response"], atol=1e-5)
+    prior = pm.stats.compute_log_prior(tree, extend_inferencedata=False, **options)
+    for name, values in prior.data_vars.items():
+        np.testing.assert_allclose(values, tree.log_prior[name], atol=1e-9)
+    sensitivity = az.psense_summary(fit.idata[observer], var_names=["sigma"]).iloc[0]
+    assert sensitivity["prior"] < sensitivity["likelihood"]

@@ -3,6 +3,7 @@ import pymc as pm
 import pytest
 
 import bayesconf as bc
+from bayesconf.observers import normal_above
 
 
 def test_max_as_a_users_observer_has_the_built_in_evidence(own_max):
@@ -26,6 +27,30 @@ def test_a_users_parameter_is_recovered_and_sees_the_choice():
     assert abs(draws.mean() - 0.3) < 3 * draws.std() < 0.8
 
 
+def visibility(chosen, other, sigma, signal, visibility, meta_sigma, z):
+    return ((1 - visibility) * (chosen - other) + 2 * visibility * signal) / sigma + meta_sigma * z
+
+
+def truncated(chosen, other, sigma, strength, target, choice, criterion, m_ratio, z):
+    mean = m_ratio * (strength if choice == target else -strength) / sigma
+    return mean + normal_above(z, m_ratio * (2 * choice - 3) * criterion / sigma - mean)
+
+
+@pytest.mark.parametrize(
+    "name, confidence, values",
+    [
+        ("wev", visibility, {"visibility": 0.4, "meta_sigma": 0.5}),
+        ("itg", truncated, {"m_ratio": 0.7}),
+    ],
+)
+def test_a_user_can_write_the_fields_observers(name, confidence, values):
+    priors = dict.fromkeys(values, pm.Uniform.dist(0, 1))
+    own = bc.Observer(name, confidence, priors=priors, noises="z")
+    p = np.array([[0.15, 0.1, 0.05], [0.3, 0.2, 0.2]])
+    ours, again, exact = (bc.response_probabilities(x, p=p, **values) for x in (own, own, name))
+    assert abs(ours - exact).max() < 1e-3 and ours.equals(again)
+
+
 def test_the_fingerprint_follows_closures_and_priors():
     def fingerprint(scale, spread):
         priors = {"k": pm.HalfNormal.dist(spread)}
@@ -47,6 +72,9 @@ def test_the_fingerprint_follows_closures_and_priors():
         ({"confidence": lambda a, b: pm.math.abs(a)}, "cannot compile"),
         ({"priors": {"sigma": pm.Normal.dist()}}, "already uses"),
         ({"priors": {"k": pm.Poisson.dist(1)}}, "continuous scalar"),
+        ({"confidence": lambda a, b: a + np.random.normal()}, "noises="),  # noqa: NPY002
+        ({"decision": lambda a, b, criterion: a}, "criterion"),
+        ({"noises": ["z", "z"]}, "already uses"),
     ],
 )
 def test_a_bad_observer_is_refused_when_defined(arguments, message):

@@ -28,6 +28,9 @@ def tidy(monkeypatch):
         ("predictions", "fit", (1, 4)),
         ("regions", "fit", (1, 3)),
         ("recovery", "recovery", (1, 1)),
+        ("shares", "masking", (1, 1)),
+        ("distributions", "masking", (2, 4)),
+        *((name, source, (1, 1)) for name in ("confidence", "roc") for source in ("fit", "group")),
     ],
 )
 def test_each_figure_draws_on_the_axes_it_is_given(request, name, source, shape):
@@ -55,6 +58,29 @@ def test_the_psychometric_points_are_the_data(fit):
     np.testing.assert_allclose(points, np.column_stack([expected.index, expected]))
 
 
+def test_a_groups_bars_are_the_number_in_its_conclusion(masking):
+    heights = [bar.get_height() for bar in plots.evidence(masking)[1].containers[-1]]
+    assert heights == pytest.approx(masking.comparison.table["protected_exceedance"].tolist())
+    assert f"probability {max(heights):.2f}" in masking.conclusion
+
+
+def test_a_groups_points_are_everyones_trials(study, group):
+    right = study["target"] == study["choice"]
+    means = study.groupby([right, "strength"])["confidence"].mean()
+    lines = plots.confidence(group).lines
+    np.testing.assert_allclose(lines[1].get_ydata(), means[True])
+    np.testing.assert_allclose(lines[3].get_ydata(), means[False])
+    sure = [(study["confidence"] >= level).groupby(right).mean() for level in (4, 3, 2)]
+    np.testing.assert_allclose(plots.roc(group).lines[-1].get_xydata(), sure)
+
+
+def test_three_axes_get_the_best_three_of_many_observers(masking):
+    fit = masking.subjects[1]
+    titles = {ax.get_title() for ax in plots.regions(fit, ax=plt.subplots(1, 3)[1])}
+    assert titles == set(fit.evidence["log_evidence"].nlargest(3).index)
+    assert plots.regions(fit).shape == (11,)
+
+
 def test_predictions_at_given_parameters():
     table = bc.response_probabilities("max")
     line = plots.predictions({"max": table})[2].lines[0]
@@ -77,7 +103,7 @@ def test_pseudonyms_leave_no_id(group, tmp_path):
 
 
 def test_a_figure_names_the_result_that_it_takes(fit, group):
-    for plot in (bc.plots.regions, bc.plots.predictions, bc.plots.distributions):
+    for plot in (bc.plots.regions, bc.plots.predictions, bc.plots.posterior):
         with pytest.raises(TypeError, match="shows a SubjectFit, not a GroupFit"):
             plot(group)
     for plot in (bc.plots.simplex, bc.plots.subjects):

@@ -2,12 +2,13 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logsumexp
 
 import bayesconf as bc
+from bayesconf.mechanisms import BUILT_IN
 
 BIASED = np.array([[16, 8, 5, 3, 2, 1], [20, 15, 12, 9, 6, 3]]) / 100
 CASES = {
@@ -27,6 +28,50 @@ def test_probabilities_match_the_reference(shared_reference, case, observer, lik
     ours = bc.response_probabilities(observer, **CASES[case], likelihood=likelihood).to_series()
     assert len(expected) == 96
     assert (ours - expected).abs().max(skipna=False) < error
+
+
+@pytest.mark.parametrize("likelihood, error", [("exact", 1e-5), ("simulation", 2e-3)])
+@pytest.mark.parametrize("observer", ["gn", "wev", "pda", "ig", "itg", "logn"])
+def test_one_signal_observers_match_the_reference(shared_reference, observer, likelihood, error):
+    table = pd.read_csv(shared_reference / "one_signal_probabilities.csv")
+    for case in "ABC":
+        rows = table[(table["case"] == case) & (table["observer"] == observer)]
+        own = rows.loc[:, "meta_sigma":"m_ratio"].iloc[0].dropna().to_dict()
+        expected = rows.set_index(["target", "strength", "choice", "confidence"])["probability"]
+        p = expected.groupby(["choice", "confidence"]).mean().unstack()
+        ours = bc.response_probabilities(
+            observer, 2, 0, p, rows["strength"].unique(), likelihood=likelihood, **own
+        )
+        assert (ours.to_series() - expected).abs().max(skipna=False) < error
+
+
+@pytest.mark.parametrize("likelihood, error", [("exact", 1e-6), ("simulation", 1e-3)])
+def test_unequal_variance_is_its_closed_form(likelihood, error):
+    edges = np.array([-np.inf, -1.1, -0.2, 0.3, 0.9, 2.0, np.inf])
+    # A blank trial has no target, so neither kind of it gets the wider spread.
+    means, spreads = np.array([[0, -0.8], [0, 0.8]]), np.array([[1, 1], [1, 1.4]])
+    cells = np.diff(stats.norm.cdf(edges, means[..., None], spreads[..., None]))
+    expected = np.stack([cells[..., 2::-1], cells[..., 3:]], axis=2)
+    ours = bc.response_probabilities(
+        "uvsd", 1, 0, expected.mean(axis=(0, 1)), [0, 0.8], sd_ratio=1.4, likelihood=likelihood
+    )
+    assert abs(ours - expected).max() < error
+
+
+@pytest.mark.parametrize(
+    "observer, values",
+    [
+        ("gn", {"meta_sigma": 0}),
+        ("wev", {"meta_sigma": 0, "visibility": 0}),
+        ("pda", {"duration": 0}),
+        ("itg", {"m_ratio": 1}),
+        ("logn", {"meta_sigma": 0}),
+        ("uvsd", {"sd_ratio": 1}),
+    ],
+)
+def test_the_one_signal_observers_hold_difference(observer, values):
+    ours = bc.response_probabilities(observer, **CASES["biased"], **values)
+    assert abs(ours - bc.response_probabilities("difference", **CASES["biased"])).max() < 1e-5
 
 
 def test_only_max_has_bimodal_errors():
@@ -106,8 +151,9 @@ def test_bayes_is_difference_at_one_strength():
     assert abs(bayes - difference).max() < 1e-6
 
 
+@settings(max_examples=300)
 @given(
-    observer=st.sampled_from([*OBSERVERS, "weighted"]),
+    observer=st.sampled_from(list(BUILT_IN)),
     log_sigma=st.floats(-2.5, 2),
     noise=st.sampled_from([None, 0.05, 1.0]),
     seed=st.integers(0, 1000),
@@ -116,7 +162,7 @@ def test_pooled_responses_are_p(observer, log_sigma, noise, seed):
     rng = np.random.default_rng(seed)
     p = rng.dirichlet(np.full(2 * rng.integers(2, 9), 0.5)).reshape(2, -1)
     strengths, frequencies = np.r_[0.3 * (seed % 2), rng.uniform(0.05, 1, 3)], rng.uniform(1, 4, 4)
-    own = {"w": rng.normal(0.5, 1)} if observer == "weighted" else {}
+    own = {name: rng.choice(prior.draws) for name, prior in BUILT_IN[observer].priors.items()}
     table = bc.response_probabilities(
         observer, np.exp(log_sigma), 0, p, strengths, frequencies=frequencies, noise=noise, **own
     ).to_numpy()
@@ -169,6 +215,7 @@ def test_simulated_trials_follow_the_probabilities():
     [
         ({"observer": "maximum"}, "no observer 'maximum'"),
         ({"observer": "weighted"}, "needs a value for w"),
+        ({"observer": "wev", "meta_sigma": 1, "visibility": 2}, "between 0 and 1"),
         ({"observer": "max", "w": 1}, "no parameter 'w'"),
         ({"observer": "max", "p": np.ones((2, 3))}, "sums to 6"),
         ({"observer": "max", "sigma": -1}, "sigma=-1"),

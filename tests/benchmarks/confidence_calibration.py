@@ -1,6 +1,6 @@
 """Simulation-based calibration, and the recovery matrix of the paper's design at 480 trials.
 
-    python tests/benchmarks/confidence_calibration.py [ranks] [probabilities] [matrix]
+    python tests/benchmarks/confidence_calibration.py [ranks] [new] [probabilities] [matrix]
 
 Calibration draws people from each observer's prior, with the linear transducer. The matrix is
 at the defaults.
@@ -26,6 +26,25 @@ def ranks():
         print(result.parameters.join(uniform).round(3).to_string(), end="\n\n")
 
 
+def new(people=200):
+    """The same for the observers of one signal, at 240 trials and four levels, with controls.
+
+    A control's people have metacognitive noise that the fitted model lacks, or for ``uvsd`` a
+    signal that is not linear.
+    """
+    options = {"trials": 240, "levels": 4, "transducer": "linear", "tolerance": 0.1, "n_jobs": 1}
+    for seed, observer in enumerate(["gn", "wev", "pda", "ig", "itg", "logn", "uvsd"]):
+        wrong = {"exponent": 2.0} if observer == "uvsd" else {"noise": 1.5}
+        for name, count, fixed in (("right", people, {}), ("control", people // 5, wrong)):
+            result = bc.recover(
+                observer, subjects=count, parameters=fixed, random_seed=seed, **options
+            )
+            rank = result.estimates["rank"].groupby("parameter", sort=False)
+            p_values = rank.apply(lambda x: float(f"{stats.kstest(x, 'uniform').pvalue:.2g}"))
+            coverage = result.parameters["coverage"].round(2).tolist()
+            print(observer, name, p_values.to_dict(), "coverage", coverage, flush=True)
+
+
 def probabilities():
     """Print how often an observer is the true one, by the probability that it was given."""
     evidence = bc.recover(OBSERVERS, subjects=100, transducer="linear").evidence.reset_index()
@@ -43,5 +62,5 @@ def matrix():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["ranks", "probabilities", "matrix"]:
+    for part in sys.argv[1:] or ["ranks", "new", "probabilities", "matrix"]:
         globals()[part]()

@@ -23,6 +23,7 @@ def main(likelihood="exact", seeds="20", *subjects):
     fits = {
         (subject, seed): bc.fit_subject(
             trials[trials["subject"] == subject],
+            "paper",
             transducer="linear",
             likelihood=likelihood,
             random_seed=seed,

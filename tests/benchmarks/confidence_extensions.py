@@ -23,7 +23,7 @@ VARIANTS = {
 
 def main(n_jobs=-1):
     for name, options in VARIANTS.items():
-        group = bc.fit_group(STUDY, n_jobs=n_jobs, **options)
+        group = bc.fit_group(STUDY, n_jobs=n_jobs, **{"observers": "paper"} | options)
         fits = group.subjects.values()
         table = group.comparison.table[["log_evidence", "frequency", "protected_exceedance"]]
         table = table.assign(best=pd.Series([fit.best for fit in fits]).value_counts())

@@ -1,8 +1,9 @@
 """Time the confidence models beside their baselines.
 
-    python tests/benchmarks/confidence_speed.py [subject] [op] [cores] [scaling] [startup] [rouault]
+    python tests/benchmarks/confidence_speed.py [PART ...]
 
-With no argument all but ``rouault`` run. Times exclude compilation, except in ``startup``.
+The parts are subject, observers, op, cores, scaling, startup and rouault. With no argument all but
+``rouault`` run. Times exclude compilation, except in ``startup``.
 """
 
 import os
@@ -18,8 +19,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import bayesconf as bc
+from bayesconf.fitting.compiled import compiled_density
+from bayesconf.fitting.person import subject_arrays
 from bayesconf.fitting.settings import Settings
-from bayesconf.fitting.subject import compiled_density, subject_arrays
+from bayesconf.mechanisms import BUILT_IN
 from bayesconf.models.observer import simulation_points, subject_data
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "confidence"
@@ -28,11 +31,11 @@ STRENGTHS = np.array([0.015, 0.035, 0.07, 0.15])
 SIGMA, LAPSE, P = 0.07, 0.01, np.full((2, 6), 1 / 12)
 
 
-def seconds(work, repeats=1):
-    start = time.perf_counter()
+def seconds(work, repeats=1, clock=time.process_time):
+    start = clock()
     for repeat in range(repeats):
         work(repeat)
-    return (time.perf_counter() - start) / repeats
+    return (clock() - start) / repeats
 
 
 def papers_log_likelihood(observer, counts, rng):
@@ -63,12 +66,26 @@ def cell_counts(trials):
 def subject():
     people = [bc.simulate(OBSERVERS[seed % 3], random_seed=seed) for seed in range(9)]
     rng, counts = np.random.default_rng(0), cell_counts(people[0])
-    bc.fit_subject(people[0], transducer="linear")
+    bc.fit_subject(people[0], "paper", transducer="linear")
     baseline = (
         10_000 * 3 * seconds(lambda i: papers_log_likelihood(OBSERVERS[i % 3], counts, rng), 300)
     )
-    ours = seconds(lambda i: bc.fit_subject(people[i], transducer="linear"), len(people))
+    ours = seconds(lambda i: bc.fit_subject(people[i], "paper", transducer="linear"), len(people))
     print(f"One subject: paper {baseline:.0f} s, ours {ours:.2f} s, {baseline / ours:.0f} times")
+
+
+def observers():
+    """Time each observer on the same people: three who are Bayesian, and three real ones."""
+    real = bc.read_trials(DATA / "bang2017" / "exp2-S.csv").drop(columns="group")
+    people = [bc.simulate(random_seed=seed) for seed in range(3)]
+    people += [real[real["subject"] == one] for one in (1, 2, 3)]
+    bc.fit_subject(people[0])
+    taken = {
+        name: seconds(lambda i, x=name: bc.fit_subject(people[i], x), len(people))
+        for name in BUILT_IN
+    }
+    print({name: round(value / taken["bayes"], 2) for name, value in taken.items()})
+    print(f"bayes: {taken['bayes']:.2f} s. All: {sum(taken.values()):.1f} s")
 
 
 def op():
@@ -84,7 +101,7 @@ def one_op(observer):
     density, counts = compiled_density(structure, data), cell_counts(trials)
     # SIGMA, LAPSE and P in the model's unconstrained space.
     point = np.r_[np.log(SIGMA), 0.0, -np.log(np.arange(11, 0, -1))][None]
-    scrambles = (data | {"points": simulation_points(design, rng)} for _ in range(300))
+    scrambles = (data | {"points": simulation_points(structure, design, rng)} for _ in range(300))
     noise = np.std([density.log_terms(point, scramble)[1] for scramble in scrambles])
     plain = []
     baseline = seconds(lambda _: plain.append(papers_log_likelihood(observer, counts, rng)), 300)
@@ -99,8 +116,14 @@ def one_op(observer):
 def cores():
     trials, times = bc.read_trials(DATA / "bang2017" / "exp2-S.csv"), {}
     for n_jobs in (1, 2):
-        warm = seconds(lambda _, n=n_jobs: bc.fit_group(trials[: 6 * 384], n_jobs=n))
-        times[n_jobs] = seconds(lambda _, n=n_jobs: bc.fit_group(trials, n_jobs=n))
+        warm = seconds(
+            lambda _, n=n_jobs: bc.fit_group(trials[: 6 * 384], "paper", n_jobs=n),
+            1,
+            time.perf_counter,
+        )
+        times[n_jobs] = seconds(
+            lambda _, n=n_jobs: bc.fit_group(trials, "paper", n_jobs=n), 1, time.perf_counter
+        )
         print(f"30 subjects on {n_jobs}: {times[n_jobs]:.1f} s, after {warm:.0f} s to warm up")
     print(f"Two cores are {times[1] / times[2]:.2f} times faster")
 
@@ -108,9 +131,9 @@ def cores():
 def scaling():
     def cost(**size):
         trials = bc.simulate(**size)
-        taken = seconds(lambda _: bc.fit_group(trials, n_jobs=1))
+        taken = seconds(lambda _: bc.fit_group(trials, "paper", n_jobs=1))
         tracemalloc.start()
-        bc.fit_group(trials, n_jobs=1)
+        bc.fit_group(trials, "paper", n_jobs=1)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return np.array([taken, peak])
@@ -137,7 +160,7 @@ def startup():
 def rouault():
     start = time.perf_counter()
     path = DATA / "database" / "data_Rouault_2018_Expt1.csv"
-    group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}), n_jobs=1)
+    group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}), "paper", n_jobs=1)
     print(f"{group}\n{time.perf_counter() - start:.0f} s on one core")
     print(f"Reliable: {group.diagnostics['reliable'].sum()} of {len(group.diagnostics)}")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
@@ -145,5 +168,5 @@ def rouault():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["subject", "op", "cores", "scaling", "startup"]:
+        for part in sys.argv[1:] or ["subject", "observers", "op", "cores", "scaling", "startup"]:
             globals()[part]()

@@ -1,12 +1,12 @@
-"""Take thirteen real studies from their files to a group comparison.
+"""Take every real study from its file to a group comparison, at the defaults.
 
-    python tests/benchmarks/confidence_studies.py [PEOPLE] [N_JOBS]
+    python tests/benchmarks/confidence_studies.py [PEOPLE] [N_JOBS] [STUDY ...]
 
-The first five people of each are fitted unless told otherwise. The files are in ../shared/data.
+The first six people of each are fitted unless told otherwise. The files are in ../shared/data.
+"before" is the best of the paper's three observers in the same fits.
 """
 
 import sys
-import time
 import warnings
 from pathlib import Path
 
@@ -17,9 +17,9 @@ import bayesconf as bc
 DATA = Path(__file__).parents[3] / "shared" / "data" / "confidence"
 
 
-def database(name, strength, **options):
+def database(name, strength=None, **options):
     path = DATA / "database" / f"data_{name}.csv"
-    return bc.read_trials(path, {"strength": strength}, **options)
+    return bc.read_trials(path, {"strength": strength} if strength else None, **options)
 
 
 def lempert():
@@ -46,37 +46,62 @@ STUDIES = {
     "Lempert_2015": (lempert, None),
     "Rouault_2018_Expt1": (lambda: database("Rouault_2018_Expt1", "DotDiff"), None),
     "MaskOri": (lambda: bc.read_trials(DATA / "database" / "MaskOri.csv"), None),
+    "Shekhar_2018": (lambda: database("Shekhar_2018", "Contrast"), None),
+    "Sherman_2016_JOCN": (lambda: database("Sherman_2016_JOCN", "Contrast"), "Condition"),
+    "Hainguerlot_2018": (lambda: database("Hainguerlot_2018"), None),
+    "Kantner_2012_E1": (lambda: database("Kantner_2012_E1"), None),
+    "Mazancieux_2018": (lambda: database("Mazancieux_2018"), "Task"),
+    "exp1-I": (lambda: bc.read_trials(DATA / "bang2017" / "exp1-I.csv"), None),
+    "exp2-S": (lambda: bc.read_trials(DATA / "bang2017" / "exp2-S.csv"), None),
     "exp3-S": (lambda: bc.read_trials(DATA / "bang2017" / "exp3-S.csv"), None),
+    "exp4-I": (lambda: bc.read_trials(DATA / "bang2017" / "exp4-I.csv", missing=[0, 1.5]), None),
 }
+PAPER = ["difference", "max", "bayes"]
 
 
-def main(people=5, n_jobs=-1):
+def fit(name, people, n_jobs):
+    """Return the study's group, or one for each of its conditions."""
+    read, by = STUDIES[name]
+    trials = read()
+    trials = trials[trials["subject"].isin(trials["subject"].unique()[:people])]
+    result = bc.fit_group(trials, by=by, n_jobs=n_jobs)
+    return list(result.values()) if by else [result]
+
+
+def summary(groups):
+    fits = [fit for group in groups for fit in group.subjects.values()]
+    rows = [fit.evidence.join(fit.diagnostics) for fit in fits]
+    paper = [x.loc[x["log_evidence"].filter(PAPER).idxmax()] for x in rows]
+    before = [bc.compare_group(x.by_observer("log_evidence").filter(PAPER)) for x in groups]
+    after = [x.comparison for x in groups]
+
+    def leaders(comparisons):
+        return ", ".join(x.leader + "*" * (x.winner is not None) for x in comparisons)
+
+    return {
+        "people": len(fits),
+        "failed": sum(len(group.failures) for group in groups),
+        "fits": sum(map(len, rows)),
+        "met_error": sum((x["standard_error"] <= 0.02).sum() for x in rows),
+        "reliable": sum(x["reliable"].sum() for x in rows),
+        "pass_before": sum(x["predictive_p"] >= 0.05 for x in paper),
+        "pass_after": sum(not fit.misfit for fit in fits),
+        "before": leaders(before),
+        "after": leaders(after),
+        "confounds": ", ".join(sorted({x for group in groups for x in group.confounds})),
+    }
+
+
+def main(people=6, n_jobs=-1, *names):
     warnings.simplefilter("ignore", UserWarning)
     rows = {}
-    for name, (read, by) in STUDIES.items():
-        trials = read()
-        trials = trials[trials["subject"].isin(trials["subject"].unique()[:people])]
-        start = time.perf_counter()
-        result = bc.fit_group(trials, by=by, n_jobs=n_jobs)
-        groups = list(result.values()) if by else [result]
-        fits = [fit for group in groups for fit in group.subjects.values()]
-        rows[name] = {
-            "levels": groups[0].settings["levels"],
-            "transducer": groups[0].settings["transducer"],
-            "failed": sum(len(group.failures) for group in groups),
-            "fits": len(result.evidence),
-            "met_error": (result.evidence["standard_error"] <= 0.02).sum(),
-            "reliable": result.diagnostics["reliable"].sum(),
-            "mean_draws": round(result.diagnostics["draws"].mean()),
-            "misfit": f"{sum(fit.misfit for fit in fits)}/{len(fits)}",
-            "most_frequent": " ".join(x.comparison.table["frequency"].idxmax() for x in groups),
-            "seconds": round(time.perf_counter() - start, 1),
-        }
+    for name in names or STUDIES:
+        rows[name] = summary(fit(name, int(people), int(n_jobs)))
         print(name, rows[name], file=sys.stderr, flush=True)
     table = pd.DataFrame.from_dict(rows, orient="index")
     print(table.to_string())
-    print(table[["failed", "fits", "met_error", "reliable"]].sum().to_string())
+    print(table.select_dtypes("number").sum().to_string())
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

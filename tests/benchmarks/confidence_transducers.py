@@ -33,7 +33,9 @@ def main(people=12, n_jobs=-1):
         trials["strength"] = STRENGTHS[np.searchsorted(d_prime, trials["strength"])]
         truth = trials.groupby("subject")["observer"].first()
         for transducer in ("linear", "power", "free"):
-            group = bc.fit_group(trials, transducer=transducer, tolerance=0.1, n_jobs=n_jobs)
+            group = bc.fit_group(
+                trials, OBSERVERS, transducer=transducer, tolerance=0.1, n_jobs=n_jobs
+            )
             probability = group.by_observer("probability")
             wrong = probability.idxmax(axis=1) != truth
             sure = wrong & (probability.max(axis=1) > 0.9)

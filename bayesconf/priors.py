@@ -1,0 +1,98 @@
+"""A scalar prior whose numbers can be data, so that models which differ in them compile once."""
+
+import inspect
+from collections.abc import Sequence
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from pymc.distributions.shape_utils import change_dist_size
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.random.type import RandomType
+
+from bayesconf._shared.density import INTERPRETED
+
+
+class Prior:
+    """A continuous scalar PyMC distribution, and the range that its parameter is defined on."""
+
+    def __init__(self, dist: Any, low: float = -np.inf, high: float = np.inf) -> None:
+        self.dist, self.low, self.high = dist, low, high
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """Always the same draws."""
+        return pm.draw(change_dist_size(self.dist, 4_000), random_seed=0, mode=INTERPRETED)
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """The distribution's parameters, or none if they are not plain numbers."""
+        node = self.dist.owner
+        if not isinstance(node.op, RandomVariable):
+            return []
+        parameters: list[Any] = list(node.op.dist_params(node))
+        if any(x.ndim for x in parameters) or any(
+            isinstance(x.type, RandomType) for x in ancestors(parameters)
+        ):
+            return []
+        return [float(x) for x in pm.draw(parameters, mode=INTERPRETED)]
+
+    @cached_property
+    def key(self) -> str:
+        """The same for priors that differ only in their ``numbers``."""
+        kind = type(self.dist.owner.op).__name__
+        return kind if self.numbers else kind + sha256(self.draws.tobytes()).hexdigest()
+
+    def build(self, numbers: Sequence[Any], size: tuple[Any, ...] = ()) -> Any:
+        """Return a new random variable, with these graphs in place of its ``numbers``."""
+        rv = change_dist_size(self.dist, size)
+        if not self.numbers:
+            return rv
+        return rv.owner.op.make_node(*rv.owner.inputs[: -len(numbers)], *numbers).outputs[rv.index]
+
+    def __str__(self) -> str:
+        op = self.dist.owner.op
+        family = type(op).__name__.removesuffix("RV")
+        if not self.numbers:
+            low, middle, high = np.quantile(self.draws, [0.05, 0.5, 0.95])
+            return f"{family}, with median {middle:.2g} and 90% between {low:.2g} and {high:.2g}"
+        names = list(inspect.signature(op.__call__).parameters)
+        named = "scale" in names  # PyTensor's Gamma has a scale where PyMC's has a rate.
+        shown = ", ".join(
+            f"{names[place]}={number:.6g}" if named else f"{number:.6g}"
+            for place, number in enumerate(self.numbers)
+        )
+        return f"{family}({shown})"
+
+
+def checked_prior(name: str, dist: Any, low: float = -np.inf, high: float = np.inf) -> Prior:
+    """Return a user's prior for a scalar parameter, if it keeps to the parameter's range."""
+    unnamed = getattr(dist, "owner", None) is not None and dist.name is None
+    if not (unnamed and hasattr(dist.owner.op, "dist_params") and dist.ndim == 0) or (
+        not dist.dtype.startswith("float")
+    ):
+        raise ValueError(
+            f"The prior of {name!r} must be a continuous scalar PyMC distribution made with "
+            ".dist, such as pm.HalfNormal.dist(1.0)."
+        )
+    prior = Prior(dist, low, high)
+    if not ((low <= prior.draws) & (prior.draws <= high)).all():
+        raise ValueError(
+            f"{name} lies between {low:g} and {high:g}, but its prior {prior} does not. Choose "
+            "another, or cut it with pm.Truncated.dist."
+        )
+    return prior
+
+
+def concentration_of(dist: Any) -> np.ndarray:
+    """Return the concentration of a user's prior for ``p``."""
+    node = getattr(dist, "owner", None)
+    if node is None or not isinstance(node.op, pm.Dirichlet) or dist.ndim != 1:
+        raise ValueError(
+            "The prior of 'p' must be pm.Dirichlet.dist(a), with one number in a for each "
+            "confidence of choice 1, and then for each of choice 2."
+        )
+    return np.asarray(pm.draw(node.op.dist_params(node)[0], mode=INTERPRETED), dtype=float)

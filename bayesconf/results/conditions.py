@@ -1,0 +1,130 @@
+"""The result of fitting observers to a group in several conditions."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+import xarray as xr
+
+from bayesconf._shared.display import Block, Rows
+from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
+from bayesconf.comparison import GroupComparison
+from bayesconf.results.advice import describe
+from bayesconf.results.base import Result, under, what_was_read
+from bayesconf.results.group import GroupFit
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ConditionFits(Result, Mapping[Any, GroupFit]):
+    """A mapping from each condition in the column ``by`` to its ``GroupFit``.
+
+    If ``by`` lists several columns, a condition is the tuple of their values.
+    """
+
+    by: str | list[str]
+    groups: dict[Any, GroupFit]
+
+    @property
+    def columns(self) -> list[str]:
+        """``by`` as a list."""
+        return [self.by] if isinstance(self.by, str) else self.by
+
+    def label(self, condition: Any) -> str:
+        """Return a condition in words."""
+        values = [condition] if isinstance(self.by, str) else condition
+        return ", ".join(f"{x} = {y}" for x, y in zip(self.columns, values, strict=True))
+
+    def __getitem__(self, condition: Any) -> GroupFit:
+        return self.groups[condition]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.groups)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """Every ``evidence``, indexed by (condition, subject, observer)."""
+        return self._stacked(lambda group: group.evidence)
+
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        """Every ``diagnostics``, indexed by (condition, subject, observer)."""
+        return self._stacked(lambda group: group.diagnostics)
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """Every ``parameters``, indexed by (condition, subject, observer, parameter)."""
+        return self._stacked(lambda group: group.parameters)
+
+    @property
+    def comparison(self) -> dict[Any, GroupComparison]:
+        """Each condition's comparison."""
+        return {condition: group.comparison for condition, group in self.items() if group.subjects}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the tables that the command writes, by name, with the condition as first level."""
+        each = {condition: group.tables() for condition, group in self.items() if group.subjects}
+        joined = {
+            name: pd.concat(
+                {key: tables[name] for key, tables in each.items() if name in tables},
+                names=self.columns,
+            )
+            for name in dict.fromkeys(name for tables in each.values() for name in tables)
+        }
+        return joined | {"left_out": self.left_out.set_index("subject")}
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """The trials that were left out, which happens before they are divided among conditions."""
+        return pd.concat([group.left_out for group in self.values()]).drop_duplicates()
+
+    @property
+    def opening(self) -> str:
+        """What was read and fitted, in a line."""
+        fits = [fit for group in self.values() for fit in group.subjects.values()]
+        read = what_was_read([fit.trials for fit in fits], self.left_out)
+        people = len({fit.subject for fit in fits})
+        return (
+            f"{people} subject{'s' * (people > 1)} in {len(self)} conditions of "
+            f"{' and '.join(self.columns)}, {read}. {describe(self._settings())}"
+        )
+
+    def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
+        tables = {condition: table(group) for condition, group in self.items() if group.subjects}
+        return pd.concat(tables, names=self.columns)
+
+    def _blocks(self) -> Iterator[Block]:
+        yield self.opening
+        yield "Estimated shares of the population:"
+        shares = self._stacked(lambda group: group.comparison.table["frequency"].to_frame().T)
+        yield Rows(shares.droplevel(-1), dict.fromkeys(shares, ".2f"))
+        for condition, group in self.items():
+            yield self.label(condition)
+            yield from group._blocks()
+
+    def _settings(self) -> dict[str, Any]:
+        return next(group for group in self.values() if group.subjects).settings | {"by": self.by}
+
+    def _nodes(self) -> dict[str, xr.Dataset]:
+        rows = [[key] for key in self] if isinstance(self.by, str) else list(self)
+        nodes = {"by": frame_to_dataset(pd.DataFrame(rows, columns=self.columns))}
+        for place, group in enumerate(self.values()):
+            nodes |= under(f"conditions/{place}", group._nodes())
+        return nodes
+
+    @classmethod
+    def _from_tree(cls, tree: Any) -> Self:
+        table = dataset_to_frame(tree["by"])
+        rows = list(table.itertuples(index=False, name=None))
+        groups = [GroupFit._from_tree(tree[f"conditions/{at}"]) for at in range(len(rows))]
+        return cls.of(table.columns.tolist(), dict(zip(rows, groups, strict=True)))
+
+    @classmethod
+    def of(cls, columns: list[str], groups: Mapping[tuple[Any, ...], GroupFit]) -> Self:
+        """Return the groups for tuples of these columns' values. One column needs no tuples."""
+        if len(columns) > 1:
+            return cls(columns, dict(groups))
+        return cls(columns[0], {value: group for (value,), group in groups.items()})

@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+import bayesconf as bc
+
+
+def test_meta_d_matches_the_reference(shared_data, shared_reference):
+    known = pd.read_csv(shared_reference / "meta_d.csv", index_col=["subject", "TMSsite"])
+    ours = bc.measures(shared_data / "confidence/database/data_Shekhar_2018.csv", by="TMSsite")
+    pd.testing.assert_frame_equal(ours[known.columns], known, atol=1e-3, rtol=0)
+
+
+def test_a_biased_observers_values_are_recovered():
+    p = np.array([[0.3, 0.25, 0.15], [0.15, 0.1, 0.05]])
+    trials = bc.simulate("itg", m_ratio=0.6, trials=40_000, strengths=[0.05], lapse=0, p=p)
+    row = bc.measures(trials).loc[1]
+    # About three standard errors each.
+    assert row["d_prime"] == pytest.approx(0.1 / 0.07, abs=0.045)
+    assert row["m_ratio"] == pytest.approx(0.6, abs=0.05) and row["criterion"] > 0.5
+    right = trials["target"] == trials["choice"]
+    assert row["auroc2"] == pytest.approx(roc_auc_score(right, trials["confidence"]))
+
+
+@given(seed=st.integers(0, 1000))
+def test_swapping_the_answers_flips_only_the_criterion(seed):
+    trials = bc.simulate("max", trials=80, levels=3, random_seed=seed)
+    swapped = trials.assign(target=3 - trials["target"], choice=3 - trials["choice"])
+    one, other = (bc.measures(x, levels=[1, 2, 3]).loc[1] for x in (trials, swapped))
+    np.testing.assert_allclose(one, other * [1, -1, 1, 1, 1], atol=1e-4)
+
+
+def test_what_is_undefined_is_nan():
+    trials = bc.simulate(subjects=3, trials=80, levels=3)
+    trials.loc[trials["subject"] == 1, "choice"] = trials["target"]
+    trials.loc[trials["subject"] == 2, "choice"] = 1
+    table = bc.measures(trials[(trials["subject"] < 3) | (trials["target"] == 1)])
+    assert [row.index[row.isna()].tolist() for _, row in table.iterrows()] == [
+        ["auroc2"],
+        ["meta_d", "m_ratio"],
+        ["d_prime", "criterion", "meta_d", "m_ratio"],
+    ]

@@ -1,0 +1,101 @@
+"""Try to make the default comparison name a false winner.
+
+    python tests/benchmarks/confidence_winners.py [rivals] [paper] [learners] [people]
+
+``rivals`` simulates ten people of each built-in observer, and ``paper`` twenty of Max and of the
+Bayesian one, in the paper's design. ``learners`` are Difference observers who improve on a
+staircase, and ``people`` are four of them fitted as one person.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import bayesconf as bc
+
+#: Values in the range of published fits.
+PARAMETERS = {
+    "difference": {},
+    "max": {},
+    "bayes": {},
+    "weighted": {"w": 0.5},
+    "gn": {"meta_sigma": 0.6},
+    "wev": {"meta_sigma": 0.5, "visibility": 0.4},
+    "pda": {"duration": 0.5},
+    "ig": {"m_ratio": 0.8},
+    "itg": {"m_ratio": 0.7},
+    "logn": {"meta_sigma": 0.6},
+    "uvsd": {"sd_ratio": 1.3},
+}
+OPTIONS = {"tolerance": 0.05, "n_jobs": 1, "progressbar": False}
+
+
+def _report(true, subjects, seed):
+    trials = bc.simulate(true, subjects=subjects, random_seed=seed, **PARAMETERS[true])
+    group = bc.fit_group(trials, **OPTIONS)
+    protected = group.comparison.table["protected_exceedance"]
+    families = group.comparison.families["protected_exceedance"]
+    print(
+        f"{subjects} of {true}: {protected.idxmax()} {protected.max():.2f}, true "
+        f"{protected[true]:.2f}, max {protected['max']:.2f}, bayes {protected['bayes']:.2f}; "
+        f"{families.idxmax()} {families.max():.2f}; named {group.winner}",
+        flush=True,
+    )
+    return group
+
+
+def rivals():
+    for seed, true in enumerate(PARAMETERS):
+        _report(true, 10, seed)
+
+
+def paper():
+    for seed, true in enumerate(["max", "bayes"], 100):
+        _report(true, 20, seed)
+
+
+def learner(rng, trials=480):
+    """Two down, one up, with σ = 0.07 (1 + 2 exp(−trial / 150)) and fixed thresholds."""
+    rows, strength, streak = [], 0.2, 0
+    for trial in range(trials):
+        target = rng.integers(1, 3)
+        x = rng.normal((2 * target - 3) * strength, 0.07 * (1 + 2 * np.exp(-trial / 150)))
+        choice = 1 + (x > 0)
+        rating = 1 + np.searchsorted([0.025, 0.05, 0.08, 0.12, 0.17], abs(x))
+        rows.append((target, round(strength, 6), choice, rating))
+        streak = streak + 1 if choice == target else 0
+        if streak != 1:
+            strength, streak = strength * (1 / 1.12 if streak else 1.12), 0
+    return pd.DataFrame(rows, columns=["target", "strength", "choice", "confidence"])
+
+
+def learners():
+    for seed in range(2):
+        rng = np.random.default_rng(seed)
+        trials = pd.concat([learner(rng).assign(subject=one) for one in range(12)])
+        for observers in ("paper", "all"):
+            group = bc.fit_group(trials, observers, **OPTIONS)
+            print(f"Pooled: {group.comparison.conclusion}\nSaid: {group.conclusion}\n", flush=True)
+
+
+def people():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        monkeys = [
+            bc.simulate(
+                "difference",
+                sigma=sigma,
+                p=np.tile(rng.dirichlet(np.full(6, 3)) / 2, (2, 1)),
+                random_seed=4 * seed + one,
+            ).assign(monkey=one)
+            for one, sigma in enumerate([0.04, 0.06, 0.09, 0.14], 1)
+        ]
+        for observers in ("paper", "all"):
+            fit = bc.fit_subject(pd.concat(monkeys), observers)
+            print(f"Pooled: {fit.best}. Said: {fit.conclusion}\n", flush=True)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["rivals", "paper", "learners", "people"]:
+        globals()[part]()
