@@ -61,9 +61,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _demo(arguments: argparse.Namespace) -> int:
     print("Simulating the paper's design: 10 people who follow max, with 480 trials each.")
+    print("This compares the paper's three observers; `bayesconf fit` enters all eleven.")
     print("The first run compiles the models, which takes a minute or so.\n", flush=True)
     trials = bayesconf.simulate("max", subjects=10, random_seed=arguments.seed)
-    return _show(arguments, bayesconf.fit_group(trials, n_jobs=1, random_seed=arguments.seed))
+    group = bayesconf.fit_group(trials, "paper", n_jobs=1, random_seed=arguments.seed)
+    return _show(arguments, group)
 
 
 def _fit(arguments: argparse.Namespace) -> int:

@@ -54,6 +54,7 @@ class Observer:
 
     Examples
     --------
+    >>> import pymc as pm
     >>> leaky = Observer(
     ...     "leaky",
     ...     confidence=lambda chosen, other, leak: chosen - leak * max(other, 0.0),

@@ -32,7 +32,6 @@ def test_one_person_with_named_difficulties(study, tmp_path, capsys):
     assert "fitted as one person" in capsys.readouterr().out
 
 
-@pytest.mark.delivery
 def test_the_demo_finds_the_observer_that_it_simulated(capsys):
     assert main(["demo"]) == 0
     assert "The most common observer is max" in " ".join(capsys.readouterr().out.split())
