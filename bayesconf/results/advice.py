@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 AT_CHANCE = "Check that the choice column holds the answer given, and that the task was done."
+#: Said wherever Max is named. Evidence favours the simpler of two nested models near their meeting.
+MAX_IS_WEV = (
+    " Max is also wev with visibility 1/3 and meta_sigma 2/3, so people who weigh visibility about "
+    "that much cannot be told from it."
+)
 
 
 def describe(settings: Mapping[str, Any]) -> str:

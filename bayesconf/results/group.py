@@ -13,7 +13,13 @@ from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
 from bayesconf._shared.tables import listing
 from bayesconf.comparison import GroupComparison, compare_group
 from bayesconf.conditions import QUARTER
-from bayesconf.results.advice import AT_CHANCE, describe, misfit_remedy, psychometric_note
+from bayesconf.results.advice import (
+    AT_CHANCE,
+    MAX_IS_WEV,
+    describe,
+    misfit_remedy,
+    psychometric_note,
+)
 from bayesconf.results.base import Result, left_out_notes, under, what_was_read
 from bayesconf.results.pooling import HOLDS, MOVES, differing_columns, harmless_notes, no_winner
 from bayesconf.results.stacking import stack, unstack
@@ -91,21 +97,17 @@ class GroupFit(Result):
         misfit = 2 * len(self._who(lambda fit: fit.misfit)) > len(self.subjects)
         pooled = self.comparison
 
-        def by_family(comparison: GroupComparison) -> pd.Series:
-            table = comparison.table if comparison.families is None else comparison.families
-            return table["protected_exceedance"]
-
         def decides(column: str) -> bool:
             if misfit and column != QUARTER:
                 return True
             gains = self._by_subject(lambda fit: fit.gains(column))
             apart = self._compare(pooled.log_evidence + gains)
+            before, after = (x.table["protected_exceedance"] for x in (pooled, apart))
             if pooled.winner is not None:
-                return apart.table["protected_exceedance"][pooled.winner] < HOLDS
-            before, after = by_family(pooled), by_family(apart)
-            if pooled.winning_family is not None:
-                return after[pooled.winning_family] < HOLDS
-            return after.idxmax() != before.idxmax() and (after - before).abs().max() > MOVES
+                return after[pooled.winner] < HOLDS
+            if pooled.winning_family is not None and apart.families is not None:
+                return apart.families["protected_exceedance"][pooled.winning_family] < HOLDS
+            return (after - before).abs().max() > MOVES
 
         return [column for column in self._differing if len(pooled.table) > 1 and decides(column)]
 
@@ -185,6 +187,7 @@ class GroupFit(Result):
         counts = ", ".join(f"{name} for {count}" for name, count in best.items())
         poor = len(self._who(lambda fit: fit.misfit))
         caveat = f" For {poor} of them even the best describes the data poorly." if poor else ""
+        caveat += MAX_IS_WEV * (self.winner == "max" and len(self.comparison.table) > 1)
         return (
             f"{self.objection or self.comparison.conclusion} Among the {len(self.subjects)} people "
             f"here, the best observer is {counts}.{caveat}"

@@ -14,8 +14,8 @@ DIFFERS = 0.01
 #: An answer holds if it keeps this probability when a column is allowed for. Gains are rough, so
 #: the bar is lower than that for naming an answer.
 HOLDS = 0.75
-#: Where nothing is settled, a lead that changes hands matters if a probability moves by this much.
-MOVES = 0.25
+#: Where a group has no winner, a column matters if it moves a probability by this much.
+MOVES = 0.2
 
 
 def pooling_table(rows: Mapping[tuple[str, str], tuple[float, float]]) -> pd.DataFrame:
@@ -74,7 +74,7 @@ def harmless_notes(
 ) -> list[str]:
     """Return a note for each column by which responses differ, without deciding the comparison."""
     return [
-        f"The {cause([column])}. Allowing for that leaves the conclusion as it is, but can change "
+        f"The {cause([column])}. Allowing for that changes the comparison little, but can change "
         f"the parameters. {remedy(column, settings, alone=alone)}"
         for column in columns
     ]

@@ -17,6 +17,7 @@ from bayesconf.comparison import INTERVAL, MOST_NAMED
 from bayesconf.conditions import QUARTER
 from bayesconf.results.advice import (
     AT_CHANCE,
+    MAX_IS_WEV,
     describe,
     misfit_remedy,
     psychometric_note,
@@ -24,7 +25,7 @@ from bayesconf.results.advice import (
 )
 from bayesconf.results.base import Result, left_out_notes, prior_table, what_was_read
 from bayesconf.results.migration import migrated
-from bayesconf.results.pooling import HOLDS, MOVES, differing_columns, harmless_notes, no_winner
+from bayesconf.results.pooling import HOLDS, differing_columns, harmless_notes, no_winner
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 #: A posterior predictive p-value below this is reported as a misfit. Such p-values crowd toward
@@ -147,7 +148,7 @@ class SubjectFit(Result):
 
         Allowing for one changes the answer, or it is a condition and no observer fits.
         """
-        pooled, families = self.evidence["probability"], self.settings.get("families", {})
+        pooled, family = self.evidence["probability"], self.settings.get("families", {})
 
         def decides(column: str) -> bool:
             if self.misfit and column != QUARTER:
@@ -156,8 +157,7 @@ class SubjectFit(Result):
             apart = pd.Series(softmax(evidence.to_numpy()), evidence.index)
             if pooled.max() >= SETTLED:
                 return apart[self.best] < HOLDS
-            before, after = (x.groupby(families).sum() for x in (pooled, apart))
-            return after.idxmax() != before.idxmax() and (after - before).abs().max() > MOVES
+            return family[apart.idxmax()] != family[self.best]
 
         columns = differing_columns([self.pooling]) if len(self.evidence) > 1 else []
         return [column for column in columns if decides(column)]
@@ -185,6 +185,7 @@ class SubjectFit(Result):
         else:
             verdict = f"Of these observers, {self.best} explains this person's confidence best"
         caveat = " Even that observer describes the data poorly." if self.misfit else ""
+        caveat += MAX_IS_WEV * bool(self.best == "max" and ranked.iloc[0] >= SETTLED)
         return f"{verdict} (probabilities: {odds}).{caveat}"
 
     @property

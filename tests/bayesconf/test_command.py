@@ -34,7 +34,8 @@ def test_one_person_with_named_difficulties(study, tmp_path, capsys):
 
 def test_the_demo_finds_the_observer_that_it_simulated(capsys):
     assert main(["demo"]) == 0
-    assert "The most common observer is max" in " ".join(capsys.readouterr().out.split())
+    said = " ".join(capsys.readouterr().out.split())
+    assert "The most common observer is max" in said and "Max is also wev" in said
 
 
 @pytest.mark.parametrize(

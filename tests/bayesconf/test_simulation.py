@@ -74,6 +74,11 @@ def test_the_one_signal_observers_hold_difference(observer, values):
     assert abs(ours - bc.response_probabilities("difference", **CASES["biased"])).max() < 1e-5
 
 
+def test_max_is_a_case_of_wev():
+    wev = bc.response_probabilities("wev", **CASES["biased"], visibility=1 / 3, meta_sigma=2 / 3)
+    assert abs(wev - bc.response_probabilities("max", **CASES["biased"])).max() < 1e-9
+
+
 def test_only_max_has_bimodal_errors():
     errors = {
         name: bc.response_probabilities(name).sel(target=2, strength=0.07, choice=1).to_numpy()

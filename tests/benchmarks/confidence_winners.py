@@ -1,10 +1,11 @@
 """Try to make the default comparison name a false winner.
 
-    python tests/benchmarks/confidence_winners.py [rivals] [paper] [learners] [people]
+    python tests/benchmarks/confidence_winners.py [rivals] [paper] [near] [learners] [people]
 
 ``rivals`` simulates ten people of each built-in observer, and ``paper`` twenty of Max and of the
 Bayesian one, in the paper's design. ``learners`` are Difference observers who improve on a
-staircase, and ``people`` are four of them fitted as one person.
+staircase, and ``people`` are four of them fitted as one person. ``near`` are wev people who come
+close to Max, which is a case of wev.
 """
 
 import sys
@@ -31,8 +32,8 @@ PARAMETERS = {
 OPTIONS = {"tolerance": 0.05, "n_jobs": 1, "progressbar": False}
 
 
-def _report(true, subjects, seed):
-    trials = bc.simulate(true, subjects=subjects, random_seed=seed, **PARAMETERS[true])
+def _report(true, subjects, seed, **changed):
+    trials = bc.simulate(true, subjects=subjects, random_seed=seed, **PARAMETERS[true] | changed)
     group = bc.fit_group(trials, **OPTIONS)
     protected = group.comparison.table["protected_exceedance"]
     families = group.comparison.families["protected_exceedance"]
@@ -53,6 +54,12 @@ def rivals():
 def paper():
     for seed, true in enumerate(["max", "bayes"], 100):
         _report(true, 20, seed)
+
+
+def near():
+    for seed, noise in enumerate([0.3, 0.6], 200):
+        print(f"With meta_sigma = {noise}:", end=" ")
+        _report("wev", 10, seed, meta_sigma=noise)
 
 
 def learner(rng, trials=480):
@@ -97,5 +104,5 @@ def people():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["rivals", "paper", "learners", "people"]:
+    for part in sys.argv[1:] or ["rivals", "paper", "near", "learners", "people"]:
         globals()[part]()
