@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from ddcrowd.experiments import paper_experiment, paper_table
     from ddcrowd.fitting.crowd import build_model, fit_crowd
     from ddcrowd.reading.labels import read_labels
-    from ddcrowd.result import CrowdFit, load
+    from ddcrowd.results.fit import CrowdFit
+    from ddcrowd.results.loading import load
     from ddcrowd.simulation import SimulatedCrowd, simulate
 
 __all__ = [
@@ -34,12 +35,12 @@ __all__ = [
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
-        "CrowdFit": "result",
+        "CrowdFit": "results.fit",
         "DriftDiffusion": "estimator",
         "SimulatedCrowd": "simulation",
         "build_model": "fitting.crowd",
         "fit_crowd": "fitting.crowd",
-        "load": "result",
+        "load": "results.loading",
         "paper_experiment": "experiments",
         "paper_table": "experiments",
         "plots": "plots",

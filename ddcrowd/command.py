@@ -1,9 +1,11 @@
 """The ``ddcrowd`` command. Imports wait until they are needed, so ``--help`` answers at once."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import ddcrowd
 from bayesconf._shared import console
@@ -29,6 +31,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     fit.add_argument("--time-unit", choices=["s", "ms", "mixed"], help="of the times (default: s)")
     fit.add_argument("--case-sensitive", action="store_true", help="'A' and 'a' are two classes")
+    fit.add_argument("--by", metavar="COLUMN", help="fit each question apart; usually 'question'")
+    fit.add_argument(
+        "--ordered",
+        nargs="*",
+        metavar="QUESTION",
+        help="the labels are grades, as numbers; with --by, those of these questions",
+    )
     fit.set_defaults(action=_fit)
 
     demo = commands.add_parser("demo", help="fit a simulated crowd, and compare with the truth")
@@ -49,14 +58,25 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _fit(arguments: argparse.Namespace) -> None:
     from ddcrowd.reading.labels import read_votes
+    from ddcrowd.reading.questions import gold_by_question
     from ddcrowd.reading.tasks import read_features, read_gold
 
     for name in _tables() if arguments.csv else ():
         console.spare_the_inputs(arguments, arguments.csv / f"{name}.csv")
     options = {name: getattr(arguments, name) for name in ("layout", "time_unit", "case_sensitive")}
-    votes = read_votes(**console.reading_options(arguments), **options)
-    features = _beside(arguments, "features", read_features)
-    _run(arguments, votes, features, _beside(arguments, "gold", read_gold))
+    options |= console.reading_options(arguments)
+    if arguments.by not in (None, "question"):
+        options["columns"] = {**options["columns"], "question": arguments.by}
+    votes = read_votes(**options, every_question=arguments.by is not None)
+    read_known: Callable[..., object] = read_gold
+    if arguments.by:
+        read_known = partial(gold_by_question, questions=votes.by_question())
+    features, gold = (
+        _beside(arguments, "features", read_features),
+        _beside(arguments, "gold", read_known),
+    )
+    ordered = True if arguments.ordered == [] else arguments.ordered
+    _run(arguments, votes, features, gold, by=arguments.by, ordered=ordered)
 
 
 def _beside(arguments: argparse.Namespace, name: str, read: Callable[..., object]) -> object:
@@ -94,19 +114,37 @@ def _paper(arguments: argparse.Namespace) -> None:
 
 
 def _run(
-    arguments: argparse.Namespace, labels: object, features: object, gold: object = None
-) -> "ddcrowd.CrowdFit":
+    arguments: argparse.Namespace,
+    labels: object,
+    features: object,
+    gold: object = None,
+    **options: Any,
+) -> Any:
     fit = ddcrowd.fit_crowd(
-        labels, features, gold, arguments.method, arguments.seed, max_steps=arguments.max_steps
+        labels,
+        features,
+        gold,
+        arguments.method,
+        arguments.seed,
+        max_steps=arguments.max_steps,
+        **options,
     )
     try:
-        print(fit.summary(most=200))
+        print(fit if options.get("by") else fit.summary(most=200))
     finally:  # A closed pipe must not cost the files, nor a full disk the printed result.
-        console.write_outputs(arguments, fit, {name: getattr(fit, name) for name in _tables()})
+        console.write_outputs(arguments, fit, {name: _table(fit, name) for name in _tables()})
     return fit
 
 
+def _table(fit: Any, name: str) -> Any:
+    import pandas as pd
+
+    if isinstance(fit, Mapping):
+        return pd.concat({key: getattr(one, name) for key, one in fit.items()}, names=["question"])
+    return getattr(fit, name)
+
+
 def _tables() -> Sequence[str]:
-    from ddcrowd.result import TABLES
+    from ddcrowd.results.saving import TABLES
 
     return TABLES

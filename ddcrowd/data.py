@@ -2,10 +2,12 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, logit, softmax
+from scipy import sparse
+from scipy.special import bdtr
 
 from bayesconf._shared.tables import Source, listing, number_ids
 from ddcrowd.reading.labels import Votes, read_votes
@@ -19,18 +21,17 @@ LIMITS = {
     "tasks × classes": 10_000_000,
     "workers × classes": 1_000_000,
     "workers × classes²": 30_000_000,
+    "workers × grades²": 3_000_000,
     "features": 20_000,
     "tasks with features": 1_000_000,
 }
-# Before anything is fitted, a worker counts as this accurate, on the strength of this many labels.
-TYPICAL_ACCURACY, TYPICAL_WEIGHT = 0.75, 4
 # A median time above this many seconds is more likely to be milliseconds.
 SUSPICIOUSLY_SLOW = 300
 
 
 @dataclass(frozen=True)
 class Crowd:
-    """Votes sorted by task, with tasks, workers and classes numbered in sorted order.
+    """Votes sorted by task, with tasks, workers and classes numbered in order.
 
     Attributes
     ----------
@@ -46,7 +47,9 @@ class Crowd:
     features : DataFrame or None
         In the order of ``tasks``.
     ordered : bool
-        Whether the labels were an ordered categorical, whose order ``classes`` then has.
+        Whether the classes are grades, from the lowest to the highest.
+    categorical : bool
+        Whether the labels were an ordered categorical.
     left_out : int
         How many rows of the table are not votes.
     notes : list of str
@@ -65,6 +68,7 @@ class Crowd:
     gold: np.ndarray
     features: pd.DataFrame | None
     ordered: bool
+    categorical: bool
     left_out: int
     notes: list[str]
 
@@ -79,7 +83,14 @@ class Crowd:
         times = self.rt[np.isfinite(self.rt)]
         return bool(times.size and np.ptp(times) > 0)
 
-    @property
+    @cached_property
+    def answers(self) -> sparse.csr_array:
+        """The votes' weights by task, with a column for each worker and answer."""
+        cell = self.worker * np.int64(len(self.classes)) + self.label
+        shape = len(self.tasks), len(self.workers) * len(self.classes)
+        return sparse.csr_array((self.weight, cell, self.start), shape)
+
+    @cached_property
     def start(self) -> np.ndarray:
         """Where each task's votes begin, and then their total number."""
         return np.searchsorted(self.task, np.arange(len(self.tasks) + 1))
@@ -90,46 +101,33 @@ class Crowd:
         weight = self.weight if say is None else self.weight * say[self.worker]
         return np.bincount(self.task * shape[1] + self.label, weight, np.prod(shape)).reshape(shape)
 
-    def vote_scores(self) -> np.ndarray:
-        """Return rough log likelihoods by task and class: the vote, weighted by record on gold."""
-        known = self.gold[self.task]
-        say = self._logit_accuracy(known == self.label, known >= 0) + np.log(len(self.classes) - 1)
-        scores = self.counts(say)
-        scores[self.gold >= 0] = 10 * np.eye(len(self.classes))[self.gold[self.gold >= 0]]
-        return scores
-
-    def majorities(self) -> np.ndarray:
-        """Return how many tasks without gold each class wins by `vote_scores`, sharing ties."""
-        scores = self.vote_scores()[self.gold < 0]
-        wins = np.isclose(scores, scores.max(axis=1, keepdims=True))
-        return np.sum(wins / wins.sum(axis=1, keepdims=True), axis=0)
-
-    def rough_skill(self) -> np.ndarray:
-        """Return each worker's log odds of agreeing with the vote."""
-        agreement = softmax(self.vote_scores(), axis=1)[self.task, self.label]
-        return self._logit_accuracy(agreement, np.ones(agreement.size))
-
-    def _logit_accuracy(self, right: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        right, asked = (np.bincount(self.worker, x * self.weight) for x in (right, asked))
-        return logit((right + TYPICAL_ACCURACY * TYPICAL_WEIGHT) / (asked + TYPICAL_WEIGHT))
+    def confusions(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the votes by worker, class and answer, given each task's class probabilities."""
+        n_classes = len(self.classes)
+        return (self.answers.T @ probabilities).reshape(-1, n_classes, n_classes).swapaxes(1, 2)
 
 
 def prepare(
-    labels: Source | Votes, features: Source | None = None, gold: Gold | None = None
+    labels: Source | Votes,
+    features: Source | None = None,
+    gold: Gold | None = None,
+    ordered: bool | None = None,
 ) -> Crowd:
     """Read and check the inputs of a fit. The order of their rows makes no difference."""
     read = read_votes(labels)
-    votes, notes = read.table, read.account
-    if "question" in votes and len(questions := votes["question"].unique()) > 1:
-        raise ValueError(
-            f"The labels answer {len(questions)} questions ({listing(questions)}), and a fit takes "
-            "one. Fit each with by='question'; or if they are one question, remove that column."
-        )
+    votes, notes = read.single_question(), read.account
     task, tasks = number_ids(votes["task"])
     worker, workers = number_ids(votes["worker"])
     known = None if gold is None else _without_unknowns(read_gold(gold), votes["label"])
     known = _with_control_tasks(known, votes, notes)
+    declared = bool(getattr(votes["label"].dtype, "ordered", False))
     classes = _classes(votes["label"], known, notes)
+    if ordered and not declared and classes.dtype.kind not in "biuf":
+        raise ValueError(
+            f"The order of the labels {listing(classes)} is not known. Give it by making them "
+            "pd.Categorical(labels, categories=[lowest, ..., highest], ordered=True), or numbers."
+        )
+    ordered = declared if ordered is None else ordered
     _refuse_beyond_limits(
         {
             "labels": len(votes),
@@ -137,11 +135,12 @@ def prepare(
             "tasks × classes": len(tasks) * len(classes),
             "workers × classes": len(workers) * len(classes),
             "workers × classes²": len(workers) * len(classes) ** 2,
+            "workers × grades²": len(workers) * len(classes) ** 2 * ordered,
         }
     )
     label = classes.get_indexer(np.asarray(votes["label"]))
     rt = votes["rt"].to_numpy() if "rt" in votes else np.full(len(votes), np.nan)
-    confidence = _confidence(votes)
+    confidence = read.confidence
     pair = task * len(workers) + worker
     order = np.argsort(pair)
     repeats = np.diff(np.flatnonzero(np.diff(pair[order], prepend=-1, append=-1)))
@@ -166,20 +165,14 @@ def prepare(
         weight=np.repeat(1 / repeats, repeats),
         gold=_match_gold(known, tasks, classes, notes),
         features=None if features is None else _match_features(features, tasks, notes),
-        ordered=bool(getattr(votes["label"].dtype, "ordered", False)),
+        ordered=bool(ordered),
+        categorical=declared,
         left_out=sum(read.left_out.values()),
         notes=notes,
     )
     if known is not None:
         _check_gold(crowd)
     return crowd
-
-
-def _confidence(votes: pd.DataFrame) -> np.ndarray:
-    ratings = votes.get("confidence", pd.Series(np.nan, votes.index))
-    if isinstance(ratings.dtype, pd.CategoricalDtype):
-        ratings = ratings.cat.codes.where(ratings.notna())
-    return ratings.to_numpy(float)
 
 
 def _with_control_tasks(

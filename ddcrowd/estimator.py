@@ -1,17 +1,28 @@
 """`fit_crowd` behind the interface of crowd-kit's aggregators."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
 import pandas as pd
 
 from ddcrowd.fitting.crowd import fit_crowd
-from ddcrowd.result import CrowdFit
+from ddcrowd.reading.labels import Votes, read_votes
+from ddcrowd.results.fit import CrowdFit
+
+COLUMNS = ["task", "worker", "label"]
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False)
 class DriftDiffusion:
-    """A replacement for crowd-kit's ``DawidSkene``. Its parameters are `fit_crowd`'s.
+    """A replacement for crowd-kit's ``DawidSkene``, with no other line changed.
+
+    Parameters
+    ----------
+    n_iter, tol, initial_error_strategy
+        Accepted, like ``initial_error``, and not used. They say where EM starts and stops, and this
+        fit tries several starts of its own, and runs until it has converged.
+    method, random_seed, progressbar
+        As for `fit_crowd`.
 
     Attributes
     ----------
@@ -19,42 +30,95 @@ class DriftDiffusion:
         The most probable label of each task.
     probas_ : DataFrame
         Tasks by classes.
+    priors_ : Series
+        Each class's share of the tasks.
+    errors_ : DataFrame
+        The probability of each answer, by worker and answer, with a column for each true class.
     skills_ : Series
         Each worker's balanced accuracy.
+    loss_history_ : list of float
+        The evidence lower bound for each label, at each step.
     result_ : CrowdFit
-        The whole fit.
+        The whole fit, unless the table was empty.
 
     Examples
     --------
     >>> from ddcrowd import simulate
-    >>> DriftDiffusion().fit_predict(simulate(random_seed=0).labels).name
+    >>> DriftDiffusion(n_iter=100).fit_predict(simulate(random_seed=0).labels).name
     'agg_label'
     """
 
+    n_iter: int = 100
+    tol: float = 1e-5
+    initial_error_strategy: str | None = None
+    _: KW_ONLY
     method: str = "wiener"
     random_seed: int | None = 0
     progressbar: bool = False
     labels_: pd.Series = field(init=False, repr=False)
     probas_: pd.DataFrame = field(init=False, repr=False)
+    priors_: pd.Series = field(init=False, repr=False)
+    errors_: pd.DataFrame = field(init=False, repr=False)
     skills_: pd.Series = field(init=False, repr=False)
+    loss_history_: list[float] = field(init=False, repr=False)
     result_: CrowdFit = field(init=False, repr=False)
 
-    def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
-        """Fit a table of task, worker, label and optionally rt, with any known labels by task."""
-        self.result_ = fit_crowd(
-            data, None, true_labels, self.method, self.random_seed, progressbar=self.progressbar
+    def fit(
+        self,
+        data: pd.DataFrame,
+        true_labels: pd.Series | None = None,
+        initial_error: pd.DataFrame | None = None,
+    ) -> Self:
+        """Fit a table of task, worker, label and perhaps rt and confidence, with any gold."""
+        if isinstance(data, pd.DataFrame) and data.empty:
+            self.probas_, self.errors_, self.loss_history_ = pd.DataFrame(), pd.DataFrame(), []
+            self.labels_, self.priors_, self.skills_ = (
+                pd.Series(dtype=float, name=name) for name in ("agg_label", "prior", "skill")
+            )
+            return self
+        self.result_ = fit = fit_crowd(
+            _as_given(data),
+            None,
+            true_labels,
+            self.method,
+            self.random_seed,
+            progressbar=self.progressbar,
         )
-        self.labels_ = self.result_.labels.rename("agg_label")
-        self.probas_ = self.result_.probabilities
-        self.skills_ = self.result_.annotators["accuracy"].rename("skill")
+        self.labels_ = fit.labels.rename("agg_label")
+        self.probas_ = fit.probabilities
+        self.priors_ = fit.prevalence["share"].rename("prior")
+        errors = fit.confusion.stack().unstack("true_class")[fit.probabilities.columns]
+        self.errors_ = errors.rename_axis(index=["worker", "label"], columns="label")
+        self.skills_ = fit.annotators["accuracy"].rename("skill")
+        elbo = fit.idata["elbo"]["labels"].to_numpy()
+        self.loss_history_ = (elbo / fit.annotators["labels"].sum()).tolist()
         return self
 
-    def fit_predict(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> pd.Series:
+    def fit_predict(
+        self,
+        data: pd.DataFrame,
+        true_labels: pd.Series | None = None,
+        initial_error: pd.DataFrame | None = None,
+    ) -> pd.Series:
         """Fit, and return ``labels_``."""
         return self.fit(data, true_labels).labels_
 
     def fit_predict_proba(
-        self, data: pd.DataFrame, true_labels: pd.Series | None = None
+        self,
+        data: pd.DataFrame,
+        true_labels: pd.Series | None = None,
+        initial_error: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
         """Fit, and return ``probas_``."""
         return self.fit(data, true_labels).probas_
+
+
+def _as_given(data: pd.DataFrame) -> Votes:
+    """Read crowd-kit's table, in which every distinct label is a class, however it is spelled."""
+    if not (isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data)):
+        return read_votes(data)
+    codes, classes = pd.factorize(data["label"])
+    coded = data.filter([*COLUMNS, "rt", "confidence"]).assign(label=codes)
+    votes = read_votes(coded, missing={"label": [-1]})
+    labels = classes.take(votes.table["label"].to_numpy(int))
+    return replace(votes, table=votes.table.assign(label=labels.array))

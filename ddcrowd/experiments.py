@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared import display
-from ddcrowd.fitting.crowd import METHODS, fit_crowd
-from ddcrowd.result import CrowdFit
+from ddcrowd.fitting.crowd import fit_crowd
+from ddcrowd.fitting.methods import METHODS
+from ddcrowd.results.fit import CrowdFit
 from ddcrowd.simulation import SimulatedCrowd, simulate, sine_tasks
 
 #: The lowest and the highest drift, then diffusion, for each of the two classes.
@@ -40,7 +41,7 @@ def paper_experiment(
 def paper_table(
     repeats: int = 10,
     *,
-    methods: Sequence[str] = METHODS,
+    methods: Sequence[str] = tuple(METHODS),
     random_seed: int = 0,
     progressbar: bool = True,
 ) -> pd.DataFrame:

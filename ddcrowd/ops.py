@@ -1,15 +1,20 @@
-"""The two likelihoods as PyTensor Ops."""
+"""The two likelihoods, and the drawing of votes, as PyTensor Ops."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Variable
+from pytensor.raise_op import CheckAndRaise
 
 from bayesconf._shared.native import KernelOp
+from ddcrowd.kernels.drawing import draw_votes
 from ddcrowd.kernels.votes import sweep
 from ddcrowd.kernels.wiener import time_likelihood
 
 REAL, INDEX = "float64", "int32"
+_EVENLY = CheckAndRaise(NotImplementedError, "Only the sum over tasks has a gradient.")
 
 
 class _Likelihood(KernelOp):
@@ -17,11 +22,12 @@ class _Likelihood(KernelOp):
 
     The parameters are the first ``n_parameters`` inputs, and the rest are data. Value and
     gradient come from one pass, so only the first output can be differentiated, and only once.
+    If it has a term for each task, the gradient is that of their sum.
     """
 
     n_parameters: int
 
-    def log_density(self, *inputs: Variable) -> Variable:
+    def log_density(self, *inputs: Any) -> Variable:
         """Return the log likelihood alone."""
         return self.make_node(*inputs).outputs[0]
 
@@ -37,18 +43,34 @@ class _Likelihood(KernelOp):
         outputs: Sequence[Variable],
         cotangents: Sequence[Variable],
     ) -> list[Variable]:
-        gradients = [cotangents[0] * part for part in outputs[1 : 1 + self.n_parameters]]  # type: ignore[operator]
+        weights = pt.as_tensor(cotangents[0]).ravel()
+        weight = _EVENLY(weights[:1].sum(), pt.all(pt.eq(weights, weights[:1].sum())))
+        gradients = [weight * part for part in outputs[1 : 1 + self.n_parameters]]  # type: ignore[operator]
         return gradients + [disconnected_type() for _ in inputs[self.n_parameters :]]
 
 
 class VoteLikelihood(_Likelihood):
-    """Log P(votes), where a vote is right with probability S(2μ/σ²). See `sweep`."""
+    """Each task's log P(votes), or log P(gold | votes), through S(2μ/σ²). See `sweep`."""
 
     kernel = staticmethod(sweep)
-    n_parameters = 3
-    _parameters = ((REAL, 3), (REAL, 2), (REAL, 3))
-    takes = (*_parameters, (REAL, 1), *[(INDEX, 1)] * 4, (REAL, 1), ("bool", 0))
-    gives = ((REAL, 0), *_parameters, (REAL, 3))
+    n_parameters = 14
+    _parameters = tuple((REAL, ndim) for ndim in (3, 2, 4, 2, 3, 1, 2, 2, 1, 2, 3, 1, 1, 1))
+    _votes = (*[(INDEX, 1)] * 3, (REAL, 1), (REAL, 2))
+    takes = (*_parameters, (INDEX, 1), *_votes, (INDEX, 1), ("bool", 0))
+    gives = ((REAL, 1), *_parameters, (REAL, 3), (REAL, 2))
+
+
+class DrawVotes(KernelOp):
+    """Votes as a function of uniform random numbers. See `draw_votes`."""
+
+    kernel = staticmethod(draw_votes)
+    _voting = tuple((REAL, ndim) for ndim in (3, 2, 4, 2, 3, 1, 2, 2, 1))
+    takes = (*_voting, *[(INDEX, 1)] * 3, (REAL, 1), *[(REAL, 2)] * 3)
+    gives = (("int64", 1),)
+
+    def infer_shape(self, *graph_node_shapes: Any) -> list[tuple[Variable]]:
+        """There is one label for each row of the last input."""
+        return [(graph_node_shapes[-1][-1][0],)]
 
 
 class TimeLikelihood(_Likelihood):

@@ -1,8 +1,10 @@
-"""A fit as one page to send to a colleague."""
+"""A fit as one page that a labelling lead can send to a client."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import arviz as az
 import pandas as pd
@@ -11,91 +13,171 @@ from bayesconf._shared import page
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import PathLike
 from ddcrowd import plots
-from ddcrowd.result import FLAGS, CrowdFit
+from ddcrowd.alpha import krippendorff_alpha
+from ddcrowd.reading.tasks import Gold
+from ddcrowd.results import wording
+from ddcrowd.results.fit import FLAGS, CrowdFit
+from ddcrowd.results.questions import QuestionFits
 
 type Section = list[Block | page.Picture]
 
 MOST_ROWS = 60
+#: A label less probable than this is counted as doubtful.
+DOUBTFUL = 0.8
 CONSENT = (
     "Drift and diffusion describe how a person decides, and have been linked to brain activity. "
     "Lalvani and Katsaggelos (2024) therefore advise getting annotators' informed consent: tell "
     "them what their data are for and how to withdraw them, and keep them anonymous when results "
-    "are shared. A probability of guessing is a reason to review work, not to withhold pay."
+    "are shared."
 )
 
 
-def write_report(fit: CrowdFit, path: PathLike, pseudonyms: bool, truth: pd.Series | None) -> Path:
+def write_report(fit: CrowdFit, path: PathLike, pseudonyms: bool, truth: Gold | None) -> Path:
     """Write the page. See `CrowdFit.report`."""
-    fit = _with_pseudonyms(fit) if pseudonyms else fit
+    fit = _renamed(fit, _pseudonyms(fit.annotators.index)) if pseudonyms else fit
+    return page.write_page(path, "Crowd labels", _sections(fit, truth))
+
+
+def write_questions(fits: QuestionFits, path: PathLike, pseudonyms: bool) -> Path:
+    """Write one page for several questions. A worker has the same pseudonym in all."""
+    names = _pseudonyms(pd.concat([fit.annotators for fit in fits.values()]).index.unique())
     sections: dict[str, Section] = {
-        "Conclusion": [fit.conclusion],
-        "What should lower trust in it": [fit.notes or "The checks found nothing."],
-        "Workers": _workers(fit),
-        "Tasks": _tasks(fit),
-        "Posterior and diagnostics": _diagnostics(fit),
-        "Predictive checks": _checks(fit, truth),
-        "Consent": [CONSENT],
-        "Settings and versions": list(page.settings_section(fit.settings)),
+        "Questions": [Rows(fits.overview, {"expected_accuracy": ".0%"})]
     }
+    for question, fit in fits.items():
+        own = _sections(_renamed(fit, names) if pseudonyms else fit, None)
+        sections |= {f"{question}: {title.lower()}": blocks for title, blocks in own.items()}
     return page.write_page(path, "Crowd labels", sections)
 
 
-def _with_pseudonyms(fit: CrowdFit) -> CrowdFit:
-    """Rename workers in a random order, and sort their rows so that position tells nothing."""
-    ids = fit.annotators.index
-    order = secrets.SystemRandom().sample(range(len(ids)), len(ids))
-    names = page.pseudonyms(ids[order], "W")
+def _sections(fit: CrowdFit, truth: Gold | None) -> dict[str, Section]:
+    sections = {
+        "Summary": _summary(fit, truth),
+        "Whom to review": _review(fit),
+        "What to relabel": _relabel(fit),
+        "Workers": _workers(fit),
+    }
+    if not fit.time_check.empty:
+        sections["Response times"] = _times(fit)
+    return sections | {"How it was fitted": _details(fit)}
+
+
+def _pseudonyms(ids: pd.Index) -> dict[Any, str]:
+    return page.pseudonyms(ids[secrets.SystemRandom().sample(range(len(ids)), len(ids))], "W")
+
+
+def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
+    """Rename workers, and sort their rows so that position tells nothing."""
+    order = pd.Index([names[worker] for worker in fit.annotators.index]).argsort()
     tables = {
         name: getattr(fit, name).rename(index=names, level="worker").sort_index()
-        for name in ("workers", "annotators", "time_check")
+        for name in ("workers", "annotators", "confusion", "time_check")
     }
     return replace(fit, idata=fit.idata.isel(worker=order), **tables)
 
 
-def _workers(fit: CrowdFit) -> Section:
+def _summary(fit: CrowdFit, truth: Gold | None) -> Section:
+    section: Section = []
+    if truth is not None:
+        right = fit.against(truth)["right"]
+        section.append(
+            f"Measured against the truth of {wording.count(len(right), 'task')}, the labels' "
+            f"accuracy is {wording.share_right(right)}."
+        )
+    labelled = fit.labels.value_counts().reindex(fit.prevalence.index, fill_value=0)
+    shares = fit.prevalence.assign(**{"tasks so labelled": labelled.to_numpy()})
+    section += [
+        fit.conclusion,
+        "Each class's estimated share of the tasks, with a 90% interval:",
+        Rows(shares, dict.fromkeys(["share", "lower", "upper"], ".1%")),
+    ]
+    if (alpha := krippendorff_alpha(fit.counts, bool(fit.settings.get("ordered")))) is not None:
+        section.append(
+            f"Agreement among the workers (Krippendorff's alpha) is {alpha:.2f}, where 0 is chance "
+            "and 1 is perfect. It describes single votes: labels that combine several can be far "
+            "better, and workers can agree and be wrong."
+        )
+    if truth is not None:
+        caption = "Labels against the truth. Points below the line are overconfident."
+        section.append(page.picture(plots.reliability(fit, truth), caption))
+    if fit.doubts:
+        section += ["Before you rely on it:", fit.doubts]
+    return section
+
+
+def _review(fit: CrowdFit) -> Section:
     section: Section = []
     if len(suspects := fit.suspects()):
         section += [
-            "These workers are probably not helping. The last three columns are probabilities.",
+            "These workers are probably not helping. The last three columns are probabilities. "
+            "They are a reason to review work, not to withhold pay.",
             Rows(suspects[["labels", "accuracy", *FLAGS]], most=100),
         ]
-    section.append(
-        page.picture(plots.accuracies(fit), "Each worker's accuracy, with 90% intervals.")
-    )
-    if not fit.time_check.empty:
-        caption = (
-            "Drift is how fast evidence for the right answer builds up on a typical item, and "
-            "diffusion is its noise. One point for each worker and true class, with 90% intervals."
-        )
-        section.append(page.picture(plots.drift_diffusion(fit), caption))
+    if len(copiers := fit.copiers()):
+        section += [
+            "The workers in each of these blocs make the same mistakes, as if they repeated one "
+            "source on this share of their tasks. That part counts as one vote.",
+            Rows(copiers[["bloc", "labels", "accuracy", "copying"]], {"copying": ".0%"}, most=100),
+        ]
+    return section or ["Nobody stands out."]
+
+
+def _relabel(fit: CrowdFit) -> Section:
+    doubtful = int((fit.tasks["probability"] < DOUBTFUL).sum())
+    columns = fit.tasks.columns.intersection(["label", "probability", "votes", "information"])
+    section: Section = [
+        f"{wording.count(doubtful, 'label')} had a probability under {DOUBTFUL:.0%}. Another vote "
+        "would say most about these tasks. Information is in bits.",
+        Rows(fit.needs_labels(10)[columns]),
+    ]
+    if len(fit.audit) and len(missed := fit.audit[~fit.audit["right"]]):
+        section += [
+            "The crowd is surest against the gold on these tasks, so that gold is worth checking.",
+            Rows(missed.nlargest(10, "probability").drop(columns="right")),
+        ]
+    return section
+
+
+def _workers(fit: CrowdFit) -> Section:
+    section: Section = [
+        page.picture(plots.accuracies(fit), "Each worker's accuracy, with 90% intervals."),
+        page.picture(plots.confusion(fit), "What the crowd answers for each true class."),
+    ]
+    if "confidence_informative" in fit.annotators:
+        rated = fit.annotators[["labels", "confidence_slope", "confidence_informative"]]
+        likely = int((rated["confidence_informative"] > 0.9).sum())
+        section += [
+            f"Surer votes count for more. Ratings are clearly informative for {likely:,} of "
+            f"{wording.count(len(rated), 'worker')}.",
+            Rows(rated.sort_values("confidence_slope", ascending=False), most=20),
+        ]
     if len(fit.workers) > MOST_ROWS:
-        section.append(
-            f"These are the first and last of {len(fit.workers):,} rows. All are in fit.workers, "
-            "and in the tables that --csv writes."
-        )
+        section.append(f"These are the first and last of {len(fit.workers):,} rows.")
     return [*section, fit.worker_rows(most=MOST_ROWS)]
 
 
-def _tasks(fit: CrowdFit) -> Section:
-    counts = fit.tasks.groupby("label")["probability"].agg(["size", "mean"])
-    section: Section = [
-        Rows(counts.set_axis(["tasks", "mean probability"], axis=1)),
-        "Another label would say most about these tasks. Information is in bits.",
-        Rows(fit.needs_labels(10)),
+def _times(fit: CrowdFit) -> Section:
+    caption = (
+        "Drift is how fast evidence for the right answer builds up on a typical item, and "
+        "diffusion is its noise. One point for each worker and true class, with 90% intervals."
+    )
+    return [
+        page.picture(plots.drift_diffusion(fit), caption),
+        page.picture(plots.times(fit), "What each worker did, against their fitted diffusion."),
+        Rows(fit.time_check["verdict"].value_counts().to_frame("workers")),
+        CONSENT,
     ]
+
+
+def _details(fit: CrowdFit) -> Section:
+    section: Section = []
     if fit.examples is not None:
         caption = "The classifier, paler where it is less sure."
         if fit.examples.shape[1] > 2:
             caption += " This is a slice: the other features are held at their means."
         section.append(page.picture(plots.boundary(fit), caption))
-    return section
-
-
-def _diagnostics(fit: CrowdFit) -> Section:
     posterior = fit.idata["posterior"]
-    shared = [name for name, draws in posterior.data_vars.items() if draws.ndim == 2]
-    section: Section = []
-    if shared:
+    if shared := [name for name, draws in posterior.data_vars.items() if draws.ndim == 2]:
         summary = az.summary(fit.idata, shared, kind="stats", ci_prob=0.9, round_to="none")
         section += [
             "The parameters that describe the whole crowd. The draws are independent, from a "
@@ -106,16 +188,5 @@ def _diagnostics(fit: CrowdFit) -> Section:
         "levelled off, and the estimates then held still" if fit.converged else "did not settle"
     )
     caption = f"The evidence lower bound (ELBO) during the fit. It {verdict}."
-    return [*section, page.picture(plots.elbo(fit), caption)]
-
-
-def _checks(fit: CrowdFit, truth: pd.Series | None) -> Section:
-    section: Section = []
-    if not fit.time_check.empty:
-        caption = "What each worker did, against what their fitted diffusion predicts."
-        verdicts = fit.time_check["verdict"].value_counts().to_frame("workers")
-        section += [page.picture(plots.times(fit), caption), Rows(verdicts)]
-    if truth is not None:
-        caption = "Labels against the truth. Points below the line are overconfident."
-        section.append(page.picture(plots.reliability(fit, truth), caption))
-    return section or ["These need response times, or true labels given as truth=."]
+    section += [Rows(fit.diagnostics), page.picture(plots.elbo(fit), caption)]
+    return [*section, *page.settings_section(fit.settings)]

@@ -7,7 +7,8 @@ import pandas as pd
 from scipy import constants
 
 from ddcrowd.data import Crowd
-from ddcrowd.kernels.votes import item_effects
+from ddcrowd.kernels.clock import tick_widths
+from ddcrowd.kernels.items import item_effects
 
 # Leaving out less probable classes keeps the work near one density for each vote.
 LEAST_PROBABILITY = 0.01
@@ -53,27 +54,36 @@ class Decisions:
     rough_idle: np.ndarray
 
 
-def unrounded(rt: np.ndarray) -> np.ndarray:
-    """Spread times evenly over the interval that the clock rounded them to.
+def unrounded(rt: np.ndarray, worker: np.ndarray) -> np.ndarray:
+    """Spread each worker's tied times evenly over the interval that the clock rounded them to.
 
     A density can grow without bound on tied times, such as whole seconds, and has none at zero.
     """
-    distinct = np.unique(np.append(rt[np.isfinite(rt)], 0.0))
-    evenly = np.arange(1, rt.size + 1) * constants.golden % 1
-    return np.abs(rt + np.diff(distinct).min() * (evenly - 0.5))
+    timed = np.flatnonzero(np.isfinite(rt))
+    order = timed[np.lexsort((rt[timed], worker[timed]))]
+    times, owner = rt[order], worker[order]
+    first = np.flatnonzero((np.diff(times, prepend=-1) != 0) | (np.diff(owner, prepend=-1) != 0))
+    counts = np.diff(first, append=times.size)
+    widths = tick_widths(times[first], counts, owner[first], times[times > 0].min())
+    evenly = np.arange(1, times.size + 1) * constants.golden % 1
+    spread = rt.copy()
+    spread[order] = np.abs(times + np.repeat(widths, counts) * (evenly - 0.5))
+    return spread
 
 
 def mean_times(crowd: Crowd, probabilities: np.ndarray) -> MeanTimes:
     """Average each worker's times on each class, given the tasks' class probabilities."""
     timed = np.isfinite(crowd.rt)
-    rt, worker = unrounded(crowd.rt[timed]), crowd.worker[timed]
+    rt, worker = unrounded(crowd.rt, crowd.worker)[timed], crowd.worker[timed]
     weights = probabilities[crowd.task[timed]].T * crowd.weight[timed]
     count = np.column_stack([np.bincount(worker, w, len(crowd.workers)) for w in weights])
     total = np.column_stack([np.bincount(worker, w * rt, len(crowd.workers)) for w in weights])
     return MeanTimes((total + 1e-3 * np.median(rt)) / (count + 1e-3), count / VARIATION**2)
 
 
-def decisions(crowd: Crowd, states: np.ndarray, item_logit: np.ndarray) -> Decisions:
+def decisions(
+    crowd: Crowd, states: np.ndarray, item_logit: np.ndarray, typical: np.ndarray
+) -> Decisions:
     """Weight the timed votes by the first stage's posterior.
 
     Parameters
@@ -82,6 +92,8 @@ def decisions(crowd: Crowd, states: np.ndarray, item_logit: np.ndarray) -> Decis
         The posterior of each task's class and difficulty.
     item_logit : (worker, class, node)
         2μ/σ² at each node of difficulty.
+    typical : (worker, class)
+        The same on a typical item.
     """
     probability = states.sum(axis=2)
     kept = probability >= np.minimum(LEAST_PROBABILITY, probability.max(axis=1, keepdims=True))
@@ -91,16 +103,15 @@ def decisions(crowd: Crowd, states: np.ndarray, item_logit: np.ndarray) -> Decis
     side = np.where(crowd.label[vote] == true_class, 1.0, -1.0)
     weights = crowd.weight[vote], probability[task, true_class]
 
-    shift, variance = item_effects(states, item_logit, task, worker, true_class, side)
+    shift, variance = item_effects(states, item_logit, typical, task, worker, true_class, side)
 
-    unit = float(np.nanmedian(seconds := unrounded(crowd.rt)))
+    unit = float(np.nanmedian(seconds := unrounded(crowd.rt, crowd.worker)))
     quantiles = pd.Series(seconds / unit).groupby(crowd.worker).quantile([0.05, 0.5]).unstack()
     idle, median = 0.7 * quantiles[0.05].fillna(0.5).to_numpy(), quantiles[0.5].fillna(1).to_numpy()
     time = seconds[vote] / unit
     distance = np.log(time / median[worker]) / OUTLIER_SCALE
     outlier = 1 / (np.pi * OUTLIER_SCALE * (1 + distance**2) * time)
 
-    typical = item_logit[:, :, item_logit.shape[2] // 2]
     # With little drift the median passage takes about 0.75/σ², and less with more.
     median_passage = 0.75 / np.sqrt(1 + typical**2 / 8)
     return Decisions(

@@ -18,8 +18,8 @@ FORBIDDEN = {
     "ddcrowd/ops.py": ("pymc", "pandas"),
     "ddcrowd/models": ("ddcrowd.inference", "ddcrowd.fitting", "ddcrowd.result"),
     "ddcrowd/inference": ("ddcrowd.data", "ddcrowd.models", "ddcrowd.ops", "ddcrowd.fitting"),
-    "ddcrowd/result.py": ("pymc", "ddcrowd.inference", "ddcrowd.models", "ddcrowd.fitting"),
-    "ddcrowd/plots.py": ("pymc", "ddcrowd.inference", "ddcrowd.models", "ddcrowd.fitting"),
+    "ddcrowd/results": ("pymc", "ddcrowd.inference", "ddcrowd.models", "ddcrowd.fitting"),
+    "ddcrowd/plots": ("pymc", "ddcrowd.inference", "ddcrowd.models", "ddcrowd.fitting"),
 }
 
 

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from ddcrowd.classifier.fitted import Kernel
 from ddcrowd.classifier.pilot import choose_kernel, fit_pilot
-from ddcrowd.data import Crowd
 
 INDUCING_POINTS = 400
 # The kernel is chosen on this many tasks, and on this many of the commonest classes.
@@ -41,17 +40,17 @@ class Basis:
     intercept: np.ndarray
 
 
-def choose_basis(crowd: Crowd, features: np.ndarray) -> Basis:
-    """Choose an RBF kernel on a sample of the votes, and return its basis.
+def choose_basis(features: np.ndarray, guess: np.ndarray) -> Basis:
+    """Choose an RBF kernel on a sample of tasks' rough class probabilities, and return its basis.
 
     The basis is centred and rotated to be orthogonal under the pilot fit's curvature. That
     leaves the prior as it is, and makes the weights nearly independent in the posterior.
     """
     # A fixed order, so that the model does not depend on the fit's seed.
     rows = np.random.default_rng(0).permutation(len(features))[:PILOT_TASKS]
-    sample, shares = features[rows], softmax(crowd.vote_scores()[rows], axis=1)
+    sample, shares = features[rows], guess[rows]
     odds = logit(shares.clip(1e-9, 1 - 1e-9)).T + np.log(shares.shape[1] - 1)
-    odds, shares = (odds, shares) if crowd.multiclass else (odds[1:], shares[:, 1:])
+    odds, shares = (odds, shares) if len(odds) > 2 else (odds[1:], shares[:, 1:])
     commonest = np.argsort(-shares.sum(axis=0))[:PILOT_CLASSES]
 
     standard = Kernel.standardising(features, sample[:INDUCING_POINTS])

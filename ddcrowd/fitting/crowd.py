@@ -1,59 +1,76 @@
-"""`fit_crowd` and `build_model`: the stages of each method, in order."""
+"""`fit_crowd` and `build_model`: the stages of a fit, in order."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 import pymc as pm
-import xarray as xr
 
 from bayesconf._shared import display
-from bayesconf._shared.tables import Source, listing
+from bayesconf._shared.tables import Source
 from ddcrowd import timing
-from ddcrowd.classifier.basis import Basis
-from ddcrowd.classifier.fitted import Classifier
-from ddcrowd.classifier.regressor import regress
 from ddcrowd.data import Crowd, prepare
-from ddcrowd.fitting import summaries
+from ddcrowd.fitting import assembly, summaries
 from ddcrowd.fitting.checks import MISFITS, check_diffusion
-from ddcrowd.fitting.stages import Run, first_model
-from ddcrowd.inference.posterior import Posterior
+from ddcrowd.fitting.drawing import draw
+from ddcrowd.fitting.explanations import Explanation, explain, with_gold
+from ddcrowd.fitting.guesses import guesses
+from ddcrowd.fitting.layout import lay_out
+from ddcrowd.fitting.methods import Method, method_named
+from ddcrowd.fitting.stages import Run
 from ddcrowd.models.diffusion import diffusion_model
-from ddcrowd.models.paper import rescale
+from ddcrowd.models.parts import Layout, shapes
+from ddcrowd.reading.labels import Votes, read_votes
+from ddcrowd.reading.questions import gold_by_question, ordered_by_question
 from ddcrowd.reading.tasks import Gold
-from ddcrowd.result import CrowdFit
+from ddcrowd.results.fit import CrowdFit
+from ddcrowd.results.questions import QuestionFits
 
-METHODS = ("wiener", "regularised", "rescaled", "svgpcr")
-CLASSIFIER_DRAWS = 100
-# Tasks whose features are kept, to draw on the classifier's boundary.
-EXAMPLES = 500
+type Seed = int | np.random.Generator | None
 
 
-def fit_crowd(
-    labels: Source,
+@overload
+def fit_crowd(*arguments: Any, by: str, **options: Any) -> QuestionFits: ...
+@overload
+def fit_crowd(*arguments: Any, **options: Any) -> CrowdFit: ...
+def fit_crowd(  # type: ignore[misc]
+    labels: Source | Votes,
     features: Source | None = None,
     gold: Gold | None = None,
     method: str = "wiener",
-    random_seed: int | np.random.Generator | None = 0,
+    random_seed: Seed = 0,
     *,
+    ordered: bool | Collection[Any] | None = None,
+    by: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     max_steps: int = 3000,
     progressbar: bool = True,
-) -> CrowdFit:
+) -> CrowdFit | QuestionFits:
     """Infer true labels, and each worker's accuracy, drift and diffusion.
 
     Parameters
     ----------
     labels : DataFrame or path
-        Anything that `read_labels` reads. Times are optional, and never change a label.
+        Anything that `read_labels` reads. A ``confidence`` column weights the votes. Times are
+        optional, and never change a label.
     features : DataFrame or path, optional
         Numbers, indexed by task. They help to settle doubtful tasks, and give `CrowdFit.predict`.
     gold : Series, mapping or path, optional
-        Known labels, by task.
+        Known labels, by task. They teach the model how far to trust the crowd, and audit it. With
+        ``by``, a mapping by question, or a table with a column for each or a ``question`` column.
     method : {"wiener", "regularised", "rescaled", "svgpcr"}
-        ``"wiener"`` pools workers, lets items differ in difficulty, and uses the whole
-        distribution of times. The others are the paper's Method 1, Method 2 and control.
+        ``"wiener"`` pools workers, lets them share errors, and uses the whole distribution of
+        times. The others are the paper's Method 1, Method 2 and control.
     random_seed : int or Generator, optional
+    ordered : bool, optional
+        Whether the labels are grades. By default they are if they are an ordered categorical.
+        With ``by``, it may list the questions that are.
+    by : str, optional
+        The column of questions, usually ``"question"``. Each is fitted apart, and the result is a
+        mapping from question to fit.
+    reading : mapping, optional
+        Arguments for `read_labels`.
     max_steps : int
         ADVI steps after which a stage gives up, and the result says so.
     progressbar : bool
@@ -67,61 +84,33 @@ def fit_crowd(
     >>> bool((fit.labels == crowd.truth).mean() > 0.98)
     True
     """
-    _check_method(method)
+    method_named(method)
     if not isinstance(random_seed, int | np.integer):  # Draw a seed that can be recorded.
         random_seed = int(np.random.default_rng(random_seed).integers(2**32))
     if random_seed < 0 or max_steps < 1:
         raise ValueError(
             f"random_seed={random_seed} must be at least 0, and max_steps={max_steps} at least 1."
         )
-    crowd = prepare(labels, features, gold)
-    rng = np.random.default_rng(random_seed)
-    with display.progress("Fitting the crowd", 100, progressbar) as advance:
-        run = Run(crowd, rng, max_steps, advance, 2 if method == "wiener" and crowd.timed else 1)
-        model, basis = first_model(crowd, method)
-        first, (states, logit, log_error) = run.fit_labels(model, basis, method)
-        stages = {"labels": first}
-        draws = run.draws(stages["labels"])
+    settings = {"method": method, "random_seed": int(random_seed), "max_steps": max_steps}
+    options = dict(reading or {})
+    if by is None:
+        if not isinstance(ordered, bool | np.bool_ | None):
+            raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
+        crowd = prepare(read_votes(labels, **options), features, gold, ordered)
+        return _fit(crowd, settings, "Fitting the crowd", progressbar)
 
-        errors = summaries.error_rows(crowd, log_error)
-        ease = draws.pop("ease", np.ones((1, 1))).mean(axis=0)
-        misleading = draws.pop("misleading", np.zeros((1, 1))).mean(axis=0)
-        probabilities = summaries.class_probabilities(crowd, states, misleading, errors)
-        classifier = _classifier(crowd, basis, draws, probabilities)
-
-        check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
-        if crowd.timed and method != "svgpcr":
-            decisions = timing.decisions(crowd, states, logit)
-            if method == "wiener":
-                stages["diffusion"] = run.fit_diffusion(diffusion_model(crowd, decisions))
-                draws |= run.draws(stages["diffusion"])
-            elif method == "rescaled":
-                draws |= rescale(draws["accuracy"], timing.mean_times(crowd, probabilities), rng)
-            check = check_diffusion(crowd, decisions, draws, rng)
-            for name in draws.keys() & {"drift", "diffusion", "non_decision", "outliers"}:
-                draws[name][:, ~crowd.workers.isin(check.index)] = np.nan
-
-    verdict = check["verdict"].reindex(crowd.workers, fill_value="not checked")
-    misfit = np.repeat(verdict.isin(MISFITS).to_numpy(), len(crowd.classes))
-    return CrowdFit(
-        probabilities=pd.DataFrame(probabilities, crowd.tasks, crowd.classes),
-        tasks=summaries.task_table(crowd, probabilities, states, logit, ease),
-        workers=summaries.worker_table(crowd, probabilities, draws).assign(misfit=misfit),
-        annotators=summaries.annotator_table(crowd, draws, errors).assign(diffusion_check=verdict),
-        confusion=summaries.confusion_table(crowd, draws["accuracy"], errors),
-        time_check=check,
-        idata=_idata(crowd, stages, draws),
-        classifier=classifier,
-        examples=None if crowd.features is None else _examples(crowd.features),
-        converged=all(stage.approximation.converged for stage in stages.values()),
-        data_notes=crowd.notes,
-        settings={
-            "method": method,
-            "random_seed": int(random_seed),
-            "max_steps": max_steps,
-            "features": 0 if crowd.features is None else crowd.features.shape[1],
-            "gold": int(np.sum(crowd.gold >= 0)),
-        },
+    if by != "question":
+        options["columns"] = {**options.get("columns", {}), "question": by}
+    parts = read_votes(labels, every_question=True, **options).by_question()
+    known, graded = gold_by_question(gold, parts), ordered_by_question(ordered, parts)
+    crowds = {}
+    for question, votes in parts.items():  # Every question is checked before any is fitted.
+        try:
+            crowds[question] = prepare(votes, features, known.get(question), graded[question])
+        except ValueError as error:
+            raise ValueError(f"Question {question!r}: {error}") from error
+    return QuestionFits(
+        {name: _fit(x, settings, f"Fitting {name}", progressbar) for name, x in crowds.items()}
     )
 
 
@@ -131,14 +120,18 @@ def build_model(
     gold: Gold | None = None,
     method: str = "wiener",
     *,
+    ordered: bool | None = None,
     stage: str = "labels",
-    random_seed: int | np.random.Generator | None = 0,
+    random_seed: Seed = 0,
 ) -> pm.Model:
-    """Return the PyMC model that `fit_crowd` fits, with the true labels summed out.
+    """Return the PyMC model that `fit_crowd` fits, with each task's class summed out.
+
+    Its observed variable ``votes`` holds positions among the classes, sorted by task and then by
+    worker, and has a log likelihood for each task. With gold, ``gold`` is observed too.
 
     Parameters
     ----------
-    labels, features, gold, method
+    labels, features, gold, method, ordered
         As for `fit_crowd`.
     stage : {"labels", "diffusion"}
         The second stage exists for ``"wiener"`` with times. It is weighted by the first, so
@@ -150,68 +143,76 @@ def build_model(
     >>> "accuracy" in build_model(simulate(random_seed=0).labels).named_vars
     True
     """
-    _check_method(method)
-    crowd = prepare(labels, features, gold)
-    model, basis = first_model(crowd, method)
+    chosen, crowd = method_named(method), prepare(labels, features, gold, ordered)
+    layout = lay_out(crowd, chosen)
     if stage == "labels":
-        return model
-    if stage != "diffusion" or method != "wiener" or not crowd.timed:
+        built = chosen.model(crowd, layout).model
+        # A fit keeps empty variables, such as blocs' where there are none, so as to compile once.
+        empty = {x: np.zeros(shape) for x, shape in shapes(built).items() if 0 in shape}
+        return pm.do(built, empty, make_interventions_shared=False) if empty else built
+    if stage != "diffusion" or not chosen.second_stage or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
-    run = Run(crowd, np.random.default_rng(random_seed))
-    _, (states, logit, _) = run.fit_labels(model, basis, method)
-    return diffusion_model(crowd, timing.decisions(crowd, states, logit))
+    best, *_ = _explain(Run(crowd, np.random.default_rng(random_seed)), chosen, layout)
+    return diffusion_model(crowd, _decisions(crowd, best))
 
 
-def _check_method(method: str) -> None:
-    if method not in METHODS:
-        raise ValueError(f"method={method!r} must be one of {listing(METHODS)}.")
+def _explain(run: Run, method: Method, layout: Layout) -> list[Explanation]:
+    starts = guesses(run.crowd, layout.agreement, layout.guess, rivals=method.rival_starts)
+    return explain(run, method.model(run.crowd, layout), layout, starts)
 
 
-def _classifier(
-    crowd: Crowd, basis: Basis | None, draws: dict[str, np.ndarray], probabilities: np.ndarray
-) -> Classifier | None:
-    """Return the classifier, and take the draws of its weights out of ``draws``."""
-    if crowd.features is None:
-        return None
-    if basis is None:
-        return regress(crowd.features.to_numpy(), probabilities)
-    weights, amplitude, intercept = (
-        values[:CLASSIFIER_DRAWS]
-        for values in (draws.pop("weights"), draws["amplitude"], draws["prevalence"])
+def _decisions(crowd: Crowd, best: Explanation) -> timing.Decisions:
+    return timing.decisions(crowd, best.verdict.states, best.voting.logit, best.typical)
+
+
+def _fit(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
+    method, rng = method_named(settings["method"]), np.random.default_rng(settings["random_seed"])
+    with display.progress(title, 100, progressbar) as advance:
+        run, layout = Run(crowd, rng, settings["max_steps"], advance), lay_out(crowd, method)
+        explanations = _explain(run, method, layout)
+        run.stages["labels"] = explanations[0].posterior
+        drawn = draw(run, layout.votes, explanations)
+        draws = drawn.draws
+        mixed = np.sum([x.weight * x.verdict.truth for x in explanations], axis=0)
+        probabilities = with_gold(crowd, mixed)
+
+        check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
+        if crowd.timed and method.diffusion is not None:
+            decisions = _decisions(crowd, explanations[0])
+            draws |= method.diffusion(run, decisions, probabilities, draws)
+            check = check_diffusion(crowd, decisions, draws, rng)
+            for name in draws.keys() & {"drift", "diffusion", "non_decision", "outliers"}:
+                draws[name][:, ~crowd.workers.isin(check.index)] = np.nan
+        classifier = assembly.classifier(crowd, layout.basis, draws, probabilities)
+
+    errors = summaries.error_rows(crowd, explanations)
+    verdict = check["verdict"].reindex(crowd.workers, fill_value="not checked")
+    misfit = np.repeat(verdict.isin(MISFITS).to_numpy(), len(crowd.classes))
+    annotators = summaries.annotator_table(crowd, draws, errors, layout.agreement.bloc)
+    diagnostics = assembly.diagnostics(run.stages, explanations)
+    return CrowdFit(
+        probabilities=pd.DataFrame(probabilities, crowd.tasks, crowd.classes),
+        tasks=summaries.task_table(crowd, probabilities, explanations),
+        prevalence=summaries.prevalence_table(crowd, probabilities, drawn.shares),
+        audit=summaries.audit_table(crowd, drawn.held_out),
+        explanations=summaries.explanation_table(crowd, explanations),
+        counts=summaries.count_table(crowd),
+        workers=summaries.worker_table(crowd, probabilities, draws).assign(misfit=misfit),
+        annotators=annotators.assign(diffusion_check=verdict),
+        confusion=summaries.confusion_table(crowd, draws["accuracy"], errors),
+        time_check=check,
+        diagnostics=diagnostics,
+        idata=assembly.idata(crowd, run.stages, draws),
+        scorer=assembly.scorer(crowd, layout, explanations),
+        classifier=classifier,
+        examples=assembly.examples(crowd),
+        converged=bool(diagnostics["converged"].all()),
+        data_notes=crowd.notes,
+        settings=settings
+        | {
+            "features": 0 if crowd.features is None else crowd.features.shape[1],
+            "gold": int(np.sum(crowd.gold >= 0)),
+            "ordered": bool(crowd.ordered),
+            "left_out": crowd.left_out,
+        },
     )
-    if not crowd.multiclass:  # The latent function is the second class's; the first's is zero.
-        weights, intercept = (np.stack([0 * x, x], axis=-1) for x in (weights, intercept))
-    weights = (amplitude[:, None, None] * weights).swapaxes(0, 1)
-    return Classifier(
-        basis.kernel,
-        np.tensordot(basis.projection, weights, axes=1),
-        intercept - np.tensordot(basis.centre, weights, axes=1),
-    )
-
-
-def _examples(features: pd.DataFrame) -> pd.DataFrame:
-    return features.iloc[:: len(features) // EXAMPLES + 1]
-
-
-def _idata(
-    crowd: Crowd, stages: Mapping[str, Posterior], draws: Mapping[str, np.ndarray]
-) -> xr.DataTree:
-    dims: dict[str, Any] = dict.fromkeys(["drift", "diffusion"], ("worker", "true_class"))
-    for stage in stages.values():
-        dims |= stage.model.named_vars_to_dims
-    posterior = xr.Dataset(
-        {name: (("chain", "draw", *dims.get(name, ())), x[None]) for name, x in draws.items()}
-    )
-    ids = {"worker": crowd.workers, "true_class": crowd.classes, "answer": crowd.classes}
-    coords = {
-        dim: _coordinate(ids[dim]) if dim in ids else np.arange(length)
-        for dim, length in posterior.sizes.items()
-    }
-    traces = {name: (f"{name}_step", stage.approximation.elbo) for name, stage in stages.items()}
-    groups = {"posterior": posterior.assign_coords(coords), "elbo": xr.Dataset(traces)}
-    return xr.DataTree.from_dict(groups)
-
-
-def _coordinate(ids: pd.Index) -> np.ndarray:
-    """Return ids as numbers or else as text, which netCDF can hold."""
-    return ids.to_numpy() if ids.dtype.kind in "biuf" else np.array(ids.astype(str).tolist())

@@ -1,64 +1,69 @@
 """From posterior draws to the tables that a user reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr, expit
 
+from ddcrowd.cues import normal_scores
 from ddcrowd.data import Crowd
+from ddcrowd.fitting.explanations import Explanation, with_gold
 
-INTERVAL = 0.9
+# Intervals are these quantiles.
+ENDS = (0.05, 0.95)
 # A worker is guessing within this much of chance, and inverted below that.
 NEAR_CHANCE = 0.1
 # A worker is constant who would give one answer this often, with the classes equally common.
 NEARLY_ALWAYS = 0.9
-# Where a misleading task's true class lies follows its minority votes, plus this many votes
-# spread as the crowd's errors are.
-PRIOR_VOTES = 2
+# Confidence is informative if one SD of it adds this share of the drift: for a typical worker,
+# about five points of accuracy.
+INFORMATIVE = 0.25
 
 
-def error_rows(crowd: Crowd, log_error: np.ndarray) -> np.ndarray:
-    """Return P(answer | worker, true class, wrong), from its average logarithm."""
-    wrong = 1 - np.eye(len(crowd.classes))
-    rows = np.exp(log_error) * wrong if crowd.multiclass else wrong[None]
-    return np.broadcast_to(
-        rows / rows.sum(axis=2, keepdims=True), (len(crowd.workers), *wrong.shape)
+def error_rows(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:
+    """Return P(answer | worker, true class, wrong)."""
+    wrong, n_workers = 1 - np.eye(len(crowd.classes)), len(crowd.workers)
+    rows = wrong * sum(
+        x.weight * np.exp(x.voting.log_error[:n_workers]).mean(axis=3) for x in explanations
     )
-
-
-def class_probabilities(
-    crowd: Crowd, states: np.ndarray, misleading: np.ndarray, errors: np.ndarray
-) -> np.ndarray:
-    """Return P(true class): the class that the crowd sees, unless the task misleads it."""
-    misled = states @ misleading * (crowd.gold < 0)[:, None]
-    counts = crowd.counts()
-    share = misled / (PRIOR_VOTES + counts.sum(axis=1, keepdims=True) - counts)
-    by_habit = PRIOR_VOTES * share @ errors.mean(axis=0)
-    by_minority = counts * (share.sum(axis=1, keepdims=True) - share)
-    probabilities = states.sum(axis=2) - misled + by_habit + by_minority
-    return probabilities / probabilities.sum(axis=1, keepdims=True)
+    return np.broadcast_to(rows / rows.sum(axis=2, keepdims=True), (n_workers, *wrong.shape))
 
 
 def task_table(
-    crowd: Crowd, probabilities: np.ndarray, states: np.ndarray, logit: np.ndarray, ease: np.ndarray
+    crowd: Crowd, probabilities: np.ndarray, explanations: Sequence[Explanation]
 ) -> pd.DataFrame:
     """Return each task's label, how sure and how hard it is, and the worth of another vote."""
-    return pd.DataFrame(
+    ease = sum(x.weight * x.verdict.states.sum(axis=1) @ x.ease for x in explanations)
+    information = sum(x.weight * _information(crowd, x) for x in explanations)
+    best = probabilities.argmax(axis=1)
+    table = pd.DataFrame(
         {
-            "label": crowd.classes[probabilities.argmax(axis=1)],
+            "label": crowd.classes[best],
             "probability": probabilities.max(axis=1),
             "votes": crowd.counts().sum(axis=1).round().astype(int),
-            "difficulty": 0.0 - states.sum(axis=1) @ np.log(ease),
-            "information": _information(crowd, states, logit),
+            "difficulty": 0.0 - np.log(np.maximum(ease, 1e-3)),
+            "information": information * (crowd.gold < 0),
+            "gold": crowd.gold >= 0,
         },
         index=crowd.tasks,
     )
+    if crowd.ordered:
+        numbers = crowd.classes.dtype.kind in "iuf"
+        table["expected_grade"] = probabilities @ (
+            crowd.classes if numbers else range(len(crowd.classes))
+        )
+        if crowd.categorical:
+            table["label"] = pd.Categorical.from_codes(
+                best, crowd.classes.rename(None), ordered=True
+            )
+    return table
 
 
-def _information(crowd: Crowd, states: np.ndarray, logit: np.ndarray) -> np.ndarray:
+def _information(crowd: Crowd, explanation: Explanation) -> np.ndarray:
     """Return the bits that one more vote, from a worker like those so far, says of each class."""
-    accuracy = np.average(expit(logit), axis=0, weights=np.bincount(crowd.worker, crowd.weight))
+    states, odds = explanation.verdict.states, explanation.voting.logit[: len(crowd.workers)]
+    accuracy = np.average(expit(odds), axis=0, weights=np.bincount(crowd.worker, crowd.weight))
     others = len(crowd.classes) - 1
     right = np.einsum("tkq,kq->tk", states, accuracy)
     wrong = np.einsum("tkq,kq->tk", states, 1 - accuracy) / others
@@ -67,15 +72,41 @@ def _information(crowd: Crowd, states: np.ndarray, logit: np.ndarray) -> np.ndar
     return entropies.sum(axis=1).clip(0) / np.log(2)
 
 
+def prevalence_table(crowd: Crowd, probabilities: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
+    """Return each class's share of the tasks, with its interval."""
+    share, (lower, upper) = probabilities.mean(axis=0), np.quantile(shares, ENDS, axis=0)
+    ends = {"lower": np.minimum(lower, share), "upper": np.maximum(upper, share)}
+    return pd.DataFrame({"share": share, **ends}, crowd.classes)
+
+
+def audit_table(crowd: Crowd, held_out: np.ndarray) -> pd.DataFrame:
+    """Return what each gold task's label would have been without its gold."""
+    gold, best = crowd.gold[crowd.gold >= 0], held_out.argmax(axis=1)
+    columns = {"gold": crowd.classes[gold], "label": crowd.classes[best]}
+    columns |= {"probability": held_out.max(axis=1), "right": best == gold}
+    return pd.DataFrame(columns, crowd.tasks[crowd.gold >= 0])
+
+
+def explanation_table(crowd: Crowd, explanations: Sequence[Explanation]) -> pd.DataFrame:
+    """Return each explanation's weight, and how far its labels are from the likeliest one's."""
+    labels = np.array([with_gold(crowd, x.verdict.truth).argmax(axis=1) for x in explanations])
+    weights = [x.weight for x in explanations]
+    return pd.DataFrame({"weight": weights, "differs": np.mean(labels != labels[0], axis=1)})
+
+
+def count_table(crowd: Crowd) -> pd.DataFrame:
+    """Return the votes by task and class. One worker's repeats are shares of one vote."""
+    return pd.DataFrame(crowd.counts().astype(np.float32), crowd.tasks, crowd.classes)
+
+
 def worker_table(
     crowd: Crowd, probabilities: np.ndarray, draws: Mapping[str, np.ndarray]
 ) -> pd.DataFrame:
     """Return accuracy, drift and diffusion with their intervals, by worker and true class."""
-    weights = probabilities[crowd.task].T * crowd.weight
-    table = {"labels": np.column_stack([np.bincount(crowd.worker, w) for w in weights])}
+    table = {"labels": crowd.confusions(probabilities).sum(axis=2)}
     for name in ("accuracy", "drift", "diffusion"):
         values = draws.get(name, np.full((1, *table["labels"].shape), np.nan))
-        low, high = np.quantile(values, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=0)
+        low, high = np.quantile(values, ENDS, axis=0)
         table |= {name: values.mean(axis=0), f"{name}_low": low, f"{name}_high": high}
     return pd.DataFrame({name: x.ravel() for name, x in table.items()}, index=_by_class(crowd))
 
@@ -89,7 +120,7 @@ def confusion_table(crowd: Crowd, accuracy: np.ndarray, errors: np.ndarray) -> p
 
 
 def annotator_table(
-    crowd: Crowd, draws: Mapping[str, np.ndarray], errors: np.ndarray
+    crowd: Crowd, draws: Mapping[str, np.ndarray], errors: np.ndarray, bloc: np.ndarray
 ) -> pd.DataFrame:
     """Return each worker's balanced accuracy, and the probability of each way of not helping."""
     accuracy, chance = draws["accuracy"], 1 / len(crowd.classes)
@@ -99,16 +130,28 @@ def annotator_table(
     inverted = ~constant & (balanced < max(chance - NEAR_CHANCE, chance / 2))
     guessing = ~constant & ~inverted & (balanced < chance + NEAR_CHANCE)
     unknown = np.full((1, len(crowd.workers)), np.nan)
+    copying = np.zeros(unknown.shape)
+    copying[0, bloc >= 0] = expit(draws["copying"]).mean(axis=0) if "copying" in draws else 0
     columns = {
         "accuracy": balanced,
         "guessing": guessing,
         "constant": constant,
         "inverted": inverted,
+        "copying": copying,
         "non_decision": draws.get("non_decision", unknown),
         "outliers": draws.get("outliers", unknown),
     }
+    if "slope" in draws:
+        # Someone with one rating, or none, has the crowd's slope, and nothing for it to act on.
+        # Nor does it act on a copied vote, or on no skill.
+        varied = np.bincount(crowd.worker, normal_scores(crowd.confidence, crowd.worker) != 0) > 0
+        slope = draws["slope"][:, :, 0] * varied * (1 - copying)
+        informative = (slope > INFORMATIVE) & ~guessing & ~constant
+        columns |= {"confidence_slope": slope, "confidence_informative": informative}
     means = {name: values.mean(axis=0) for name, values in columns.items()}
-    return pd.DataFrame({"labels": np.bincount(crowd.worker)} | means, index=crowd.workers)
+    table = pd.DataFrame({"labels": np.bincount(crowd.worker)} | means, index=crowd.workers)
+    table.insert(table.columns.get_loc("copying"), "bloc", bloc)
+    return table
 
 
 def _by_class(crowd: Crowd) -> pd.MultiIndex:

@@ -10,10 +10,11 @@ Kucukelbir et al. (2017), Automatic differentiation variational inference. JMLR 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from ddcrowd.inference.approximation import Approximation
 from ddcrowd.inference.minibatch import LogDensity, Minibatches
 
 START_SCALE = 0.2
@@ -25,37 +26,8 @@ STEP, MOMENTUM = 0.25, 0.75
 LARGEST_STANDARD_STEP, LARGEST_STEP = 3.0, 0.2
 # The two halves of the final average must agree to this many standard deviations (RMS).
 AGREEMENT = 0.5
-
-
-@dataclass(frozen=True)
-class Approximation:
-    """A Gaussian approximation to a posterior, and the record of the search for it.
-
-    Attributes
-    ----------
-    mean : (parameter,)
-    blocks : sequence of (block, member)
-        Positions in ``mean``; each array holds blocks of one size.
-    factors : sequence of (block, member, member)
-        A square root of each block's covariance.
-    elbo : (step,)
-        The estimate of the evidence lower bound at each step.
-    converged : bool
-        Whether the ELBO levelled off and the mean then stayed in place.
-    """
-
-    mean: np.ndarray
-    blocks: Sequence[np.ndarray]
-    factors: Sequence[np.ndarray]
-    elbo: np.ndarray
-    converged: bool
-
-    def sample(self, draws: int, rng: np.random.Generator) -> np.ndarray:
-        """Return independent draws, one a row."""
-        points = np.empty((self.mean.size, draws))
-        for index, factor in zip(self.blocks, self.factors, strict=True):
-            points[index] = factor @ rng.standard_normal((*index.shape, draws))
-        return points.T + self.mean
+# The mismatch is averaged over about this many numbers, which gives it to a few percent.
+MISMATCH_BUDGET = 4000
 
 
 def fit_advi(
@@ -121,10 +93,19 @@ def fit_advi(
         )
         still = distance < AGREEMENT**2 * start.size
         if still or len(search.elbo) >= max_steps:
-            trace = np.array(search.elbo)
-            return Approximation(
-                early[0] + shift / 2, blocks, factors, trace, level and bool(still)
-            )
+            mean, trace = early[0] + shift / 2, np.array(search.elbo)
+            found = Approximation(mean, blocks, factors, trace, level and bool(still))
+            return replace(found, mismatch=_mismatch(found, density, rng))
+
+
+def _mismatch(found: Approximation, density: Minibatches, rng: np.random.Generator) -> float:
+    """Compare the two gradients at some draws. Products across batches cancel their noise."""
+    draws = int(np.clip(MISMATCH_BUDGET // found.mean.size, 2, 100))
+    noise = rng.standard_normal((found.mean.size, draws))
+    points = found.colour(noise).T + found.mean
+    gradients = np.array([[density.next()(point)[1] for _ in range(2)] for point in points])
+    first, second = (found.whiten(x) + noise for x in gradients.transpose(1, 2, 0))
+    return float(np.sqrt(max(np.mean(first * second), 0)))
 
 
 class _Search:
@@ -160,7 +141,8 @@ class _Search:
         rate = max(0.08, 0.8 / (1 + len(self.elbo) / 20))
         for index, factor, z in zip(self.blocks, self.factors, noise, strict=True):
             whiten = factor.swapaxes(1, 2)
-            move = _within(size * _times(whiten, slope[index]), LARGEST_STANDARD_STEP)
+            uphill = _times(whiten, slope[index])
+            move = _within(size * uphill, LARGEST_STANDARD_STEP)
             velocity = MOMENTUM * self.velocity[index] + _times(factor, move)
             self.velocity[index] = _within(velocity, LARGEST_STEP)
 

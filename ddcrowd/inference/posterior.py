@@ -1,22 +1,20 @@
-"""ADVI on a PyMC model: its density compiled once per process, and its draws by name."""
+"""ADVI on any PyMC model, and its draws by name."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
-from pytensor.graph import Variable, vectorize_graph
+from pytensor.graph import Variable
 
-from bayesconf._shared.density import (
-    INTERPRETED,
-    DataFunction,
-    FlatFunction,
-    model_data,
-    unconstrained,
-)
-from ddcrowd.inference.advi import Approximation, fit_advi
+from bayesconf._shared.density import model_data
+from ddcrowd.inference.advi import fit_advi
+from ddcrowd.inference.approximation import Approximation
+from ddcrowd.inference.compiled import compile_model
+from ddcrowd.inference.response import widen
 
 # A larger block's covariance would cost more to learn than the density costs to evaluate.
 LARGEST_BLOCK = 40
@@ -24,133 +22,135 @@ LARGEST_BLOCK = 40
 BATCH = 250_000
 
 
-class _Compiled:
-    """The functions of one model structure. They take the data as arguments."""
+class Target:
+    """A model, ready to be fitted from any start.
 
-    def __init__(self, model: pm.Model, watched: Sequence[Variable]) -> None:
-        # One call replaces the variables in all outputs, so that they share one likelihood pass.
-        potentials = model.replace_rvs_by_values([*model.potentials, *watched])
-        count = len(model.potentials)
-        log_density = model.logp(vars=model.free_RVs) + pt.add(0, *potentials[:count])
-        self.density = FlatFunction(model, [log_density, *potentials[count:]], gradient=True)
+    Parameters
+    ----------
+    model : Model
+    unit : str, optional
+        A dimension. The parameters of one of its members may be correlated in the result. The
+        small variables without it describe the whole population; see `Posterior.widened`. With no
+        unit, all of a small model's parameters may be correlated.
+    watched : mapping, optional
+        Graphs of the model's variables, to be drawn along with them.
+    batches : sequence of mapping
+        Replacements for the model's data that split its observations evenly. Each batch's
+        observed variables stand in for the whole.
+    """
 
-        starts = [rv.type() for rv in model.free_RVs]
-        forward = [unconstrained(model, *pair) for pair in zip(model.free_RVs, starts, strict=True)]
-        self.unconstrain = DataFunction(starts, forward, INTERPRETED)
+    def __init__(
+        self,
+        model: pm.Model,
+        unit: str | None = None,
+        watched: Mapping[str, Variable] | None = None,
+        batches: Sequence[Mapping[str, Any]] = ({},),
+    ) -> None:
+        self.model = model
+        named = {x.name: x for x in (*model.free_RVs, *model.deterministics)} | dict(watched or {})
+        self.names = {name: x.type.ndim for name, x in named.items()}
+        terms = [pt.sum(term) for term in model.logp(sum=False)]
+        observed = [x in model.observed_RVs for x in (*model.basic_RVs, *model.potentials)]
+        count = pytensor.shared(1.0, name="number of batches")
+        log_density = pt.add(
+            0.0, *(count * x if o else x for x, o in zip(terms, observed, strict=True))
+        )
+        outputs = model.replace_rvs_by_values([pt.as_tensor(x) for x in named.values()])
+        self._compiled = compile_model(model, log_density, outputs)
+        self._data = model_data(model) | {"number of batches": len(batches)}
+        self.densities = [self._compiled.bind(self._data | dict(batch)) for batch in batches]
 
-        named = [*model.free_RVs, *model.deterministics]
-        self.names = [variable.name for variable in named]
-        values = [model.rvs_to_values[rv] for rv in model.free_RVs]
-        batches = {value: pt.tensor(shape=(None, *value.type.shape)) for value in values}
-        outputs = vectorize_graph(model.replace_rvs_by_values(named), batches)
-        self.constrain = DataFunction(list(batches.values()), outputs, INTERPRETED)
+        shapes = self._compiled.density.shapes(self._data).values()
+        ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])
+        self.positions = {
+            rv.name: np.arange(end - np.prod(shape, dtype=int), end).reshape(shape)
+            for rv, shape, end in zip(model.free_RVs, shapes, ends, strict=True)
+        }
+        self.blocks, self.shared = _blocks(self.positions, model.named_vars_to_dims, unit)
 
+    def fit(
+        self, rng: np.random.Generator, start: Mapping[str, Any] | None = None, **options: Any
+    ) -> "Posterior":
+        """Run ADVI from a value for each free variable, or else from PyMC's initial point.
 
-_COMPILED: dict[tuple, _Compiled] = {}
+        ``options`` are for `fit_advi`.
+        """
+        if start is None:
+            initial = self.model.initial_point(random_seed=0)
+            parts = [initial[self.model.rvs_to_values[rv].name] for rv in self.model.free_RVs]
+        else:
+            shapes = self._compiled.shapes.function(*self._compiled.shapes.arguments(self._data))
+            values = [
+                np.full(shape, start[rv.name], float)
+                for rv, shape in zip(self.model.free_RVs, shapes, strict=True)
+            ]
+            transform = self._compiled.unconstrain
+            parts = transform.function(*values, *transform.arguments(self._data))
+        point = np.concatenate([np.ravel(part) for part in parts])
+        return Posterior(self, fit_advi(self.densities, point, self.blocks, rng, **options))
+
+    def evaluate(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Return every variable and watched graph at these points, with an axis of draws."""
+        outputs = self._compiled.outputs
+        parts = (points[:, index] for index in self.positions.values())
+        values = outputs.function(*parts, *outputs.arguments(self._data))
+        return {  # What depends on no variable comes without that axis.
+            name: np.broadcast_to(x, (len(points), *x.shape[x.ndim - ndim :]))
+            for (name, ndim), x in zip(self.names.items(), values, strict=True)
+        }
 
 
 @dataclass(frozen=True)
 class Posterior:
     """A model's approximate posterior."""
 
-    model: pm.Model
+    target: Target
     approximation: Approximation
-    _compiled: _Compiled
-    _positions: Sequence[np.ndarray]
+
+    def widened(self, rng: np.random.Generator) -> "Posterior":
+        """Return it with the population's parameters as wide as they should be. See `widen`."""
+        wider = widen(self.approximation, self.target.shared, self.target.densities, rng)
+        return replace(self, approximation=wider)
+
+    def batches(
+        self, count: int, rng: np.random.Generator, mirrored: bool = False
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """Yield this many draws of every variable, by name, a few at a time."""
+        step = 2 * max(1, BATCH // (2 * self.approximation.mean.size))
+        for done in range(0, count, step):
+            yield self.target.evaluate(
+                self.approximation.sample(min(step, count - done), rng, mirrored)
+            )
 
     def draws(
         self, count: int, rng: np.random.Generator, skip: Sequence[str] = ()
     ) -> dict[str, np.ndarray]:
         """Return draws of the free and deterministic variables, by name, but for ``skip``."""
-        constrain = self._compiled.constrain
-        data = constrain.arguments(model_data(self.model))
-        step = max(1, BATCH // self.approximation.mean.size)
-        pieces: dict[str, list] = {name: [] for name in self._compiled.names if name not in skip}
-        for done in range(0, count, step):
-            points = self.approximation.sample(min(step, count - done), rng)
-            outputs = constrain.function(*(points[:, index] for index in self._positions), *data)
-            for name, output in zip(self._compiled.names, outputs, strict=True):
-                pieces.get(name, []).append(output)
-        return {name: np.concatenate(parts) for name, parts in pieces.items()}
-
-    def expect(self, pairs: int, rng: np.random.Generator, **data: Any) -> list[np.ndarray]:
-        """Average the watched outputs over mirrored pairs of draws, with some data replaced."""
-        evaluate = self._compiled.density.bind(model_data(self.model) | data)
-        totals: list[Any] = []
-        for _ in range(pairs):
-            point = self.approximation.sample(1, rng)[0]
-            for end in (point, 2 * self.approximation.mean - point):
-                watched = evaluate(np.ascontiguousarray(end))[1:-1]
-                totals = list(map(np.add, totals, watched) if totals else watched)
-        return [total / (2 * pairs) for total in totals]
-
-
-def infer(
-    model: pm.Model,
-    rng: np.random.Generator,
-    *,
-    unit: str,
-    watched: Sequence[Variable] = (),
-    batches: Sequence[Mapping[str, Any]] = ({},),
-    **options: Any,
-) -> Posterior:
-    """Fit a model by ADVI from its initial values, which every free variable must have.
-
-    Parameters
-    ----------
-    unit : str
-        A dimension. The parameters of one of its members may be correlated in the result, and
-        so may the scalars.
-    watched : sequence of Variable
-        Outputs that `Posterior.expect` will average.
-    batches : sequence of mapping
-        Replacements for the model's data, whose log densities average to its own.
-    options
-        For `fit_advi`.
-    """
-    structure = tuple((name, variable.ndim) for name, variable in model.named_vars.items())
-    if structure not in _COMPILED:
-        _COMPILED[structure] = _Compiled(model, watched)
-    compiled, data = _COMPILED[structure], model_data(model)
-
-    initial = [np.asarray(model.rvs_to_initial_values[rv], float) for rv in model.free_RVs]
-    starts = compiled.unconstrain.function(*initial, *compiled.unconstrain.arguments(data))
-    start = np.concatenate([np.ravel(part) for part in starts])
-    ends = np.cumsum([part.size for part in initial])
-    positions = {
-        rv.name: np.arange(end - part.size, end).reshape(part.shape)
-        for rv, part, end in zip(model.free_RVs, initial, ends, strict=True)
-    }
-    blocks = _blocks(positions, model.named_vars_to_dims, unit)
-    densities = [_ends(compiled.density.bind(data | dict(batch))) for batch in batches]
-    approximation = fit_advi(densities, start, blocks, rng, **options)
-    return Posterior(model, approximation, compiled, list(positions.values()))
-
-
-def _ends(evaluate: Callable) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
-    """Keep only the log density and the gradient of what a compiled model returns."""
-
-    def log_density(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, *_, gradient = evaluate(point)
-        return float(value), gradient
-
-    return log_density
+        kept = [x for x in self.target.names if x in self.target.model and x not in skip]
+        pieces = [[batch[name] for name in kept] for batch in self.batches(count, rng)]
+        return dict(zip(kept, map(np.concatenate, zip(*pieces, strict=True)), strict=True))
 
 
 def _blocks(
-    positions: Mapping[str, np.ndarray], dims: Mapping[str, Sequence[str | None]], unit: str
-) -> list[np.ndarray]:
-    """Make a block for each unit, and one for the scalars, and leave the rest single."""
-    own = {
-        name for name, index in positions.items() if index.ndim < 3 and unit in dims.get(name, ())
-    }
-    groups = (
-        [index.reshape(len(index), -1) for name, index in positions.items() if name in own],
-        [index.reshape(1, 1) for index in positions.values() if index.ndim == 0],
-    )
-    blocks = [np.hstack(group) for group in groups if group]
-    blocks = [block for block in blocks if block.shape[1] <= LARGEST_BLOCK]
+    positions: Mapping[str, np.ndarray], dims: Mapping[str, Sequence[str | None]], unit: str | None
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Return a block for each unit with the rest single, and the population's parameters.
+
+    Those stay single because some are far better known than others, and while one is hundreds of
+    SDs from its mode, the least error in a correlation would throw the others out.
+    """
+    own = [x for name, x in positions.items() if dims.get(name, ())[:1] == (unit,)]
+    rest = [x.reshape(1, -1) for name, x in positions.items() if unit not in dims.get(name, ())]
+    block, shared = _side_by_side([x.reshape(len(x), -1) for x in own]), _side_by_side(rest)
+    if unit is None:
+        block, shared = shared, shared[:0]
     single = np.ones(sum(index.size for index in positions.values()), dtype=bool)
-    for block in blocks:
-        single[block] = False
-    return [*blocks, np.flatnonzero(single)[:, None]] if single.any() else blocks
+    single[block] = False
+    return [x for x in (block, np.flatnonzero(single)[:, None]) if x.size], shared.ravel()
+
+
+def _side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+    """Join as many of the narrowest parts as fit in a block."""
+    parts = sorted(parts, key=lambda part: part.shape[1])
+    kept = parts[: np.searchsorted(np.cumsum([x.shape[1] for x in parts]), LARGEST_BLOCK, "right")]
+    return np.hstack(kept) if kept else np.empty((0, 0), int)

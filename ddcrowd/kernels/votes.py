@@ -1,145 +1,157 @@
-"""The likelihood of the votes, with each task's class and difficulty summed out.
+"""The likelihood of the votes and of the truth, with each task's state summed out.
 
-Logarithms are taken once per worker, so a vote costs only additions, and the work follows the
-number of votes, not tasks × workers.
+The work follows the number of votes, not tasks × workers. `ddcrowd.voting` says what each array is.
 """
 
 import numpy as np
 from numba import njit
 from numpy import ndarray
 
-from ddcrowd.kernels.elementary import LIMIT, exp, log
-
-# Tasks are taken in groups with this many states in all, which fit in the processor's cache.
-GROUP = 2048
-
-
-@njit(cache=True, fastmath={"contract"}, forceinline=True)
-def _add(target: ndarray, to: int, factor: float, source: ndarray, at: int, count: int) -> None:
-    """Add a multiple of a run of one array to a run of another."""
-    into, out_of = np.uint64(to), np.uint64(at)  # Unsigned, they need no check for negatives.
-    for s in range(np.uint64(count)):
-        target[into + s] += factor * source[out_of + s]
+from ddcrowd.kernels.answers import add, describe, gather, normalise, scatter, settle
+from ddcrowd.kernels.blocs import boosts, discount, sum_out
+from ddcrowd.kernels.truth import condition, truth_by_state
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract"})
 def sweep(
-    logit: ndarray,
-    log_prior: ndarray,
+    drift: ndarray,
+    lean: ndarray,
     log_error: ndarray,
+    slope: ndarray,
+    tilt: ndarray,
+    follow: ndarray,
+    prior: ndarray,
+    mix: ndarray,
     log_mass: ndarray,
-    gold: ndarray,
+    mislead: ndarray,
+    rival: ndarray,
+    truth_lean: ndarray,
+    credit: ndarray,
+    insight: ndarray,
+    bloc: ndarray,
     start: ndarray,
     worker: ndarray,
     label: ndarray,
     weight: ndarray,
-    keep_states: bool,
-) -> tuple[float, ndarray, ndarray, ndarray, ndarray]:
-    """Return the log likelihood, its gradients for the first three arguments, and the states.
+    cues: ndarray,
+    gold: ndarray,
+    keep: bool,
+) -> tuple[ndarray, ...]:
+    """Return each task's log P(votes), or if ``gold`` is not empty its log P(gold | votes).
 
-    Parameters
-    ----------
-    logit : (worker, class, node)
-        2μ/σ², the log odds of a right answer, at each quadrature node of item difficulty.
-    log_prior : (task or 1, class)
-        Log prior probability of each class.
-    log_error : (worker, class, answer)
-        Log probability that an error is this answer. Not read when there are two classes.
-    log_mass : (node,)
-        Log quadrature weights.
-    gold : (task,)
-        The known class, or -1.
-    start : (task + 1,)
-        The votes on task ``i`` are ``start[i]:start[i + 1]``.
-    worker, label, weight : (vote,)
-        Who voted, for what, and with what share of one vote.
-    keep_states : bool
-        Whether to return each task's posterior over class and node, or an empty array.
+    Then come the gradients of their sum, for each argument before ``bloc``. Last, if ``keep``, come
+    each task's posterior over states and over true classes, given its votes; or else empty arrays.
     """
-    _, n_classes, n_nodes = logit.shape
-    n_states = n_classes * n_nodes
-    odds, log_wrong = logit.ravel(), np.empty(logit.size)
-    for s in range(odds.size):
-        log_wrong[s] = -max(odds[s], 0.0) - log(1 + exp(-abs(odds[s])))
-    asked, right = np.zeros(logit.size), np.zeros(logit.size)
-    d_prior, d_error = np.zeros(log_prior.shape), np.zeros(log_error.shape)
-    states = np.empty((gold.size if keep_states else 0, n_classes, n_nodes))
-    step = max(1, GROUP // n_states)
-    state, by_class, total = np.empty(step * n_states), np.empty(n_classes), 0.0
+    n_deciders, n_classes, n_nodes = drift.shape
+    n_tasks, n_states, told = start.size - 1, n_classes * n_nodes, gold.size > 0
+    n_blocs, per_bloc = n_deciders - bloc.size, n_classes * n_states
 
-    for first in range(0, gold.size, step):
-        last = min(first + step, gold.size)
-        for i in range(first, last):
-            row, at = (i if len(log_prior) > 1 else 0), (i - first) * n_states
+    rows, row = gather(lean, slope, tilt, worker, label, cues)
+    log_answer, d_answer = describe(rows, drift, log_error)
+    boost = boosts(rows, log_answer, follow, bloc)
+    counts, matched = np.zeros(log_answer.size), np.zeros(log_answer.size * (n_blocs > 0))
+
+    state, scratch = np.empty(n_states), np.empty(2 * n_states)
+    present, source = np.zeros(n_blocs, np.bool_), np.empty(n_blocs * per_bloc)
+    expected, pull, support = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+
+    log_likelihood = np.empty(n_tasks)
+    d_prior, d_mix, d_mass = np.zeros_like(prior), np.zeros_like(mix), np.zeros_like(log_mass)
+    d_mislead, d_rival = np.zeros_like(mislead), np.zeros_like(rival)
+    d_truth_lean, d_class = np.zeros(n_classes), np.empty(n_classes)
+    d_credit, d_insight = np.zeros_like(credit), np.zeros_like(insight)
+    states = np.empty((n_tasks * keep, n_classes, n_nodes))
+    truths = np.zeros((n_tasks * keep, n_classes))
+
+    for i in range(n_tasks):
+        votes, own_prior, total = range(start[i], start[i + 1]), i if len(prior) > 1 else 0, 0.0
+        for j in votes:
+            total += weight[j]
+        each = 1 / total
+
+        # The prior over states.
+        for k in range(n_classes):
+            total = 0.0
+            for j in votes:
+                total += weight[j] * mix[worker[j], k]
+            expected[k] = pull[k] = prior[own_prior, k] + each * total
+        log_total = normalise(expected)
+        for k in range(n_classes):
+            d_class[k] = 0.0 if told else -expected[k]
+            for q in range(n_nodes):
+                state[np.uint64(k * n_nodes + q)] = pull[k] - log_total + log_mass[q]
+
+        # The votes, and so the posterior over states.
+        for j in votes:
+            add(state, 0, weight[j], log_answer, row[j] * n_states, n_states)
+            g = bloc[worker[j]] if n_blocs else -1
+            if g >= 0:
+                if not present[g]:
+                    present[g], at = True, np.uint64(g * per_bloc)
+                    for s in range(np.uint64(per_bloc)):
+                        source[at + s] = log_answer[at + s]
+                said = g * per_bloc + label[j] * n_states
+                add(source, said, weight[j], boost, row[j] * n_states, n_states)
+        for g in range(n_blocs):
+            if present[g]:
+                sum_out(state, source, g * per_bloc, n_classes, scratch)
+        log_likelihood[i] = normalise(state)
+
+        # The truth.
+        if keep or told:
             for k in range(n_classes):
-                by_class[k] = log_prior[row, k] if gold[i] < 0 or gold[i] == k else -np.inf
-            for j in range(start[i], start[i + 1] if n_classes > 2 else 0):
+                pull[k], support[k] = pull[k] + truth_lean[k], 0.0
+            for j in votes:
+                pull[label[j]] += each * weight[j] * insight[worker[j]]
+                support[label[j]] += each * weight[j] * credit[worker[j]]
+            normalise(pull)
+            truth = truth_by_state(mislead, rival, support, pull)
+            for k in range(n_classes * keep):
+                for q in range(n_nodes):
+                    states[i, k, q] = state[k * n_nodes + q]
+                    for z in range(n_classes):
+                        truths[i, z] += states[i, k, q] * truth[k, q, z]
+            if told:
+                log_likelihood[i], d_support, d_pull = condition(
+                    state, truth, gold[i], rival, support, d_mislead, d_rival
+                )
                 for k in range(n_classes):
-                    if k != label[j]:
-                        by_class[k] += weight[j] * log_error[worker[j], k, label[j]]
-            for k in range(n_classes):
-                for q in range(n_nodes):
-                    state[np.uint64(at + k * n_nodes + q)] = by_class[k] + log_mass[q]
-            for j in range(start[i], start[i + 1]):
-                own, said = worker[j] * n_states, label[j] * n_nodes
-                _add(state, at, weight[j], log_wrong, own, n_states)
-                _add(state, at + said, weight[j], odds, own + said, n_nodes)
-            top = -np.inf
-            for s in range(n_states):
-                top = max(top, state[np.uint64(at + s)])
-            for s in range(n_states):
-                state[np.uint64(at + s)] -= top
-            total += top
+                    d_class[k] += d_pull[k]
+                    d_truth_lean[k] += d_pull[k]
+                for j in votes:
+                    d_insight[worker[j]] += each * weight[j] * d_pull[label[j]]
+                    d_credit[worker[j]] += each * weight[j] * d_support[label[j]]
 
-        for s in range((last - first) * n_states):
-            state[s] = exp(state[s]) if state[s] > -LIMIT else 0.0
+        # Every other gradient is a count, in which each state has the share now in ``state``.
+        for k in range(n_classes):
+            total = d_class[k]
+            for q in range(n_nodes):
+                total += state[np.uint64(k * n_nodes + q)]
+                d_mass[q] += state[np.uint64(k * n_nodes + q)]
+            d_prior[own_prior, k] += total
+            for j in votes:
+                d_mix[worker[j], k] += each * weight[j] * total
+        for g in range(n_blocs):
+            for b in range(n_classes * present[g]):
+                at = np.uint64(g * per_bloc + b * n_states)
+                for s in range(np.uint64(n_states)):
+                    source[at + s] *= state[s]
+                    counts[at + s] += source[at + s]
+            present[g] = False
+        for j in votes:
+            add(counts, row[j] * n_states, weight[j], state, 0, n_states)
+            g = bloc[worker[j]] if n_blocs else -1
+            if g >= 0:
+                said = g * per_bloc + label[j] * n_states
+                add(matched, row[j] * n_states, weight[j], source, said, n_states)
 
-        # Each gradient is a count, expected under the tasks' posteriors.
-        for i in range(first, last):
-            row, at = (i if len(log_prior) > 1 else 0), (i - first) * n_states
-            mass = 0.0
-            for k in range(n_classes):
-                part = 0.0
-                for q in range(n_nodes):
-                    part += state[np.uint64(at + k * n_nodes + q)]
-                by_class[k] = part
-                mass += part
-            total += np.log(mass)
-            scale = 1 / mass
-            for k in range(n_classes):
-                d_prior[row, k] += scale * by_class[k]
-                for q in range(n_nodes if keep_states else 0):
-                    states[i, k, q] = scale * state[at + k * n_nodes + q]
-            for j in range(start[i], start[i + 1]):
-                own, said, share = worker[j] * n_states, label[j] * n_nodes, scale * weight[j]
-                _add(asked, own, share, state, at, n_states)
-                _add(right, own + said, share, state, at + said, n_nodes)
-                for k in range(n_classes if n_classes > 2 else 0):
-                    if k != label[j]:
-                        d_error[worker[j], k, label[j]] += share * by_class[k]
-
-    for s in range(odds.size):
-        right[s] -= asked[s] * exp(log_wrong[s] + odds[s])
-    return total, right.reshape(logit.shape), d_prior, d_error, states
-
-
-@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
-def item_effects(
-    states: ndarray, logit: ndarray, task: ndarray, worker: ndarray, k: ndarray, side: ndarray
-) -> tuple[ndarray, ndarray]:
-    """Return the mean and variance of what each vote's item adds to μ/σ², if its class is ``k``.
-
-    They are judged from the task's other votes: this one, right if ``side`` is +1 and wrong if
-    -1, is divided out of ``states``, so that it is not counted twice.
-    """
-    n_nodes = logit.shape[2]
-    mean, variance = np.empty(task.size), np.empty(task.size)
-    for j in range(task.size):
-        odds, posterior = logit[worker[j], k[j]], states[task[j], k[j]]
-        typical = (odds[(n_nodes - 1) // 2] + odds[n_nodes // 2]) / 2
-        mass = first = second = 0.0
-        for q in range(n_nodes):
-            belief, added = posterior[q] * (1 + exp(-side[j] * odds[q])), (odds[q] - typical) / 2
-            mass, first, second = mass + belief, first + belief * added, second + belief * added**2
-        mean[j], variance[j] = first / mass, max(second / mass - (first / mass) ** 2, 0.0)
-    return mean, variance
+    d_follow = discount(rows, counts, matched, boost, follow, bloc)
+    d_error = np.zeros_like(log_error)
+    d_drift, d_gain, d_own = settle(rows, counts, d_answer, drift, d_error)
+    d_lean, d_slope, d_tilt = scatter(rows, row, d_gain, d_own, cues, lean, tilt)
+    return (
+        log_likelihood,
+        *(d_drift, d_lean, d_error, d_slope, d_tilt, d_follow, d_prior, d_mix, d_mass),
+        *(d_mislead, d_rival, d_truth_lean, d_credit, d_insight),
+        *(states, truths),
+    )

@@ -1,10 +1,12 @@
-"""A large model's data in batches, each weighted to stand in for the whole."""
+"""A large model's data in batches, each of which can stand in for the whole."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+
+from ddcrowd.voting import Ballots, rows_of
 
 # A batch has at least this many votes, and there are at most this many batches.
 BATCH_VOTES, MOST_BATCHES = 15_000, 24
@@ -14,18 +16,23 @@ WORKER_VOTES = 16
 
 def vote_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, Any]]:
     """Deal the tasks of a model of the votes at random into equal batches."""
-    start = _data(model, "first_vote")
+    votes = Ballots(*(_data(model, f"vote_{name}") for name in Ballots._fields))
+    n_votes, n_tasks = votes.worker.size, votes.start.size - 1
     cells = len(model.coords["worker"]) * len(model.coords["true_class"])
-    most = min(start[-1] // BATCH_VOTES, 2 * start[-1] // (WORKER_VOTES * cells), start.size // 100)
+    most = min(n_votes // BATCH_VOTES, 2 * n_votes // (WORKER_VOTES * cells), n_tasks // 100)
     count = min(most, MOST_BATCHES)
     if count < 2:
         return [{}]
     batches = []
-    for tasks in map(np.sort, np.array_split(rng.permutation(start.size - 1), count)):
-        first, votes = _rows_of(start, tasks)
-        batch = {name: _data(model, name)[tasks] for name in ("gold", "basis") if name in model}
-        batch |= {name: _data(model, name)[votes] for name in ("voter", "vote", "vote_weight")}
-        batches.append(batch | {"first_vote": first, "batches": count})
+    for tasks in map(np.sort, np.array_split(rng.permutation(n_tasks), count)):
+        batch = {x: _data(model, x)[tasks] for x in ("has_gold", "basis") if x in model}
+        batch |= {f"vote_{name}": x for name, x in votes.of(tasks)._asdict().items()}
+        if "gold" in model:
+            known = tasks[batch["has_gold"] > 0]
+            place = np.searchsorted(np.flatnonzero(_data(model, "has_gold")), known)
+            batch |= {f"gold_vote_{name}": x for name, x in votes.of(known)._asdict().items()}
+            batch["gold_label"] = _data(model, "gold_label")[place]
+        batches.append(batch)
     return batches
 
 
@@ -48,7 +55,7 @@ def time_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, An
     hand = (turn.to_numpy() % period).astype(np.uint8)
     batches = []
     for number in range(count):
-        first, rows = _rows_of(start, np.flatnonzero(hand == number % period))
+        first, rows = rows_of(start, np.flatnonzero(hand == number % period))
         names = ("decider", "supposed_class", "decisions")
         batch = {name: _data(model, name).take(rows, axis=0) for name in names}
         batch["decisions"][:, 2] *= hands[batch["decider"]]
@@ -58,10 +65,3 @@ def time_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, An
 
 def _data(model: pm.Model, name: str) -> np.ndarray:
     return model[name].get_value(borrow=True)
-
-
-def _rows_of(start: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return where some groups start once their rows are gathered, and those rows."""
-    sizes = start[groups + 1] - start[groups]
-    first = np.append(0, np.cumsum(sizes))
-    return first, np.arange(first[-1]) + np.repeat(start[groups] - first[:-1], sizes)

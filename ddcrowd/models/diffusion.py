@@ -1,5 +1,7 @@
 """The second stage: drift and diffusion from answers and times, given the first stage."""
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -23,23 +25,20 @@ def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
     far less correlated than μ and σ. Priors are in units of the median time, so that they suit
     a task of any length. Drift, diffusion and non-decision time are reported in seconds.
     """
-    rough_idle = special.logit((decisions.rough_idle + SLACK) / (1 + SLACK))
     with new_model(crowd) as model:
-        logit = _pooled("logit", 1.0, decisions.rough_logit)
-        log_sigma = _pooled("log_sigma", 0.0, decisions.rough_log_sigma)
+        logit = _pooled("logit", 1.0)
+        log_sigma = _pooled("log_sigma", 0.0)
         idle = pm.Normal(
             "non_decision_logit",
-            pm.Normal("crowd_non_decision", -1, 2, initval=rough_idle.mean()),
-            pm.Gamma("non_decision_sd", 2, 3, initval=0.5),
+            pm.Normal("crowd_non_decision", -1, 2),
+            pm.Gamma("non_decision_sd", 2, 3),
             dims="worker",
-            initval=rough_idle,
         )
         outlier_logit = pm.Normal(
             "outlier_logit",
-            pm.Normal("crowd_outliers", -4, 1.5, initval=-4.0),
+            pm.Normal("crowd_outliers", -4, 1.5),
             1,
             dims="worker",
-            initval=np.full(len(crowd.workers), -4.0),
         )
         median = pm.Data("median_time", decisions.median)
         non_decision = (pt.sigmoid(idle) * (1 + SLACK) - SLACK) * median
@@ -56,7 +55,7 @@ def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
             non_decision,
             outliers,
             # Times often vary less between items than the votes' difficulty would have them.
-            pm.LogNormal("coupling", 0, 0.5, initval=0.8),
+            pm.LogNormal("coupling", 0, 0.5),
             pm.Data("first_row", decisions.start),
             pm.Data("decider", decisions.worker),
             pm.Data("supposed_class", decisions.true_class),
@@ -66,23 +65,36 @@ def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
     return model
 
 
-def _pooled(name: str, centre: float, start: np.ndarray) -> TensorVariable:
+def _pooled(name: str, centre: float) -> TensorVariable:
     """Return a parameter by worker and class: the class's level, plus the worker's, plus noise."""
-    by_class = start.mean(axis=0)
-    crowd = pm.Normal(f"crowd_{name}", centre, 2, dims="true_class", initval=by_class)
+    crowd = pm.Normal(f"crowd_{name}", centre, 2, dims="true_class")
     worker = pm.StudentT(
         f"worker_{name}",
         nu=TAILS,
         mu=0,
-        sigma=pm.Gamma(f"worker_{name}_sd", 2, 4, initval=0.4),
+        sigma=pm.Gamma(f"worker_{name}_sd", 2, 4),
         dims="worker",
-        initval=(start - by_class).mean(axis=1),
     )
     return pm.StudentT(
         name,
         nu=2 * TAILS,
         mu=crowd + worker[:, None],
-        sigma=pm.Gamma(f"{name}_sd", 2, 4, initval=0.3),
+        sigma=pm.Gamma(f"{name}_sd", 2, 4),
         dims=BY_CLASS,
-        initval=start,
     )
+
+
+def diffusion_start(decisions: Decisions) -> dict[str, Any]:
+    """Return rough values of the model's free variables."""
+    idle = special.logit((decisions.rough_idle + SLACK) / (1 + SLACK))
+    start = {"non_decision_logit": idle, "crowd_non_decision": idle.mean(), "non_decision_sd": 0.5}
+    start |= {"outlier_logit": -4.0, "crowd_outliers": -4.0, "coupling": 0.8}
+    for name, rough in (("logit", decisions.rough_logit), ("log_sigma", decisions.rough_log_sigma)):
+        level = rough.mean(axis=0)
+        start |= {
+            name: rough,
+            f"crowd_{name}": level,
+            f"worker_{name}": (rough - level).mean(axis=1),
+        }
+        start |= {f"{name}_sd": 0.3, f"worker_{name}_sd": 0.4}
+    return start

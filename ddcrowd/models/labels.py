@@ -1,127 +1,166 @@
 """The first stage: true labels from votes, features and gold.
 
-Worker ``w`` is right about an item of class ``k`` with probability S(2μ/σ²), where
+1. A task has an *apparent* class, which is what the crowd as a whole sees, and a difficulty.
+2. Each worker answers it (`ddcrowd.models.answers`), or repeats the source of their bloc.
+3. Its true class is the apparent one, unless the task is misleading.
 
-    2μ/σ² = ease of the item × skill[w, k] + lean[w, k].
-
-Skill is the part of the drift that the item supplies. Lean is the part that it does not: the
-pull toward a favourite answer, which is all that is left on the hardest items.
+Votes say nothing of the last step, because a task that misleads everyone looks just like an easy
+task of another class. So its parameters keep their priors until gold teaches them, and however
+badly the model describes the votes, the votes cannot outweigh the gold there.
 """
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
-from scipy.special import log_softmax
 
-from ddcrowd.classifier.basis import Basis
 from ddcrowd.data import Crowd
+from ddcrowd.models.answers import Answers, grades, many_classes, two_classes
+from ddcrowd.models.assumptions import assumed
 from ddcrowd.models.parts import (
     BY_CLASS,
     TAILS,
+    LabelModel,
+    Layout,
+    by_class,
+    class_dims,
     class_prior,
-    error_spread,
     new_model,
-    observe_votes,
+    observe,
     size,
 )
-from ddcrowd.models.starts import Start
+from ddcrowd.voting import Voting
 
-# An item's log ease is normal, and is integrated over this grid of standard scores.
-NODES = np.linspace(-2.75, 2.75, 12)
-LOG_MASS = log_softmax(-(NODES**2) / 2)
-
-# Votes cannot tell an item that misleads everyone from an easy item of another class, so how
-# often that happens is an assumption. It is this often on any item, and more on hard items:
-# S(-CLARITY × ease / spread), which vanishes when items do not differ in difficulty.
-MISLEADING, CLARITY = 0.008, 3.0
-
-# Prior SD of the lean that all workers share. Votes hardly separate it from the classes'
-# prevalence, so it stays near its start. From the vote that is zero: a class ends about where
-# the typical worker is undecided.
-CROWD_LEAN = 0.25
+#: The odds that a task misleads even a crowd whose errors look independent, as a slip in gold can.
+LEAST_MISLEADING = 0.002
+#: The slopes on confidence have priors of this scale, with tails for any size. So ratings that
+#: mean nothing add no noise to close votes, and ratings that mean much are believed.
+SLIGHT = 0.05
 
 
-def label_model(crowd: Crowd, basis: Basis | None, start: Start) -> pm.Model:
-    """Return the model of the votes, with workers pooled and items of differing difficulty."""
-    with new_model(crowd) as model:
-        spread = pm.Beta("difficulty_sd", 1, 1.5, initval=start.spread)
-        ease = pm.Deterministic("ease", pt.exp(spread * NODES))
-        pm.Deterministic("misleading", MISLEADING + pt.sigmoid(-CLARITY * ease / spread))
+def label_model(crowd: Crowd, layout: Layout) -> LabelModel:
+    """Return the model of the votes, with workers pooled and errors that they share."""
+    bloc, team = layout.agreement.bloc, layout.agreement.team
+    coords = {
+        "bloc": range(bloc.max() + 1),
+        "member": crowd.workers[bloc >= 0],
+        "team": range(team.max() + 1),
+        "cue": layout.cues,
+        "gap": range(len(crowd.classes) - 2),
+    }
+    kind = two_classes if not crowd.multiclass else grades if crowd.ordered else many_classes
+    with new_model(crowd, **coords) as model:
+        prior = class_prior(crowd, layout.basis)
+        answers = kind(crowd)
+        follow, copied = _copying(crowd, bloc)
+        worker_bloc = pm.Data("worker_bloc", bloc.astype(np.int32))
+        _accuracy(answers, follow, worker_bloc)
 
-        worker_skill = _worker_skill(start)
-        if crowd.multiclass:
-            skill, lean, preference = _many_classes(start, worker_skill)
-        else:
-            skill, lean, preference = worker_skill[:, None], _two_classes(start), None
-        logit = skill[:, :, None] * ease + lean[:, :, None]
+        typical = answers.typical[: size("worker")]
+        voting = Voting(
+            drift=answers.drift,
+            lean=answers.lean,
+            log_error=answers.log_error,
+            slope=_slopes(),
+            tilt=_tilts(crowd),
+            follow=follow,
+            prior=prior,
+            mix=_teams(crowd, team),
+            log_mass=answers.log_mass,
+            mislead=_misleading(answers, copied),
+            rival=answers.rival,
+            truth_lean=_truth_lean(crowd, model["prevalence"]),
+            credit=_credit(typical),
+            insight=_insight(crowd),
+            bloc=worker_bloc,
+        )
+        return LabelModel(model, observe(crowd, layout.votes, voting), typical, answers.ease)
 
-        mass = pm.Data("class_mass", np.tile(np.exp(LOG_MASS), (len(crowd.classes), 1)))
-        pm.Deterministic("accuracy", pt.sum(pt.sigmoid(logit) * mass, axis=2), dims=BY_CLASS)
-        log_error = error_spread(crowd, preference)
-        observe_votes(crowd, logit, class_prior(crowd, basis, start), log_error, LOG_MASS)
-    return model
+
+def _copying(crowd: Crowd, bloc: np.ndarray) -> tuple[TensorVariable, TensorVariable]:
+    """Return each worker's log odds of repeating a source, and the share of votes that do."""
+    members = np.flatnonzero(bloc >= 0)
+    # Most people answer for themselves, so each copier makes an explanation less likely.
+    copying = pm.StudentT("copying", nu=3, mu=-3, sigma=1, dims="member")
+    share = pm.Data("member_share", np.bincount(crowd.worker)[members] / crowd.worker.size)
+    follow = pt.zeros(size("worker"))[pm.Data("members", members)].set(copying)
+    return follow, pt.sum(share * pt.sigmoid(copying))
 
 
-def average_over_own_items(model: pm.Model, states: np.ndarray) -> None:
-    """Have ``accuracy`` average over each class's items as they were found, and not over the prior.
+def _accuracy(answers: Answers, follow: TensorVariable, bloc: TensorVariable) -> None:
+    """Add each worker's chance of giving the apparent class, over tasks of every difficulty."""
+    right = pt.sigmoid(answers.drift + answers.lean[:, :, None])
+    own = pt.sum(right * pt.exp(answers.log_mass), axis=2)
+    alone, source = own[: size("worker")], own[size("worker") + bloc]
+    copies = (pt.sigmoid(follow) * (bloc >= 0))[:, None]
+    pm.Deterministic("accuracy", alone + copies * (source - alone), dims=BY_CLASS)
 
-    A class may consist of hard items. The likelihood does not change.
+
+def _teams(crowd: Crowd, team: np.ndarray) -> TensorVariable:
+    """Return by worker how the classes of their team's tasks differ from the rest."""
+    spread = pm.Gamma("team_mix_sd", 2, 2)
+    mix = pm.StudentT("team_mix", nu=TAILS, mu=0, sigma=spread, dims=class_dims(crowd, "team"))
+    return by_class(crowd, mix * (size("team") > 1))[pm.Data("worker_team", team)]
+
+
+def _slopes() -> TensorVariable:
+    """Return how much one SD of each cue adds to a worker's drift, as a share of it."""
+    crowd = pm.StudentT("crowd_slope", nu=1, mu=0, sigma=SLIGHT, dims="cue")
+    spread = pm.LogNormal("slope_sd", np.log(2 * SLIGHT), 1, dims="cue")
+    return pm.StudentT("slope", nu=TAILS, mu=crowd, sigma=spread, dims=("worker", "cue"))
+
+
+def _tilts(crowd: Crowd) -> TensorVariable:
+    """Return how much one SD of each cue adds to a worker's lean.
+
+    People are often surer of one answer than of another, right or wrong. Without this the model
+    could explain that only by making the class of that answer common.
     """
-    mass = states.sum(axis=0) + np.exp(LOG_MASS)
-    model.set_data("class_mass", mass / mass.sum(axis=1, keepdims=True))
+    shared = pm.Normal("crowd_tilt", dims=class_dims(crowd, "cue"))
+    spread, dims = pm.Gamma("tilt_sd", 2, 3), class_dims(crowd, "worker", "cue")
+    return 2 * by_class(crowd, pm.Normal("tilt", shared, spread, dims=dims))
 
 
-def _worker_skill(start: Start) -> TensorVariable:
-    """Return each worker's skill, drawn from a crowd that beats chance."""
-    chance = -pt.log(size("true_class") - 1.0)
-    above_chance = pm.LogNormal(
-        "crowd_skill", pt.log(1.5 - chance), 0.5, initval=1.5 + np.log(len(start.counts) - 1)
+def _misleading(answers: Answers, copied: TensorVariable) -> TensorVariable:
+    """Return the log odds that the apparent class is not the true one, by class and node.
+
+    Errors that the whole crowd shares cannot be seen, so the prior expects as many as are shared
+    visibly: few where tasks are alike and workers independent, and more where tasks divide the
+    crowd, most of all if its members also copy each other.
+    """
+    expected = (
+        LEAST_MISLEADING
+        + answers.dispute
+        + assumed("dispute_of_copying") * (copied * answers.spread) ** 2
     )
-    return pm.StudentT(
-        "skill",
-        nu=TAILS,
-        mu=chance + above_chance,
-        sigma=pm.Gamma("skill_sd", 2, 2, initval=0.75),
-        dims="worker",
-        initval=start.logit.mean(axis=1),
-    )
+    surprise = pm.StudentT("misleading", nu=TAILS, mu=0, sigma=0.7)
+    own = pm.Normal("class_misleading", 0, 0.5, dims="true_class")
+    return pt.logaddexp((pt.log(expected) + surprise + own)[:, None], answers.unclear)
 
 
-def _two_classes(start: Start) -> TensorVariable:
-    """Return the lean by worker and class: what favours one class disfavours the other."""
-    rough = (start.logit[:, 1] - start.logit[:, 0]) / 2
-    shared = np.array(rough.mean())
-    lean = pm.StudentT(
-        "lean",
-        nu=TAILS,
-        mu=pm.Normal("crowd_lean", pm.Data("rough_lean", shared), CROWD_LEAN, initval=shared),
-        sigma=pm.Gamma("lean_sd", 2, 4, initval=0.4),
-        dims="worker",
-        initval=rough,
-    )
-    return lean[:, None] * np.array([-1.0, 1.0])
+def _truth_lean(crowd: Crowd, prevalence: TensorVariable) -> TensorVariable:
+    """Return the truth's log weights by class, beyond those of the apparent class.
+
+    A class that the crowd seldom sees may be one that it often misses. So of the crowd's
+    prevalence, a misleading task follows half with two classes, and none with more.
+    """
+    own = pm.Normal("truth_lean", 0, assumed("truth_lean"), dims=class_dims(crowd))
+    return by_class(crowd, own - (1 if crowd.multiclass else 0.5) * prevalence)
 
 
-def _many_classes(
-    start: Start, worker_skill: TensorVariable
-) -> tuple[TensorVariable, TensorVariable, TensorVariable]:
-    """Return skill and lean by worker and class, and the preferences behind the lean."""
-    skill = pm.Normal(
-        "class_skill",
-        worker_skill[:, None],
-        pm.Gamma("class_skill_sd", 2, 4, initval=0.5),
-        dims=BY_CLASS,
-        initval=start.logit,
-    )
-    preference = pm.StudentT(
-        "preference",
-        nu=TAILS,
-        mu=0,
-        sigma=pm.Gamma("preference_sd", 2, 4, initval=0.4),
-        dims=("worker", "answer"),
-        initval=np.zeros(start.logit.shape),
-    )
-    liking = pt.exp(preference)
-    others = (liking.sum(axis=1, keepdims=True) - liking) / (size("answer") - 1)
-    return skill, preference - pt.log(others), preference
+def _credit(typical: TensorVariable) -> TensorVariable:
+    """Return how far a worker's dissent points to a misleading task's true class.
+
+    It follows their accuracy above chance. One good worker in ten weighs about as much as all
+    that the crowd's usual confusions say.
+    """
+    count = size("true_class")
+    scale = pm.LogNormal("credit", np.log(10), 1)
+    return scale * pt.maximum(pt.sigmoid(typical).sum(axis=1) - 1, 0) / (count - 1)
+
+
+def _insight(crowd: Crowd) -> TensorVariable:
+    """Return what each worker knows of the truth that the crowd does not. Usually it is nothing."""
+    votes = pm.Data("votes_per_task", np.array(crowd.weight.sum() / len(crowd.tasks)))
+    spread = pm.LogNormal("insight_sd", pt.log(0.2), 1)
+    return pt.sqrt(votes) * pm.StudentT("insight", nu=TAILS, mu=0, sigma=spread, dims="worker")

@@ -7,38 +7,71 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
-from scipy.special import expit
 
-from ddcrowd.classifier.basis import Basis
 from ddcrowd.data import Crowd
-from ddcrowd.models.parts import BY_CLASS, class_prior, error_spread, new_model, observe_votes
-from ddcrowd.models.starts import from_vote
-from ddcrowd.timing import MeanTimes
+from ddcrowd.models.parts import (
+    BY_CLASS,
+    LabelModel,
+    Layout,
+    class_prior,
+    error_spread,
+    new_model,
+    observe,
+    size,
+)
+from ddcrowd.timing import MeanTimes, mean_times
+from ddcrowd.voting import Voting
+
+# Log odds that stand for "never".
+NEVER = -50.0
 
 
-def paper_model(crowd: Crowd, basis: Basis | None, times: MeanTimes | None = None) -> pm.Model:
+def paper_model(crowd: Crowd, layout: Layout) -> LabelModel:
     """Return the model with uniform priors on each worker's sensitivity and specificity.
 
-    With a ``basis`` it is the control, SVGPCR. With ``times`` it is Method 1, which penalises
-    the gap between expected and observed mean times. With neither it is Method 2's first step.
+    With a Gaussian process it is the control, SVGPCR. Without, it is Method 2's first step.
     """
-    start = from_vote(crowd)
     with new_model(crowd) as model:
-        accuracy = pm.Uniform("accuracy", dims=BY_CLASS, initval=expit(start.logit))
+        accuracy = pm.Uniform("accuracy", dims=BY_CLASS)
         logit = pt.log(accuracy) - pt.log1p(-accuracy)
-        log_prior, log_error = class_prior(crowd, basis, start), error_spread(crowd)
-        observe_votes(crowd, logit[:, :, None], log_prior, log_error, np.zeros(1))
-        if times is not None:
-            _penalise(logit, times)
-    return model
+        workers, classes = size("worker"), size("true_class")
+        log_error = pt.zeros((1, 2, 2, 1))
+        if crowd.multiclass:
+            confusion = pm.Normal("crowd_confusion", dims=("true_class", "answer"))
+            log_error = error_spread(crowd, pt.zeros((workers, 1, 1)) + confusion)
+        voting = Voting(
+            drift=logit[:, :, None],
+            lean=pt.zeros((workers, classes)),
+            log_error=log_error,
+            slope=pt.zeros((workers, 0)),
+            tilt=pt.zeros((workers, 0, classes)),
+            follow=pt.zeros(workers),
+            prior=class_prior(crowd, layout.basis),
+            mix=pt.zeros((workers, classes)),
+            log_mass=pt.zeros(1),
+            mislead=pt.full((classes, 1), NEVER),
+            rival=pt.ones((classes, 1, classes)),
+            truth_lean=pt.zeros(classes),
+            credit=pt.zeros(workers),
+            insight=pt.zeros(workers),
+            bloc=pt.full(workers, -1, dtype="int32"),
+        )
+        return LabelModel(model, observe(crowd, layout.votes, voting), logit, pt.ones(1))
+
+
+def regularised_model(crowd: Crowd, layout: Layout) -> LabelModel:
+    """Return Method 1, which penalises the gap between expected and observed mean times."""
+    built = paper_model(crowd, layout)
+    if crowd.timed:
+        with built.model:
+            _penalise(built.typical, mean_times(crowd, layout.guess))
+    return built
 
 
 def _penalise(logit: TensorVariable, times: MeanTimes) -> None:
     """Add a diffusion, held to the mean times as tightly as they are known."""
     observed = pm.Data("mean_time", times.mean)
-    diffusion = pm.LogNormal(
-        "diffusion", -pt.log(observed) / 2, 2, dims=BY_CLASS, initval=times.mean**-0.5
-    )
+    diffusion = pm.LogNormal("diffusion", -pt.log(observed) / 2, 2, dims=BY_CLASS)
     pm.Deterministic("drift", logit * diffusion**2 / 2, dims=BY_CLASS)
     standard_drift = pt.sqrt(logit**2 / 4 + 1e-12)
     expected = pt.tanh(standard_drift) / (standard_drift * diffusion**2)

@@ -1,14 +1,19 @@
-"""What every model of the votes has: a prior on the classes, a spread of errors, the votes."""
+"""What every model of the votes has: dimensions, a prior on the classes, and observations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
+from ddcrowd.agreement import Agreement
 from ddcrowd.classifier.basis import Basis
 from ddcrowd.data import Crowd
-from ddcrowd.models.starts import Start
-from ddcrowd.ops import VoteLikelihood
+from ddcrowd.models.assumptions import assumed
+from ddcrowd.models.observed import observe_gold, observe_votes, vote_data
+from ddcrowd.voting import Ballots, Voting
 
 BY_CLASS = ("worker", "true_class")
 # Degrees of freedom of the priors that pool workers: tails heavy enough to let a spammer go.
@@ -18,11 +23,51 @@ TAILS = 4
 OWN_CONFUSIONS = 250_000
 
 
-def new_model(crowd: Crowd) -> pm.Model:
-    """Return an empty model with the crowd's dimensions."""
-    return pm.Model(
-        coords={"worker": crowd.workers, "true_class": crowd.classes, "answer": crowd.classes}
-    )
+@dataclass(frozen=True)
+class Layout:
+    """What the data decide about a model of the votes, before it has any parameters.
+
+    Attributes
+    ----------
+    cues : sequence of str
+        The names of the columns of ``votes.cues``.
+    basis : Basis or None
+        That of the Gaussian process, if there is one.
+    guess : (task, class)
+        Rough probabilities, from the vote.
+    """
+
+    votes: Ballots
+    cues: Sequence[str]
+    agreement: Agreement
+    basis: Basis | None
+    guess: np.ndarray
+
+
+@dataclass(frozen=True)
+class LabelModel:
+    """A PyMC model of the votes, with the graphs that a fit reads from it.
+
+    Attributes
+    ----------
+    voting : Voting
+        What its likelihood takes.
+    typical : (worker, class)
+        2μ/σ² on a typical task.
+    ease : (node,)
+        The factor by which each node of difficulty scales the drift.
+    """
+
+    model: pm.Model
+    voting: Voting
+    typical: TensorVariable
+    ease: TensorVariable
+
+
+def new_model(crowd: Crowd, **coords: object) -> pm.Model:
+    """Return an empty model with the crowd's dimensions, apart from any that the user is in."""
+    ids = {"worker": crowd.workers, "true_class": crowd.classes, "answer": crowd.classes}
+    return pm.Model(coords=ids | coords, model=None)
 
 
 def size(dim: str) -> TensorVariable:
@@ -30,111 +75,71 @@ def size(dim: str) -> TensorVariable:
     return pm.modelcontext(None).dim_lengths[dim]
 
 
-def class_prior(crowd: Crowd, basis: Basis | None, start: Start) -> TensorVariable:
-    """Return log P(class), by task if there are features: softmax of a Gaussian process."""
+def shapes(model: pm.Model) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each free variable, from its dimensions."""
+    dims = {x.name: model.named_vars_to_dims.get(x.name, ()) for x in model.free_RVs}
+    return {name: tuple(len(model.coords[dim]) for dim in own) for name, own in dims.items()}
+
+
+def by_class(crowd: Crowd, values: TensorVariable) -> TensorVariable:
+    """Return log weights by class. With two classes, ``values`` are the second's log odds."""
+    return values if crowd.multiclass else values[..., None] * np.array([-0.5, 0.5])
+
+
+def class_dims(crowd: Crowd, *before: str) -> tuple[str, ...] | None:
+    """Return the dimensions of a variable that `by_class` takes."""
+    return (*before, "true_class") if crowd.multiclass else before or None
+
+
+def class_prior(crowd: Crowd, basis: Basis | None) -> TensorVariable:
+    """Return the classes' log weights: one row, or with features a Gaussian process by task."""
+    spread = pm.Gamma("imbalance", 2, 2) if crowd.multiclass else assumed("balance")
+    prevalence = pm.StudentT(
+        "prevalence",
+        nu=TAILS if crowd.multiclass else 1.5,
+        mu=0,
+        sigma=spread,
+        dims=class_dims(crowd),
+    )
     if basis is None:
-        # Votes hardly separate the classes' prevalence from a lean that all workers share, so
-        # its prior is centred on the start, which is usually the vote.
-        voted = np.log(start.counts + 1)
-        log_prior = _log_softmax(crowd, pt.atleast_1d(_prevalence(crowd, voted, 0.3)))
-        # A rare answer that nobody else checked could as well be an error as a rare class.
-        # Counting it toward its class settles that in favour of the worker.
-        counts = crowd.counts()[crowd.gold < 0]
-        lone = counts[counts.sum(axis=1) < 1.5].sum(axis=0)
-        # Gold is chosen, not sampled, so what its classes say of the prevalence is taken back out.
-        chosen = np.bincount(crowd.gold[crowd.gold >= 0], minlength=len(crowd.classes))
-        pm.Potential("recount", pt.sum(pm.Data("extra_tasks", lone - chosen) * log_prior[0]))
-        return log_prior
+        return by_class(crowd, prevalence)[None]
 
     pm.modelcontext(None).add_coord("function", range(len(basis.weights)))
-    weights = pm.Normal(
-        "weights",
-        dims=("function", "true_class") if crowd.multiclass else "function",
-        initval=basis.weights if crowd.multiclass else basis.weights[:, 0],
-    )
-    amplitude = pm.LogNormal("amplitude", 0, 0.5, initval=1.0)
-    intercept = basis.intercept if crowd.multiclass else np.append(0, basis.intercept)
+    weights = pm.Normal("weights", dims=class_dims(crowd, "function"))
     # This is by far the largest array, and ``pm.Data`` would copy it twice.
     values = pm.Data("basis", basis.values[:2])
     values.set_value(basis.values, borrow=True)
-    latent = values @ (amplitude * weights)
-    return _log_softmax(crowd, _prevalence(crowd, intercept, 1.5) + latent)
+    return by_class(crowd, prevalence + values @ (pm.LogNormal("amplitude", 0, 0.5) * weights))
 
 
-def _prevalence(crowd: Crowd, rough: np.ndarray, scale: float) -> TensorVariable:
-    """Return many classes' log weights, pooled; or two classes' log odds, near the rough ones."""
-    if crowd.multiclass:
-        return pm.StudentT(
-            "prevalence",
-            nu=TAILS,
-            mu=0,
-            sigma=pm.Gamma("imbalance", 2, 2, initval=rough.std() + 0.1),
-            dims="true_class",
-            initval=rough - rough.mean(),
-        )
-    log_odds = np.array(rough[1] - rough[0])
-    centre = pm.Data("rough_log_odds", log_odds)
-    return pm.StudentT("prevalence", nu=TAILS, mu=centre, sigma=scale, initval=log_odds)
+def error_spread(crowd: Crowd, appeal: TensorVariable) -> TensorVariable:
+    """Return log P(answer | decider, class, a miss), given each answer's appeal to each decider.
 
-
-def _log_softmax(crowd: Crowd, latent: TensorVariable) -> TensorVariable:
-    """Return rows of log probabilities. With two classes, ``latent`` is the second's log odds."""
-    if crowd.multiclass:
-        return pt.special.log_softmax(pt.atleast_2d(latent), axis=1)
-    log_first = -pt.softplus(latent)
-    return pt.stack([log_first, log_first + latent], axis=1)
-
-
-def error_spread(crowd: Crowd, preference: TensorVariable | None = None) -> TensorVariable:
-    """Return log P(answer | worker, true class, wrong).
-
-    A worker's errors go where the crowd's do, shifted by the answers that the worker prefers
-    and by confusions of the worker's own.
+    Each worker also has confusions of their own.
     """
-    if not crowd.multiclass:
-        return pt.zeros((1, 1, 1))
-    n_workers, n_classes = len(crowd.workers), len(crowd.classes)
-    appeal = pm.Normal(
-        "crowd_confusion", dims=("true_class", "answer"), initval=np.zeros((n_classes, n_classes))
-    ) + (pt.zeros((size("worker"), 1, 1)) if preference is None else preference[:, None, :])
-    if n_workers * n_classes**2 <= OWN_CONFUSIONS:
-        appeal += pm.Normal(
-            "own_confusion",
-            0,
-            pm.Gamma("own_confusion_sd", 2, 4, initval=0.5),
-            dims=("worker", "true_class", "answer"),
-            initval=np.zeros((n_workers, n_classes, n_classes)),
+    if len(crowd.workers) * len(crowd.classes) ** 2 <= OWN_CONFUSIONS:
+        spread = pm.Gamma("own_confusion_sd", 2, 4)
+        own = pm.Normal("own_confusion", 0, spread, dims=(*BY_CLASS, "answer"))
+        appeal = appeal[: size("worker")].inc(own)
+    total = pt.sum(pt.exp(appeal) * (1 - pt.eye(size("answer"))), axis=2, keepdims=True)
+    return (appeal - pt.log(total))[..., None]
+
+
+def observe(crowd: Crowd, votes: Ballots, voting: Voting) -> Voting:
+    """Add the votes and any gold as observed variables, and return how the votes were cast."""
+    known = np.flatnonzero(crowd.gold >= 0)
+    if known.size:
+        # Gold may be a random sample or have been chosen for its class, so its classes have shares
+        # of their own. The prior is sharp at the crowd's shares, with tails that allow anything.
+        selection = pm.StudentT("gold_selection", nu=1.5, mu=0, sigma=0.1, dims=class_dims(crowd))
+        has_gold = pm.Data("has_gold", (crowd.gold >= 0).astype(float))
+        prior = voting.prior + has_gold[:, None] * by_class(crowd, selection)
+        voting = voting._replace(prior=prior)
+    observe_votes(voting, vote_data("vote", votes))
+    if known.size:
+        observe_gold(
+            voting._replace(prior=voting.prior[pt.flatnonzero(has_gold)]),
+            vote_data("gold_vote", votes.of(known)),
+            pm.Data("gold_label", crowd.gold[known]),
         )
-    wrong = pm.Data("wrong", 1 - np.eye(n_classes))
-    return appeal - pt.log(pt.sum(pt.exp(appeal) * wrong, axis=2, keepdims=True))
-
-
-def observe_votes(
-    crowd: Crowd,
-    logit: TensorVariable,
-    log_prior: TensorVariable,
-    log_error: TensorVariable,
-    log_mass: np.ndarray,
-) -> None:
-    """Add the likelihood of the votes, with true classes and difficulties summed out."""
-    votes = {
-        "gold": crowd.gold,
-        "first_vote": crowd.start,
-        "voter": crowd.worker,
-        "vote": crowd.label,
-        "vote_weight": crowd.weight,
-        "keep_states": np.array(0),
-    }
-    data = [pm.Data(name, values) for name, values in {"log_mass": log_mass, **votes}.items()]
-    # The multiplier is the number of batches, when the model holds only one of them.
-    likelihood = VoteLikelihood().log_density(logit, log_prior, log_error, *data)
-    pm.Potential("votes", pm.Data("batches", np.array(1.0)) * likelihood)
-
-
-def vote_tables(model: pm.Model) -> list[TensorVariable]:
-    """Return a model's task posteriors, ``logit`` and ``log_error``, as the kernel defines them.
-
-    The first is empty unless the model's ``keep_states`` is set.
-    """
-    likelihood = model["votes"].owner.inputs[1].owner
-    return [likelihood.outputs[-1], likelihood.inputs[0], likelihood.inputs[2]]
+    return voting

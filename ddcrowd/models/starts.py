@@ -1,71 +1,126 @@
-"""Where the fit of the labels starts. Its posterior can have several modes, so this matters."""
+"""Rough values of the first stage's variables, given a guess at the labels.
 
-from dataclasses import dataclass
+They only say where a fit begins. The model is the same whatever they are.
+"""
+
+from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, logit, softmax
+import pymc as pm
+from scipy.special import expit, logit
 
-from ddcrowd.data import TYPICAL_WEIGHT, Crowd
+from ddcrowd.data import Crowd
+from ddcrowd.models.parts import Layout
+from ddcrowd.timing import mean_times
 
-EM_STEPS = 20
-# A fit has lost a class if it keeps less than this share of as many tasks as the vote gave it,
-# and those were at least this many.
-KEPT, FEWEST_TASKS = 1 / 3, 5
+#: Where the variables that the guess says nothing of begin: near their priors' medians.
+FIXED = {
+    **dict.fromkeys(["class_level", "class_skill", "crowd_confusion", "own_confusion"], 0.0),
+    **dict.fromkeys(["truth_confusion", "truth_lean", "truth_shift", "misleading", "insight"], 0.0),
+    **dict.fromkeys(["crowd_slope", "slope", "crowd_tilt", "tilt"], 0.0),
+    **dict.fromkeys(["cut_gap", "bloc_cut_gap", "bloc_preference"], 0.0),
+    **dict.fromkeys(["lean_sd", "preference_sd", "class_skill_sd", "own_confusion_sd"], 0.4),
+    **dict.fromkeys(["cut_shift_sd", "cut_gap_sd", "insight_sd"], 0.2),
+    **{"skill_sd": 0.75, "skill_floor": 0.5, "grade_width": 0.7, "grade_lapse": 0.03},
+    **{
+        "clarity": 3.5,
+        "amplitude": 1.0,
+        "credit": 10.0,
+        "slope_sd": 0.1,
+        "tilt_sd": 0.2,
+        "class_misleading": 0.0,
+        "team_mix_sd": 1.0,
+    },
+}
+# A worker's record is shrunk toward the crowd's as if by this many labels.
+POOLED_LABELS = 2
 
 
-@dataclass(frozen=True)
-class Start:
-    """Rough values of the first stage's parameters.
+def starting_values(
+    model: pm.Model, crowd: Crowd, layout: Layout, guess: np.ndarray, hard: bool
+) -> dict[str, Any]:
+    """Return a value for each variable that any model of the votes may have.
 
-    Attributes
+    Parameters
     ----------
-    logit : (worker, class)
-        The log odds of a right answer.
-    counts : (class,)
-        Tasks without gold in each class.
-    spread : float
-        The SD of the tasks' log ease.
+    guess : (task, class)
+    hard : bool
+        Whether to take split votes for hard tasks. Otherwise they are a class that workers miss.
     """
-
-    logit: np.ndarray
-    counts: np.ndarray
-    spread: float
-
-
-def from_vote(crowd: Crowd) -> Start:
-    """Start where the vote is right, workers are unbiased, and split votes mean hard tasks."""
-    skill = np.repeat(crowd.rough_skill()[:, None], len(crowd.classes), axis=1)
-    return Start(skill, crowd.majorities(), 0.75)
-
-
-def from_bias(crowd: Crowd) -> Start:
-    """Start where tasks are alike, and split votes mean a class that workers often miss.
-
-    This is Dawid and Skene's EM, with each worker shrunk toward the crowd.
-    """
-    probabilities, n_classes = softmax(crowd.vote_scores(), axis=1), len(crowd.classes)
-    right = crowd.label == np.arange(n_classes)[:, None]
-    for _ in range(EM_STEPS):
-        asked = probabilities[crowd.task].T * crowd.weight
-        hits, tries = (_totals(crowd.worker, x) for x in (asked * right, asked))
-        typical = (hits.sum(axis=0) + 1) / (tries.sum(axis=0) + 2)
-        odds = logit((hits + TYPICAL_WEIGHT * typical) / (tries + TYPICAL_WEIGHT))
-        each = log_expit(-odds)[crowd.worker].T + right * (
-            odds[crowd.worker].T + np.log(n_classes - 1)
+    n_classes, bloc = len(crowd.classes), layout.agreement.bloc
+    table = crowd.confusions(guess)
+    hits, tries = table.diagonal(axis1=1, axis2=2), table.sum(axis=2)
+    typical = (hits.sum(axis=0) + 1) / (tries.sum(axis=0) + 2)
+    right = logit((hits + POOLED_LABELS * typical) / (tries + POOLED_LABELS))
+    skill, lean = right.mean(axis=1) + np.log(n_classes - 1), (right[:, 1] - right[:, 0]) / 2
+    if hard and not crowd.multiclass:
+        # Only a lean that is too strong to come from hard tasks is kept, and it voids the skill.
+        lean = lean - np.average(
+            lean, weights=(np.abs(skill) > 0.3) * tries.sum(axis=1) ** 0.5 + 1e-9
         )
-        counts = probabilities[crowd.gold < 0].sum(axis=0)
-        probabilities = softmax(
-            _totals(crowd.task, each * crowd.weight) + np.log(counts + 1), axis=1
-        )
-    return Start(odds, counts, 0.2)
+        habit = np.tanh(lean / 2) ** 2
+        overall = logit((hits.sum(axis=1) + 3) / (tries.sum(axis=1) + 4))
+        skill, lean = overall * (1 - habit), lean * habit
+    given = np.log((table.sum(axis=1) + POOLED_LABELS) / (tries + POOLED_LABELS))
+    shift = (tries - table.sum(axis=1)) @ np.arange(n_classes) / (tries.sum(axis=1) + POOLED_LABELS)
+
+    level, copies = max(skill.mean(), 0.5), _copies(crowd, guess, table, bloc)
+    start: dict[str, Any] = {
+        # A member who copies shows the source's skill, and their own is anyone's guess.
+        "skill": skill + copies**2 * (level - skill),
+        "crowd_skill": level,
+        "lean": lean,
+        "crowd_lean": np.median(lean),
+        "preference": given - given.mean(axis=1, keepdims=True),
+        "cut_shift": shift,
+        "copying": logit(copies[bloc >= 0]),
+        "difficulty_sd": 0.6 if hard else 0.2,
+        "ambiguity": 0.6 if hard else 0.1,
+        "accuracy": expit(right),
+    }
+    for name, values in {"skill": skill, "lean": lean, "cut_shift": shift}.items():
+        start[f"bloc_{name}"] = [values[bloc == g].mean() for g in range(bloc.max() + 1)]
+    if "diffusion" in model:
+        start["diffusion"] = mean_times(crowd, guess).mean ** -0.5
+    return FIXED | start | _classes(crowd, layout, guess)
 
 
-def lost_a_class(crowd: Crowd, probabilities: np.ndarray) -> bool:
-    """Tell whether a fit explained away most tasks of some class as hard tasks of another."""
-    voted = crowd.majorities()
-    kept = np.bincount(probabilities[crowd.gold < 0].argmax(axis=1), minlength=len(voted))
-    return bool(np.any((kept < KEPT * voted) & (voted >= FEWEST_TASKS)))
+def _classes(crowd: Crowd, layout: Layout, guess: np.ndarray) -> dict[str, Any]:
+    """Return the variables of the prior on the classes."""
+
+    def odds(counts: np.ndarray) -> np.ndarray:
+        weights = np.log(counts + 1)
+        if crowd.multiclass:
+            return weights - weights.mean(axis=-1, keepdims=True)
+        return weights[..., 1] - weights[..., 0]
+
+    team = layout.agreement.team[crowd.worker[crowd.start[:-1]]]
+    by_team = [np.bincount(team, x, layout.agreement.team.max() + 1) for x in guess.T]
+    prevalence, known = odds(guess.sum(axis=0)), crowd.gold[crowd.gold >= 0]
+    start = {
+        "prevalence": prevalence,
+        "imbalance": prevalence.std() + 0.1,
+        "team_mix": odds(np.column_stack(by_team) + guess.mean(axis=0)) - prevalence,
+        "gold_selection": odds(np.bincount(known, minlength=len(crowd.classes))) - prevalence,
+    }
+    if (basis := layout.basis) is not None:
+        columns = slice(None) if crowd.multiclass else 0
+        intercept = basis.intercept - basis.intercept.mean() * crowd.multiclass
+        start |= {"weights": basis.weights[:, columns], "prevalence": intercept[columns]}
+        start |= {"imbalance": intercept.std() + 0.1, "team_mix": 0.0}
+    return start
 
 
-def _totals(group: np.ndarray, by_class: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.bincount(group, values) for values in by_class])
+def _copies(crowd: Crowd, guess: np.ndarray, table: np.ndarray, bloc: np.ndarray) -> np.ndarray:
+    """Return each worker's share of copied votes: the root of their bloc's error correlation."""
+    shares, rows = np.zeros(bloc.size), (table + 1e-3) / (table + 1e-3).sum(axis=2, keepdims=True)
+    for g in range(bloc.max() + 1):
+        votes = np.flatnonzero(bloc[crowd.worker] == g)
+        task, together, apart = crowd.task[votes], 0.0, 1e-9
+        for y in range(len(crowd.classes)):
+            expected = np.sum(guess[task] * rows[crowd.worker[votes], :, y], axis=1)
+            error = (crowd.label[votes] == y) - expected
+            together += error @ (np.bincount(task, error)[task] - error)
+            apart += error**2 @ (np.bincount(task)[task] - 1)
+        shares[bloc == g] = np.sqrt(np.clip(together / apart, 0.01, 0.9))
+    return shares

@@ -45,6 +45,24 @@ class Votes:
             for reason, count in self.left_out.items()
         ] + self.notes
 
+    @property
+    def confidence(self) -> np.ndarray:
+        """Each vote's rating, or the place of an ordered category; NaN where there is none."""
+        ratings = self.table.get("confidence", pd.Series(np.nan, self.table.index))
+        if isinstance(ratings.dtype, pd.CategoricalDtype):
+            ratings = ratings.cat.codes.where(ratings.notna())
+        return ratings.to_numpy(float)
+
+    def single_question(self) -> pd.DataFrame:
+        """Return the table, unless it answers several questions."""
+        if "question" in self.table and len(questions := self.table["question"].unique()) > 1:
+            raise ValueError(
+                f"The labels answer {len(questions)} questions ({listing(questions)}), and a fit "
+                "takes one. Fit each with by='question'; or if they are one question, remove that "
+                "column."
+            )
+        return self.table
+
     def by_question(self) -> dict[Any, "Votes"]:
         """Return each question's votes, with its own classes and the whole table's account."""
         if "question" not in self.table:

@@ -64,7 +64,7 @@ def read_gold(source: Gold, **options: Any) -> pd.Series:
             f"gold has the columns {listing(table.frame.columns)}, and no task ids. Name their "
             "column 'task', or give a Series indexed by them."
         )
-    return read_answers(table, column, False, []).set_axis(tasks).dropna().infer_objects()
+    return read_answers(table, column, True, []).set_axis(tasks).dropna().infer_objects()
 
 
 def positions(wanted: pd.Index, among: pd.Index, what: str) -> np.ndarray:

@@ -52,7 +52,7 @@ def test_file_options_reach_gold_and_features(tmp_path, monkeypatch):
             table[:0].to_excel(book, sheet_name="pilot", index=False)
             table.to_excel(book, sheet_name="main", index=False)
     given = []
-    monkeypatch.setattr("ddcrowd.command._run", lambda _, *inputs: given.append(inputs))
+    monkeypatch.setattr("ddcrowd.command._run", lambda _, *inputs, **options: given.append(inputs))
     for votes, others, options in [
         (".xlsx", ".xlsx", ["--sheet", "main"]),
         (".xlsx", "-alone.xlsx", ["--sheet", "main"]),

@@ -1,4 +1,6 @@
+import numpy as np
 import pandas as pd
+import pytest
 
 import ddcrowd as dd
 
@@ -11,3 +13,25 @@ def test_has_crowd_kits_interface(crowd):
     pd.testing.assert_frame_equal(model.probas_, dd.fit_crowd(labels).probabilities)
     assert model.fit_predict(labels, true_labels=1 - crowd.truth[:1])[0] != crowd.truth[0]
     assert model.fit_predict_proba(labels).idxmax(axis=1).equals(model.labels_)
+
+
+def test_takes_dawid_skenes_arguments_and_has_its_attributes(crowd):
+    labels = crowd.labels.drop(columns="rt").assign(status="rejected")
+    model = dd.DriftDiffusion(10, tol=1e-3).fit(labels, initial_error=None)
+    assert model.errors_.index.names == ["worker", "label"]
+    np.testing.assert_allclose(model.errors_.groupby("worker").sum(), 1)
+    assert model.errors_.loc[(3, 0), 1] == model.result_.confusion.loc[(3, 1), 0]
+    assert model.priors_.name == "prior"
+    np.testing.assert_allclose(model.priors_, model.probas_.mean())
+    assert model.loss_history_[-1] > model.loss_history_[0]
+    assert dd.DriftDiffusion(n_iter=5).fit_predict(labels[:0]).empty
+
+
+@pytest.mark.parametrize("classes", [["A", "a"], ["NA", "none"], [-1, 1]])
+def test_every_distinct_label_is_a_class(crowd, classes):
+    names = pd.Series(classes)
+    labels = crowd.labels.drop(columns="rt").assign(label=lambda x: x["label"].map(names))
+    truth = crowd.truth.map(names)
+    found = dd.DriftDiffusion().fit_predict(labels, truth[:20])
+    assert (found == truth).mean() > 0.95
+    assert (found == truth)[:20].all()

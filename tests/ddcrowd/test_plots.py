@@ -13,7 +13,14 @@ def close_figures():
 
 @pytest.mark.parametrize(
     ("name", "panels"),
-    [("elbo", 2), ("times", 2), ("boundary", 1), ("drift_diffusion", 1), ("accuracies", 1)],
+    [
+        ("elbo", 2),
+        ("times", 2),
+        ("boundary", 1),
+        ("drift_diffusion", 1),
+        ("accuracies", 1),
+        ("confusion", 1),
+    ],
 )
 def test_draws_on_the_callers_axes_with_awkward_names(vetting, name, panels):
     figure, given = plt.subplots(1, panels)
@@ -27,6 +34,15 @@ def test_names_are_drawn_as_typed(vetting):
     ax = dd.plots.accuracies(vetting[0])
     assert ax.get_xticklabels()[0].get_text() == r"\$\oops\$"
     assert ax.get_legend().get_texts()[0].get_text() == "_cat"
+
+
+def test_suspects_are_shaded(vetting):
+    assert [bar.get_center()[0] for bar in dd.plots.accuracies(vetting[0]).patches] == [1, 2, 3]
+
+
+def test_one_workers_confusions(vetting):
+    drawn = dd.plots.confusion(vetting[0], "honest3").images[0].get_array()
+    np.testing.assert_allclose(drawn, vetting[0].confusion.loc["honest3"])
 
 
 def test_paths_end_at_a_boundary_as_often_as_the_model_says():

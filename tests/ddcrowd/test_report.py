@@ -1,3 +1,5 @@
+import re
+
 import ddcrowd as dd
 
 
@@ -5,11 +7,22 @@ def test_conclusion_first_ids_as_text_and_every_figure(tmp_path, vetting):
     fit, truth = vetting
     fit.save(tmp_path / "fit.nc")
     page = dd.load(tmp_path / "fit.nc").report(tmp_path / "a.html", truth=truth).read_text()
-    order = [page.index(x) for x in (fit.conclusion, "does not describe", "informed consent")]
+    order = [
+        page.index(x)
+        for x in (
+            "Measured against the truth",
+            fit.conclusion,
+            "Krippendorff",
+            "not helping",
+            "Another vote",
+            "informed consent",
+            "R-hat",
+        )
+    ]
     assert order == sorted(order)
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert page.count('<img src="data:image/png') == 6
+    assert page.count('<img src="data:image/png') == 7
 
 
 def test_pseudonyms_hide_every_worker(tmp_path, vetting):
@@ -18,6 +31,8 @@ def test_pseudonyms_hide_every_worker(tmp_path, vetting):
     assert not any(name in page for name in ("honest0", "&lt;script", "=1+1", r"\oops"))
 
 
-def test_without_times_or_features(tmp_path, crowd):
+def test_without_times_nothing_speaks_of_them_or_of_consent(tmp_path, crowd):
     fit = dd.fit_crowd(crowd.labels.drop(columns="rt"))
-    assert "drift and diffusion are missing" in fit.report(tmp_path / "a.html").read_text()
+    page = re.sub(r"base64,[^\"]*", "", fit.report(tmp_path / "a.html").read_text()).lower()
+    assert "krippendorff" in page
+    assert not re.search(r"\btimes?\b|consent|drift|diffusion", page)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import ddcrowd as dd
@@ -35,3 +36,30 @@ def test_classes_follow_the_sine_and_workers_can_be_sparse():
 def test_refuses_impossible_settings(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         dd.simulate(**bad)
+
+
+def table(crowd):
+    return crowd.labels.astype({"label": int}).pivot(index="task", columns="worker", values="label")
+
+
+def test_shared_errors_have_their_closed_forms():
+    options = {"drift": 0.5, "diffusion": 0.7, "random_seed": 0}
+    crowd = dd.simulate(
+        8000, 4, ambiguous=0.2, misleading=0.1, blocs=[[2, 3]], copying=0.5, **options
+    )
+    votes, own = table(crowd), 0.8 / (1 + np.exp(-1 / 0.49)) + 0.2 * 0.5
+    own = 0.9 * own + 0.1 * (1 - own)
+    right = votes.eq(crowd.truth, axis=0).mean()
+    np.testing.assert_allclose(right, [own, own, (own + 0.5) / 2, (own + 0.5) / 2], atol=0.02)
+    alike = (votes[0] == votes[1]).mean()
+    assert (votes[2] == votes[3]).mean() == pytest.approx(0.25 + 0.25 + 0.25 * alike, abs=0.02)
+
+
+def test_teams_have_their_shares_and_grades_miss_by_little():
+    shares = [[0.6, 0.3, 0.1], [0.1, 0.1, 0.8]]
+    crowd = dd.simulate(8000, 4, n_classes=3, prevalence=shares, ordered=True, random_seed=0)
+    found = pd.crosstab(crowd.truth.index // 4000, crowd.truth, normalize="index")
+    np.testing.assert_allclose(found, shares, atol=0.025)
+    assert (crowd.labels["worker"] // 2 == crowd.labels["task"] // 4000).all()
+    given = table(crowd)[crowd.truth == 0].stack().value_counts()
+    assert given[2] / given[1] == pytest.approx(0.2, abs=0.05)

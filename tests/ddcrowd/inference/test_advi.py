@@ -3,6 +3,7 @@ import pytest
 from scipy.special import gammaln
 
 from ddcrowd.inference.advi import fit_advi
+from ddcrowd.results.wording import MOST_MISMATCH
 
 
 def gaussian(mean, covariance):
@@ -60,3 +61,21 @@ def test_says_when_it_was_stopped_early():
 def test_a_density_that_is_never_finite_is_an_error():
     with pytest.raises(FloatingPointError, match="not finite"):
         fit_advi([lambda x: (-np.inf, x)], np.zeros(3), APART, np.random.default_rng(0))
+
+
+def test_the_mismatch_is_zero_for_a_gaussian_and_the_correlation_that_was_left_out():
+    rng = np.random.default_rng(0)
+    together, apart = (
+        fit_advi([gaussian(MEAN, COVARIANCE)], MEAN, blocks, rng, window=400).mismatch
+        for blocks in (TOGETHER, APART)
+    )
+    assert together < 0.02
+    assert apart == pytest.approx(0.9 * np.sqrt(2 / 3), rel=0.2)
+
+
+def test_the_mismatch_fails_a_posterior_that_is_no_gaussian():
+    def rippled(x):
+        return np.sum(np.cos(6 * x) / 2 - x**2 / 2), -3 * np.sin(6 * x) - x
+
+    blocks, rng = [np.arange(50)[:, None]], np.random.default_rng(0)
+    assert fit_advi([rippled], np.zeros(50), blocks, rng).mismatch > MOST_MISMATCH

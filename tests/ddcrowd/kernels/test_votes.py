@@ -5,64 +5,115 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
-from scipy.special import expit, log_softmax
+from scipy.special import expit, log_softmax, softmax
 
 from ddcrowd.kernels.votes import sweep
+from ddcrowd.voting import Ballots, Voting
 
-TASK = np.array([0, 0, 0, 1, 2, 2])
-WORKER = np.array([0, 1, 2, 1, 0, 2], dtype=np.int32)
-
-
-def arguments(seed, n_classes, rows):
-    rng = np.random.default_rng(seed)
-    return [
-        rng.normal(1, 2, (3, n_classes, 2)),
-        log_softmax(rng.normal(size=(rows, n_classes)), axis=1),
-        -rng.exponential(size=(3, n_classes, n_classes)) * (n_classes > 2),
-        np.log([0.3, 0.7]),
-        np.array([-1, -1, rng.integers(-1, n_classes)], dtype=np.int32),
-        np.array([0, 3, 4, 6], dtype=np.int32),
-        WORKER,
-        rng.integers(n_classes, size=6, dtype=np.int32),
-        rng.choice([0.5, 1.0], 6),
-    ]
+START = np.array([0, 4, 5, 7], dtype=np.int32)
+WORKER = np.array([0, 1, 2, 3, 1, 0, 2], dtype=np.int32)
 
 
-cases = st.builds(arguments, st.integers(0, 999), st.sampled_from([2, 3]), st.sampled_from([1, 3]))
+def case(seed, n_classes, rows, n_cues, bloc):
+    rng, deciders = np.random.default_rng(seed), 4 + max(bloc) + 1
+    nodes = 1 + seed % 2 * (n_classes > 2)
+    errors = rng.normal(size=(deciders, n_classes, n_classes, nodes))
+    errors -= 99 * np.eye(n_classes)[..., None]
+    voting = Voting(
+        drift=rng.normal(1, 2, (deciders, n_classes, 2)),
+        lean=rng.normal(size=(deciders, n_classes)),
+        log_error=log_softmax(errors, axis=2),
+        slope=rng.normal(0, 0.5, (4, n_cues)),
+        tilt=rng.normal(0, 0.5, (4, n_cues, n_classes)),
+        follow=rng.normal(size=4),
+        mix=rng.normal(size=(4, n_classes)),
+        prior=rng.normal(size=(rows, n_classes)),
+        mislead=rng.normal(size=(n_classes, 2)),
+        rival=rng.uniform(0.1, 1, (n_classes, 2, n_classes)),
+        truth_lean=rng.normal(size=n_classes),
+        credit=rng.uniform(0, 3, 4),
+        insight=rng.normal(size=4),
+        log_mass=np.log([0.3, 0.7]),
+        bloc=np.array(bloc, dtype=np.int32),
+    )
+    label = rng.integers(n_classes, size=7, dtype=np.int32)
+    votes = Ballots(START, WORKER, label, rng.choice([0.5, 1.0], 7), rng.normal(size=(7, n_cues)))
+    return voting, votes, rng.integers(n_classes, size=3, dtype=np.int32)
+
+
+cases = st.builds(
+    case,
+    st.integers(0, 999),
+    st.sampled_from([2, 3]),
+    st.sampled_from([1, 3]),
+    st.sampled_from([0, 2]),
+    st.sampled_from([(-1, -1, -1, -1), (0, -1, 0, 0), (0, 1, 0, 1)]),
+)
+
+
+def enumerate_task(voting, votes, i):
+    """Return P(votes, apparent class, node, true class), trying every answer of every source."""
+
+    def says(w, answer, k, q, gain=1.0, tilt=0.0):
+        odds = gain * voting.drift[w, k, q] + voting.lean[w, k] + tilt
+        error = np.exp(np.resize(voting.log_error[w, k, answer], 2)[q])
+        return expit(odds) if answer == k else expit(-odds) * error
+
+    own = list(zip(*(x[START[i] : START[i + 1]] for x in votes[1:]), strict=True))
+    n_classes, total = voting.lean.shape[1], sum(vote[2] for vote in own)
+    prior = voting.prior[i % len(voting.prior)] + sum(voting.mix[v[0]] * v[2] for v in own) / total
+    pull, support = (
+        sum(np.eye(n_classes)[v[1]] * v[2] * x[v[0]] for v in own) / total
+        for x in (voting.insight, voting.credit)
+    )
+    joint = np.zeros((n_classes, 2, n_classes))
+    for k, q in np.ndindex(n_classes, 2):
+        for sources in itertools.product(range(n_classes), repeat=voting.bloc.max() + 1):
+            p = softmax(prior)[k] * np.exp(voting.log_mass[q])
+            p *= np.prod([says(4 + g, b, k, q) for g, b in enumerate(sources)])
+            for w, y, weight, cues in own:
+                alone = says(w, y, k, q, 1 + voting.slope[w] @ cues, voting.tilt[w, :, k] @ cues)
+                if (g := voting.bloc[w]) >= 0:
+                    f = expit(voting.follow[w])
+                    alone = (1 - f) * alone + f * (y == sources[g])
+                p *= alone**weight
+            rivals = (voting.rival[k, q] + support) * (np.arange(n_classes) != k)
+            link = np.exp(voting.mislead[k, q]) * rivals / rivals.sum() + np.eye(n_classes)[k]
+            joint[k, q] += p * softmax(prior + pull + voting.truth_lean + np.log(link))
+    return joint
 
 
 @given(cases)
-def test_matches_enumeration_of_every_class_and_difficulty(case):
-    logit, log_prior, log_error, log_mass, gold, _, _, label, weight = case
-    n_classes = logit.shape[1]
-    joint = np.zeros((3, n_classes, 2))
-    for z in itertools.product(range(n_classes), repeat=3):
-        if gold[2] not in (-1, z[2]):
-            continue
-        for q in itertools.product(range(2), repeat=3):
-            p = np.prod(
-                [np.exp(log_prior[i % len(log_prior), z[i]] + log_mass[q[i]]) for i in range(3)]
-            )
-            for i, w, y, share in zip(TASK, WORKER, label, weight, strict=True):
-                right = expit(logit[w, z[i], q[i]])
-                p *= (right if y == z[i] else (1 - right) * np.exp(log_error[w, z[i], y])) ** share
-            joint[range(3), z, q] += p
-    value, *_, states = sweep(*case, True)
-    assert value == pytest.approx(np.log(joint[0].sum()))
-    np.testing.assert_allclose(states, joint / joint[0].sum(), atol=1e-10)
+def test_matches_enumeration(case):
+    voting, votes, gold = case
+    joint = np.array([enumerate_task(voting, votes, i) for i in range(3)])
+    total = joint.sum(axis=(1, 2, 3))
+    _, states, truth = voting.judge(votes)
+    np.testing.assert_allclose(sweep(*voting, *votes, gold[:0], False)[0], np.log(total))
+    np.testing.assert_allclose(states, joint.sum(axis=3) / total[:, None, None], atol=1e-10)
+    np.testing.assert_allclose(truth, joint.sum(axis=(1, 2)) / total[:, None])
+    np.testing.assert_allclose(
+        sweep(*voting, *votes, gold, False)[0], np.log(truth[range(3), gold])
+    )
 
 
-@given(cases, st.integers(0, 2))
-def test_gradients_match_finite_differences(case, place):
-    def value(flat):
-        return sweep(*case[:place], flat.reshape(case[place].shape), *case[place + 1 :], False)[0]
+@given(cases, st.booleans())
+def test_gradients_match_finite_differences(case, told):
+    voting, votes, gold = case
+    data = (*votes, gold[: 3 * told], False)
+    for name, gradient in zip(Voting._fields[:-1], sweep(*voting, *data)[1:-2], strict=True):
 
-    numeric = approx_fprime(case[place].ravel(), value, 1e-7)
-    np.testing.assert_allclose(sweep(*case, False)[1 + place].ravel(), numeric, atol=1e-5)
+        def value(flat, name=name, shape=gradient.shape):
+            return sweep(*voting._replace(**{name: flat.reshape(shape)}), *data)[0].sum()
+
+        if gradient.size:
+            numeric = approx_fprime(getattr(voting, name).ravel(), value, 1e-7)
+            np.testing.assert_allclose(gradient.ravel(), numeric, atol=1e-5, err_msg=name)
 
 
-def test_is_finite_when_certain_workers_disagree():
-    case = arguments(0, 2, 1)
-    case[0] = np.full((3, 2, 2), 900.0)
-    case[7] = np.array([0, 1, 1, 0, 0, 1], dtype=np.int32)
-    assert all(np.isfinite(part).all() for part in sweep(*case, True))
+@pytest.mark.parametrize("bloc", [(-1, -1, -1, -1), (0, 0, 0, 0)])
+def test_is_finite_when_certain_workers_disagree(bloc):
+    voting, votes, gold = case(0, 2, 1, 0, bloc)
+    voting = voting._replace(drift=np.full(voting.drift.shape, 900.0), follow=np.full(4, 50.0))
+    votes = votes._replace(label=np.array([0, 1, 1, 0, 0, 0, 1], dtype=np.int32))
+    assert all(np.isfinite(part).all() for part in sweep(*voting, *votes, gold, True))

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 
 import arviz as az
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ddcrowd as dd
-from ddcrowd.result import TABLES
+from ddcrowd.results.saving import TABLES
 
 
 def assert_survives(fit, path):
@@ -51,10 +52,20 @@ def test_save_then_load_returns_equal_tables(tmp_path_factory, tasks, workers, c
     assert_survives(fit, tmp_path_factory.mktemp("saved") / "fit.nc")
 
 
-def test_a_file_of_the_first_format_still_opens():
-    fit = dd.load(Path(__file__).parent / "saved" / "crowd-1.nc")
+SAVED = Path(__file__).parents[1] / "saved"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_opens_whole_and_saves_again(tmp_path, version):
+    path = SAVED / f"crowd-{version}.nc"
+    fit = dd.load(path)
+    stored = xr.load_datatree(path, engine="h5netcdf")["tables/probabilities"]
+    assert np.array_equal(fit.probabilities[1], stored["column_1"])
     assert fit.workers["drift"].notna().sum() == 6
     assert fit.predict([[1.5, -0.5], [4.7, 0.5]]).tolist() == [1, 0]
+    assert fit.tasks["gold"].sum() == fit.settings["gold"]
+    assert escape(fit.conclusion) in fit.report(tmp_path / "fit.html").read_text()
+    assert_survives(fit, tmp_path / "again.nc")
 
 
 def test_a_damaged_file_is_a_clear_error(tmp_path, crowd_fit):

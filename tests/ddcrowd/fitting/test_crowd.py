@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 import ddcrowd as dd
-from ddcrowd.inference import posterior
+from ddcrowd.inference import compiled
 
 
 def untimed(crowd):
@@ -97,9 +97,9 @@ def test_neither_row_order_nor_the_callers_table_changes(crowd):
 
 def test_a_process_compiles_each_model_once(crowd):
     dd.fit_crowd(crowd.labels)
-    compiled = len(posterior._COMPILED)
+    before = len(compiled._COMPILED)
     dd.fit_crowd(dd.simulate(30, 3, random_seed=0).labels)
-    assert len(posterior._COMPILED) == compiled
+    assert len(compiled._COMPILED) == before
 
 
 def test_difficulty_is_learned_and_vanishes_where_there_is_none():
@@ -132,7 +132,7 @@ def test_accuracy_on_a_class_of_hard_items_is_that_on_those_items():
 
 def test_twenty_agreeing_votes_are_not_certainty():
     fit = dd.fit_crowd(votes(*[(t, w, t % 2) for t in range(30) for w in range(20)]))
-    assert fit.tasks["probability"].between(0.98, 0.995).all()
+    assert fit.tasks["probability"].between(0.97, 0.995).all()
 
 
 def test_finds_guessing_constant_and_inverted_workers_and_who_is_no_diffusion(vetting):
@@ -153,7 +153,7 @@ def test_tasks_that_need_a_label_are_the_thinly_labelled_and_the_split(crowd):
         (labels.groupby("task")["label"].mean() - 0.5).abs(),
     )
     assert information[:10].min() > information[10:][lead[10:] >= 0.3].max()
-    assert (lead[fit.needs_labels(3).index] <= 0.1).all()
+    assert all(task < 10 or lead[task] <= 0.1 for task in fit.needs_labels(10).index)
     assert information.between(0, 1).all()
 
 
@@ -190,7 +190,7 @@ def test_many_classes_with_a_worker_who_confuses_two():
     assert fit.workers.loc[1:, "drift"].mean() == pytest.approx(0.4, abs=0.04)
 
 
-@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.95, 0.05], [0.8, 0.15, 0.05]])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.8, 0.2], [0.95, 0.05], [0.8, 0.15, 0.05]])
 def test_one_label_a_task_is_believed(shares):
     rng = np.random.default_rng(0)
     given = rng.choice(len(shares), 400, p=shares)

@@ -1,0 +1,110 @@
+"""The parts of a result that are not tables of tasks or workers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import softmax
+
+from bayesconf._shared.density import model_data
+from ddcrowd import cues
+from ddcrowd.classifier.basis import Basis
+from ddcrowd.classifier.fitted import Classifier
+from ddcrowd.classifier.regressor import regress
+from ddcrowd.data import Crowd
+from ddcrowd.fitting.explanations import Explanation
+from ddcrowd.fitting.stages import Draws
+from ddcrowd.inference.posterior import Posterior
+from ddcrowd.models.parts import Layout
+from ddcrowd.results.scoring import Scorer
+
+# The classifier averages this many draws, which puts its probabilities within about 0.01.
+CLASSIFIER_DRAWS = 100
+# Tasks whose features are kept, to draw on the classifier's boundary.
+EXAMPLES = 500
+
+
+def classifier(
+    crowd: Crowd, basis: Basis | None, draws: Draws, probabilities: np.ndarray
+) -> Classifier | None:
+    """Return the Gaussian process of the model, or else a regressor on its labels."""
+    if crowd.features is None:
+        return None
+    if basis is None:
+        return regress(crowd.features.to_numpy(), probabilities)
+    weights, amplitude, intercept = (
+        draws[name][:: len(draws[name]) // CLASSIFIER_DRAWS]
+        for name in ("weights", "amplitude", "prevalence")
+    )
+    if not crowd.multiclass:  # The latent function is the second class's; the first's is zero.
+        weights, intercept = (np.stack([0 * x, x], axis=-1) for x in (weights, intercept))
+    weights = (amplitude[:, None, None] * weights).swapaxes(0, 1)
+    return Classifier(
+        basis.kernel,
+        np.tensordot(basis.projection, weights, axes=1),
+        intercept - np.tensordot(basis.centre, weights, axes=1),
+    )
+
+
+def examples(crowd: Crowd) -> pd.DataFrame | None:
+    """Return some of the features, if there are any."""
+    features = crowd.features
+    return None if features is None else features.iloc[:: len(features) // EXAMPLES + 1]
+
+
+def scorer(crowd: Crowd, layout: Layout, explanations: Sequence[Explanation]) -> Scorer:
+    """Return what labels new tasks, whose classes have the shares of the tasks without gold."""
+    votings = []
+    for voting in (x.voting for x in explanations):
+        by_task = len(voting.prior) > 1 and (crowd.gold < 0).any()
+        shares = softmax(voting.prior[crowd.gold < 0] if by_task else voting.prior, axis=1)
+        votings.append(voting._replace(prior=np.log(shares.mean(axis=0, keepdims=True))))
+    ratings = crowd.confidence if layout.cues else crowd.confidence[:0]
+    scales = cues.scales(ratings, crowd.worker[: ratings.size])
+    return Scorer(votings, np.array([x.weight for x in explanations]), scales)
+
+
+def diagnostics(
+    stages: Mapping[str, Posterior], explanations: Sequence[Explanation]
+) -> pd.DataFrame:
+    """Return how each stage's search ended. The first has converged if every explanation has."""
+    rows = {}
+    for name, stage in stages.items():
+        fits = [x.posterior for x in explanations] if name == "labels" else [stage]
+        rows[name] = {
+            "steps": stage.approximation.elbo.size,
+            "converged": all(fit.approximation.converged for fit in fits),
+            "mismatch": stage.approximation.mismatch,
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("stage")
+
+
+def idata(crowd: Crowd, stages: Mapping[str, Posterior], draws: Draws) -> xr.DataTree:
+    """Return the draws, the ELBO traces and the priors' settings, for ArviZ."""
+    dims: dict[str, Any] = dict.fromkeys(["drift", "diffusion"], ("worker", "true_class"))
+    ids = {"worker": crowd.workers, "true_class": crowd.classes, "answer": crowd.classes}
+    for stage in stages.values():
+        dims |= stage.target.model.named_vars_to_dims
+        coords = stage.target.model.coords
+        ids |= {
+            x: pd.Index(coords[x], tupleize_cols=False) for x in {"member", "cue"} & set(coords)
+        }
+    posterior = xr.Dataset(
+        {name: (("chain", "draw", *dims.get(name, ())), x[None]) for name, x in draws.items()}
+    )
+    labelled = {
+        dim: _coordinate(ids[dim]) if dim in ids else np.arange(length)
+        for dim, length in posterior.sizes.items()
+    }
+    traces = {name: (f"{name}_step", stage.approximation.elbo) for name, stage in stages.items()}
+    groups = {"posterior": posterior.assign_coords(labelled), "elbo": xr.Dataset(traces)}
+    data = model_data(stages["labels"].target.model)
+    assumed = xr.Dataset({name: x for name, x in data.items() if name.startswith("assumed_")})
+    return xr.DataTree.from_dict(groups | {"constant_data": assumed})
+
+
+def _coordinate(ids: pd.Index) -> np.ndarray:
+    """Return ids as numbers or else as text, which netCDF can hold."""
+    return ids.to_numpy() if ids.dtype.kind in "biuf" else np.array(ids.astype(str).tolist())

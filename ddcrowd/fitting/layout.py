@@ -1,0 +1,30 @@
+"""From validated data to what a model of the votes is built from."""
+
+import numpy as np
+
+from ddcrowd.agreement import measure_agreement
+from ddcrowd.classifier.basis import choose_basis
+from ddcrowd.classifier.leaks import refuse_leaks
+from ddcrowd.cues import normal_scores
+from ddcrowd.data import Crowd
+from ddcrowd.fitting.guesses import dawid_skene, vote
+from ddcrowd.fitting.methods import Method
+from ddcrowd.models.parts import Layout
+from ddcrowd.voting import Ballots
+
+
+def lay_out(crowd: Crowd, method: Method) -> Layout:
+    """Return what these data decide about a method's model."""
+    agreement = measure_agreement(crowd)
+    guess, basis = vote(crowd, agreement), None
+    if crowd.features is not None and method.gaussian_process:
+        refuse_leaks(crowd, crowd.features, dawid_skene(crowd, guess))
+        basis = choose_basis(crowd.features.to_numpy(), guess)
+
+    names, cues = [], np.empty((crowd.task.size, 0))
+    if method.confidence and np.isfinite(crowd.confidence).any():
+        scores = normal_scores(crowd.confidence, crowd.worker)
+        if scores.any():
+            names, cues = ["confidence"], scores[:, None]
+    votes = Ballots(crowd.start, crowd.worker, crowd.label, crowd.weight, cues)
+    return Layout(votes, names, agreement, basis, guess)

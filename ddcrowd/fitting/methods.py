@@ -1,0 +1,77 @@
+"""What each ``method`` of `fit_crowd` is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesconf._shared.tables import listing
+from ddcrowd import timing
+from ddcrowd.data import Crowd
+from ddcrowd.fitting.stages import Draws, Run
+from ddcrowd.models.diffusion import diffusion_model, diffusion_start
+from ddcrowd.models.labels import label_model
+from ddcrowd.models.paper import paper_model, regularised_model, rescale
+from ddcrowd.models.parts import LabelModel, Layout
+
+type Timing = Callable[[Run, timing.Decisions, np.ndarray, Draws], Draws]
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way from votes and times to labels, drift and diffusion.
+
+    Attributes
+    ----------
+    model : callable
+        Builds the first stage.
+    diffusion : callable or None
+        Returns further draws, given the timed votes, the labels' probabilities and the first
+        stage's draws. None if the method has no use for times.
+    gaussian_process : bool
+        Whether features are in the model. Otherwise a regressor is fitted to its labels.
+    confidence : bool
+        Whether ratings weight the votes.
+    rival_starts : bool
+        Whether to look for other explanations than the one that the vote leads to.
+    """
+
+    model: Callable[[Crowd, Layout], LabelModel]
+    diffusion: Timing | None
+    gaussian_process: bool = False
+    confidence: bool = False
+    rival_starts: bool = False
+
+    @property
+    def second_stage(self) -> bool:
+        """Whether drift and diffusion have a PyMC model of their own."""
+        return self.diffusion is _second_stage
+
+
+def _second_stage(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
+    return run.fit_diffusion(diffusion_model(run.crowd, decisions), diffusion_start(decisions))
+
+
+def _in_the_model(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
+    return {}
+
+
+def _rescaled(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
+    return rescale(draws["accuracy"], timing.mean_times(run.crowd, labels), run.rng)
+
+
+METHODS = {
+    "wiener": Method(
+        label_model, _second_stage, gaussian_process=True, confidence=True, rival_starts=True
+    ),
+    "regularised": Method(regularised_model, _in_the_model),
+    "rescaled": Method(paper_model, _rescaled),
+    "svgpcr": Method(paper_model, None, gaussian_process=True),
+}
+
+
+def method_named(name: str) -> Method:
+    """Return a method, or say which there are."""
+    if name not in METHODS:
+        raise ValueError(f"method={name!r} must be one of {listing(METHODS)}.")
+    return METHODS[name]

@@ -1,0 +1,60 @@
+"""A Gaussian approximation to a posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """A Gaussian approximation to a posterior, and the record of the search for it.
+
+    Attributes
+    ----------
+    mean : (parameter,)
+    blocks : sequence of (block, member)
+        Positions in ``mean``; each array holds blocks of one size.
+    factors : sequence of (block, member, member)
+        A square root of each block's covariance.
+    elbo : (step,)
+        The estimate of the evidence lower bound at each step.
+    converged : bool
+        Whether the ELBO levelled off and the mean then stayed in place.
+    mismatch : float
+        The root mean square gap between the gradient of the log density and the approximation's
+        own, in its standard units. It is 0 if the posterior is this Gaussian, |r| if a correlation
+        r was left out of it, and larger if the posterior is far from any Gaussian.
+    joint : (parameter, direction) or None
+        A square root of further covariance, in directions along which all blocks move together.
+    """
+
+    mean: np.ndarray
+    blocks: Sequence[np.ndarray]
+    factors: Sequence[np.ndarray]
+    elbo: np.ndarray
+    converged: bool
+    mismatch: float = np.nan
+    joint: np.ndarray | None = None
+
+    def colour(self, noise: np.ndarray) -> np.ndarray:
+        """Multiply columns by the square root of the blocks' covariance."""
+        offsets = np.empty(noise.shape)
+        for index, factor in zip(self.blocks, self.factors, strict=True):
+            offsets[index] = factor @ noise[index]
+        return offsets
+
+    def whiten(self, gradients: np.ndarray) -> np.ndarray:
+        """Turn columns of gradients into gradients with respect to the noise of `colour`."""
+        slopes = np.empty(gradients.shape)
+        for index, factor in zip(self.blocks, self.factors, strict=True):
+            slopes[index] = factor.swapaxes(1, 2) @ gradients[index]
+        return slopes
+
+    def sample(self, draws: int, rng: np.random.Generator, mirrored: bool = False) -> np.ndarray:
+        """Return draws, one a row: independent, or in mirrored pairs, which average better."""
+        draws = draws // 2 if mirrored else draws
+        offsets = self.colour(rng.standard_normal((self.mean.size, draws)))
+        if self.joint is not None:
+            offsets += self.joint @ rng.standard_normal((self.joint.shape[1], draws))
+        return (np.hstack([offsets, -offsets]) if mirrored else offsets).T + self.mean

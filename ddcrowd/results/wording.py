@@ -1,0 +1,105 @@
+"""What a fit found, and what should lower trust in it, in plain words."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from scipy.stats import beta
+
+if TYPE_CHECKING:
+    from ddcrowd.results.fit import CrowdFit
+
+SURE = 0.95
+#: An explanation with this much weight, that changes this share of labels, is worth notice.
+RIVAL = 0.05
+#: Past this `mismatch`, the posterior's gradient differs from the approximation's by more than
+#: the approximation's own size, by half. Fits that agree with exact sampling stay under 1.
+MOST_MISMATCH = 1.5
+
+
+def count(number: int, noun: str) -> str:
+    """Return "No worker", "1 worker" or "2,000 workers"."""
+    return f"{number:,} {noun}{'s' * int(number != 1)}" if number else f"No {noun}"
+
+
+def share_right(right: pd.Series) -> str:
+    """Return a measured accuracy with its Jeffreys interval."""
+    low, high = beta.ppf([0.05, 0.95], right.sum() + 0.5, (~right).sum() + 0.5)
+    return f"{right.mean():.0%} (90% interval {low:.0%} to {high:.0%})"
+
+
+def what_was_read(fit: "CrowdFit") -> str:
+    """Return the sizes of the table."""
+    kinds = "ordered grades" if fit.settings.get("ordered") else "classes"
+    left_out = fit.settings.get("left_out")
+    return (
+        f"{count(len(fit.annotators), 'worker')} gave "
+        f"{count(fit.annotators['labels'].sum(), 'answer')} on {count(len(fit.tasks), 'task')}, "
+        f"in {fit.probabilities.shape[1]} {kinds}"
+        + (f", with {count(left_out, 'row')} left out." if left_out else ".")
+    )
+
+
+def trust(fit: "CrowdFit") -> str:
+    """Return how far the labels can be trusted, and on what grounds."""
+    rest, sentences = fit.tasks[~fit.tasks["gold"]], []
+    if len(rest):
+        which = f" on the {count(len(rest), 'task')} without gold" * bool(fit.tasks["gold"].any())
+        sentences.append(
+            f"The model expects {fit.expected_accuracy:.0%} of its labels{which} to be right, and "
+            f"is over {SURE:.0%} sure of {(rest['probability'] > SURE).mean():.0%} of them."
+        )
+    if len(fit.audit):
+        sentences.append(
+            f"Measured on the {count(len(fit.audit), 'gold task')}, leaving out each one's answer "
+            f"in turn, its accuracy is {share_right(fit.audit['right'])}."
+        )
+    else:
+        sentences.append(
+            "That assumes that the crowd as a whole beats chance, and that few tasks mislead "
+            "everyone alike. Votes cannot check either, but gold can."
+        )
+    rivals = fit.explanations[fit.explanations["weight"] >= RIVAL]
+    if rivals["differs"].max() >= RIVAL:
+        sentences.append(
+            f"The votes leave {len(rivals)} explanations, which differ on up to "
+            f"{rivals['differs'].max():.0%} of the labels. The likeliest has a weight of only "
+            f"{rivals['weight'].max():.0%}, so the probabilities carry them all. "
+            f"{'More' if len(fit.audit) else 'Some'} gold would settle it."
+        )
+    return " ".join(sentences)
+
+
+def workers(fit: "CrowdFit") -> str:
+    """Return who is not helping, and who counts for less."""
+    text = f"{count(len(fit.suspects()), 'worker')} seemed to be guessing, constant or inverted."
+    if len(copiers := fit.copiers()):
+        text += (
+            f" {count(len(copiers), 'worker')} erred together with others, and counted for less."
+        )
+    return text
+
+
+def doubts(fit: "CrowdFit") -> list[str]:
+    """Return what should lower trust in the results."""
+    notes = []
+    if not fit.converged:
+        notes.append(
+            "The fit did not converge, so do not rely on it. Fit again with a larger max_steps."
+        )
+    for stage in fit.diagnostics.index[fit.diagnostics["mismatch"] > MOST_MISMATCH]:
+        notes.append(
+            f"The posterior of the {stage} stage is far from ADVI's Gaussian, so its intervals are "
+            f"unreliable. For exact ones, give pm.sample the model of build_model(stage={stage!r})."
+        )
+    if (single := (fit.tasks["votes"] == 1).mean()) > 0.5:
+        notes.append(
+            f"{single:.0%} of the tasks have one label. Workers can be judged only where they "
+            "overlap or there is gold, so their accuracies rest mostly on the prior."
+        )
+    if misfits := fit.workers["misfit"].groupby("worker").any().sum():
+        notes.append(
+            f"The diffusion model does not describe {misfits:,} of {len(fit.time_check):,} "
+            "timed workers (misfit). Do not interpret their drift and diffusion; labels and "
+            "accuracies are unaffected."
+        )
+    return notes
