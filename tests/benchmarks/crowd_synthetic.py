@@ -11,7 +11,10 @@ import pymc as pm
 
 import ddcrowd as dd
 
-PARAMETERS = ("accuracy", "drift", "diffusion")
+STAGES = {
+    "labels": ("skill", "lean", "crowd_skill", "skill_sd", "crowd_lean", "lean_sd", "prevalence"),
+    "diffusion": ("drift", "diffusion", "crowd_logit", "crowd_log_sigma", "log_sigma_sd"),
+}
 
 
 def table():
@@ -52,11 +55,11 @@ def nuts():
     for seed in range(2):
         crowd = dd.paper_experiment(1, step=None, random_seed=seed)
         advi = dd.fit_crowd(crowd.labels).idata["posterior"]
-        for stage, names in (("labels", PARAMETERS[:1]), ("diffusion", PARAMETERS[1:])):
+        for stage, names in STAGES.items():
             model = dd.build_model(crowd.labels, stage=stage)
             exact = pm.sample(
                 750,
-                tune=500,
+                tune=400,
                 chains=2,
                 cores=1,
                 target_accept=0.9,
