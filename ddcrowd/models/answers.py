@@ -70,13 +70,15 @@ def two_classes(crowd: Crowd) -> Answers:
     # it may share shrinks with its skill.
     shared = pm.Normal("crowd_lean", 0, assumed("crowd_lean") * pt.tanh(level / 1.2))
     lean = _deciders("lean", shared, pm.Gamma("lean_sd", 2, 4))[:, None] * np.array([-1.0, 1.0])
+    # The ambiguous tasks are the hardest, so the median task is below the median of the rest.
+    median = pt.exp(-spread * np.sqrt(2) * pt.erfinv(ambiguous / (1 - ambiguous)))
     return Answers(
         drift=skill[:, :, None] * ease * np.ones((2, 1)),
         lean=lean,
         log_error=pt.zeros((1, 2, 2, 1)),
         log_mass=pt.concatenate(log_mass),
         rival=pt.ones((2, NODES, 2)),
-        typical=skill + lean,
+        typical=skill * median + lean,
         ease=ease,
         spread=spread,
         unclear=-_clarity(assumed("clarity_of_two")) * ease / spread * np.ones((2, 1)),
