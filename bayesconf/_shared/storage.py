@@ -45,6 +45,17 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+class _Image(io.BytesIO):
+    """A file in memory that is sent as a name.
+
+    Under a Dask client, xarray asks the scheduler for a lock named after its target. A plain
+    buffer would arrive there as a new object each time, and the lock would never be found.
+    """
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[str]]:
+        return str, (f"bayesconf-image-{id(self)}",)
+
+
 def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[str, Any]) -> None:
     """Write a tree, marked with its kind (such as "ddcrowd.CrowdFit") and its settings."""
     tree = tree.copy()
@@ -65,7 +76,7 @@ def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[st
         for node in tree.subtree
     }
     # HDF5 crashes the process when a write to disk fails, so it is given only memory.
-    image = io.BytesIO()
+    image = _Image()
     tree.to_netcdf(image, engine="h5netcdf", encoding=encoding)
     with replacing(path) as scratch:
         scratch.write_bytes(image.getvalue())

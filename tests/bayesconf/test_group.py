@@ -27,7 +27,7 @@ def test_processes_give_the_same_numbers(study, group):
 
 
 @pytest.mark.delivery
-def test_a_dask_cluster_gives_the_same_numbers(study, own_max):
+def test_a_dask_cluster_gives_the_same_numbers(study, own_max, tmp_path):
     options = {"observers": ["max", own_max], "transducer": "linear"}
     trials = study.groupby("subject").head(40)[:80]
     serial = bc.fit_group(trials, n_jobs=1, **options)
@@ -38,7 +38,7 @@ def test_a_dask_cluster_gives_the_same_numbers(study, own_max):
         Client(cluster),
         joblib.parallel_config(backend="dask"),
     ):
-        remote = bc.fit_group(trials, **options)
+        remote = bc.fit_group(trials, **options, folder=tmp_path)
         assert any(cluster.scheduler.task_prefixes)
     pd.testing.assert_frame_equal(remote.evidence, serial.evidence, check_exact=True)
 
