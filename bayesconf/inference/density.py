@@ -54,8 +54,9 @@ class Density:
         stacks = [pt.tensor(shape=(None,) * (rv.ndim + 1)) for rv in model.free_RVs]
         priors = [pm.logp(rv, stack) for rv, stack in zip(model.free_RVs, stacks, strict=True)]
         self._log_priors = DataFunction(stacks, priors, INTERPRETED)
+        behind_priors = set(ancestors(model.free_RVs))
         #: The names of the data that the priors depend on.
-        self.prior_data = [x.name for x in model.data_vars if x in {*ancestors(model.free_RVs)}]
+        self.prior_data = [x.name for x in model.data_vars if x in behind_priors]
 
     def bind(self, data: Data) -> Callable[[np.ndarray], np.ndarray]:
         """Return ``log_terms`` for these data."""

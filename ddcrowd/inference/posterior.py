@@ -122,11 +122,9 @@ class Posterior:
                 self.approximation.sample(min(step, count - done), rng, mirrored)
             )
 
-    def draws(
-        self, count: int, rng: np.random.Generator, skip: Sequence[str] = ()
-    ) -> dict[str, np.ndarray]:
-        """Return draws of the free and deterministic variables, by name, but for ``skip``."""
-        kept = [x for x in self.target.names if x in self.target.model and x not in skip]
+    def draws(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Return draws of the free and deterministic variables, by name."""
+        kept = [x for x in self.target.names if x in self.target.model]
         pieces = [[batch[name] for name in kept] for batch in self.batches(count, rng)]
         return dict(zip(kept, map(np.concatenate, zip(*pieces, strict=True)), strict=True))
 
