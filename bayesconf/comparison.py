@@ -13,7 +13,8 @@ from scipy import special
 
 from bayesconf._shared.display import Block, Printable, Rows
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import ID_NAME, Source, Table, as_list, listing, read_table
+from bayesconf._shared.sources import read_table
+from bayesconf._shared.tables import ID_NAME, Source, Table, as_list, listing
 from bayesconf.selection import family_shares, protect, random_effects
 
 type Families = Mapping[Any, Sequence[Any]]

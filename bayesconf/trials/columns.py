@@ -9,16 +9,8 @@ from typing import Any
 import pandas as pd
 
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import (
-    ID_NAME,
-    Source,
-    Table,
-    is_several,
-    join,
-    listing,
-    own_names,
-    read_tables,
-)
+from bayesconf._shared.sources import is_several, own_names, read_tables
+from bayesconf._shared.tables import ID_NAME, Source, Table, join, listing
 from bayesconf.trials.checks import FALSE_ALARMS, chance_of_fall
 from bayesconf.trials.coding import RARE, tokens, unanswered
 

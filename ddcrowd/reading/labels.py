@@ -9,17 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import (
-    Missing,
-    Source,
-    Table,
-    as_list,
-    is_several,
-    join,
-    listing,
-    own_names,
-    read_tables,
-)
+from bayesconf._shared.sources import is_several, own_names, read_tables
+from bayesconf._shared.tables import Missing, Source, Table, as_list, join, listing
 from ddcrowd.reading.answers import check_classes, is_coded, read_answers, read_confidence
 from ddcrowd.reading.layouts import HEADERS, find_votes, lacks_worker
 from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles

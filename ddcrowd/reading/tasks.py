@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.tables import Source, Table, listing, read_table
+from bayesconf._shared.sources import read_table
+from bayesconf._shared.tables import Source, Table, listing
 from ddcrowd.reading.answers import read_answers
 from ddcrowd.reading.layouts import LONG
 from ddcrowd.reading.platforms import PLATFORMS

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from bayesconf._shared.tables import read_table
+from bayesconf._shared.sources import read_table
 
 CLEAN = "id,label,time\n007,cat,0.5\nNA,dog,12.25\n"
 FORMS = {
