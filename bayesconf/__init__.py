@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from bayesconf import datasets, plots
     from bayesconf.classical import measures
     from bayesconf.comparison import compare_group
+    from bayesconf.fits import load
     from bayesconf.fitting.group import fit_group
     from bayesconf.fitting.recovery import recover
     from bayesconf.fitting.subject import build_model, fit_subject
     from bayesconf.observers import Observer
-    from bayesconf.results.loading import load
     from bayesconf.simulation import response_probabilities, simulate
     from bayesconf.trials.reading import read_trials
 
@@ -44,7 +44,7 @@ __getattr__, __dir__ = lazy_exports(
         "datasets": "datasets",
         "fit_group": "fitting.group",
         "fit_subject": "fitting.subject",
-        "load": "results.loading",
+        "load": "fits",
         "measures": "classical",
         "plots": "plots",
         "read_trials": "trials.reading",

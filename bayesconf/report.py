@@ -16,10 +16,10 @@ from bayesconf._shared.page import pseudonyms as name_in_order
 from bayesconf._shared.storage import PathLike
 from bayesconf.comparison import MOST_NAMED
 from bayesconf.results.base import prior_table
-from bayesconf.results.conditions import ConditionFits
-from bayesconf.results.group import GroupFit
-from bayesconf.results.recovery import Recovery
-from bayesconf.results.subject import EVIDENCE_FORMATS, RESTATED, SubjectFit
+from bayesconf.results.conditions import ConditionsRecord
+from bayesconf.results.group import GroupRecord
+from bayesconf.results.recovery import RecoveryRecord
+from bayesconf.results.subject import EVIDENCE_FORMATS, RESTATED, SubjectRecord
 
 type Sections = dict[str, Sequence[Block | Picture]]
 
@@ -53,11 +53,11 @@ def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
     if pseudonyms:
         result = _renamed(result, _pseudonyms(result))
     match result:
-        case SubjectFit():
+        case SubjectRecord():
             title, sections = f"How subject {result.subject} computes confidence", _subject(result)
-        case GroupFit():
+        case GroupRecord():
             title, sections = "How this group computes confidence", _group(result)
-        case ConditionFits():
+        case ConditionsRecord():
             title = f"How this group computes confidence, by {' and '.join(result.columns)}"
             sections = _by(result)
         case _:
@@ -70,16 +70,16 @@ def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
 
 def _priors(result: Any) -> list[Block]:
     """List each prior once, with the observers that had it."""
-    if isinstance(result, ConditionFits):
+    if isinstance(result, ConditionsRecord):
         result = next(group for group in result.values() if group.subjects)
-    priors = prior_table(result.settings) if isinstance(result, Recovery) else result.priors
+    priors = prior_table(result.settings) if isinstance(result, RecoveryRecord) else result.priors
     if priors.empty:
         return []
     grouped = priors.reset_index().groupby(["parameter", "prior"], sort=False)["observer"]
     return [Rows(grouped.agg(", ".join).to_frame("observers"), most=None)]
 
 
-def _subject(fit: SubjectFit) -> Sections:
+def _subject(fit: SubjectRecord) -> Sections:
     summaries: list[Block | Picture] = [
         "Each observer's parameters, with 90% intervals:",
         Rows(fit.parameters, _PARAMETER_FORMATS, None),
@@ -109,8 +109,8 @@ def _subject(fit: SubjectFit) -> Sections:
     }
 
 
-def _predictive(fit: SubjectFit | GroupFit, whose: str) -> list[Picture]:
-    leader = fit.best if isinstance(fit, SubjectFit) else fit.comparison.leader
+def _predictive(fit: SubjectRecord | GroupRecord, whose: str) -> list[Picture]:
+    leader = fit.best if isinstance(fit, SubjectRecord) else fit.comparison.leader
     figures = {
         plots.distributions: "Confidence, signed by choice",
         plots.psychometric: "The choices",
@@ -123,7 +123,7 @@ def _predictive(fit: SubjectFit | GroupFit, whose: str) -> list[Picture]:
     ]
 
 
-def _group(group: GroupFit) -> Sections:
+def _group(group: GroupRecord) -> Sections:
     figures = [
         picture(plots.evidence(group), GROUP_BARS),
         picture(plots.shares(group), "How common each observer is, if people differ."),
@@ -160,7 +160,7 @@ def _group(group: GroupFit) -> Sections:
     }
 
 
-def _parameters(group: GroupFit) -> list[Block]:
+def _parameters(group: GroupRecord) -> list[Block]:
     table, leader = group.parameters, group.comparison.leader
     scalars = table[~table.index.get_level_values("parameter").str.startswith("d_prime[")]
     means = scalars["mean"].groupby(["observer", "parameter"], sort=False)
@@ -174,7 +174,7 @@ def _parameters(group: GroupFit) -> list[Block]:
     ]
 
 
-def _overview(fit: SubjectFit) -> dict[str, Any]:
+def _overview(fit: SubjectRecord) -> dict[str, Any]:
     summary = az.summary(fit.idata[fit.best], var_names="sigma", round_to="none").iloc[0]
     return {
         "trials": len(fit.trials),
@@ -190,7 +190,7 @@ def _overview(fit: SubjectFit) -> dict[str, Any]:
     }
 
 
-def _by(fits: ConditionFits) -> Sections:
+def _by(fits: ConditionsRecord) -> Sections:
     groups = {fits.label(condition): group for condition, group in fits.items()}
     fitted = {name: group for name, group in groups.items() if group.subjects}
     doubts = [f"{name}: {note}" for name, group in groups.items() for note in group.notes]
@@ -207,7 +207,7 @@ def _by(fits: ConditionFits) -> Sections:
     return sections
 
 
-def _recovery(result: Recovery) -> Sections:
+def _recovery(result: RecoveryRecord) -> Sections:
     return {
         CONCLUSION: [result.conclusion],
         DOUBTS: [result.notes],
@@ -217,9 +217,9 @@ def _recovery(result: Recovery) -> Sections:
 
 def _pseudonyms(result: Any) -> dict[Any, str]:
     """Name the subjects in a shuffled order, which no seed records."""
-    ids: list[Any] = [result.subject] if isinstance(result, SubjectFit) else []
-    for group in result.values() if isinstance(result, ConditionFits) else [result]:
-        if isinstance(group, GroupFit):
+    ids: list[Any] = [result.subject] if isinstance(result, SubjectRecord) else []
+    for group in result.values() if isinstance(result, ConditionsRecord) else [result]:
+        if isinstance(group, GroupRecord):
             ids += [*group.subjects, *group.failures, *group.left_out["subject"]]
     ids = list(dict.fromkeys(ids))
     return name_in_order([ids[at] for at in np.random.default_rng().permutation(len(ids))], "P")
@@ -237,10 +237,12 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
         }
 
     match result:
-        case SubjectFit():
+        case SubjectRecord():
             return replace(result, trials=table(result.trials), left_out=table(result.left_out))
-        case GroupFit():
-            return GroupFit(keyed(result.subjects), keyed(result.failures), table(result.left_out))
-        case ConditionFits():
+        case GroupRecord():
+            return GroupRecord(
+                keyed(result.subjects), keyed(result.failures), table(result.left_out)
+            )
+        case ConditionsRecord():
             return replace(result, groups={key: _renamed(x, names) for key, x in result.items()})
     return result

@@ -11,10 +11,9 @@ from joblib import Parallel, delayed
 from bayesconf._shared.display import progress
 from bayesconf._shared.native import source_digest
 from bayesconf._shared.storage import PathLike, to_json
+from bayesconf.fits import SubjectFit, load
 from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.settings import Settings
-from bayesconf.results.loading import load
-from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.subjects import Subject
 
 

@@ -8,12 +8,10 @@ from typing import Any, overload
 from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import Source, as_list
 from bayesconf.conditions import split_conditions
+from bayesconf.fits import ConditionFits, GroupFit, SubjectFit
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.settings import Settings
 from bayesconf.observers import ObserverLike
-from bayesconf.results.conditions import ConditionFits
-from bayesconf.results.group import GroupFit
-from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.reading import Study
 from bayesconf.trials.scale import Levels
 from bayesconf.trials.subjects import (

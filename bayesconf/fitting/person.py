@@ -13,6 +13,7 @@ from scipy.special import softmax
 from threadpoolctl import ThreadpoolController
 
 from bayesconf.design import Design, build_design
+from bayesconf.fits import SubjectFit
 from bayesconf.fitting.compiled import compiled_density, evaluate
 from bayesconf.fitting.posterior import posterior_tree, signal_regions
 from bayesconf.fitting.settings import Settings
@@ -22,7 +23,6 @@ from bayesconf.inference.importance import WeightedSample, sample_adaptively, sa
 from bayesconf.inference.parts import Peak
 from bayesconf.models.observer import Structure, simulation_points, subject_data
 from bayesconf.results.pooling import pooling_table
-from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.subjects import Subject
 
 POSTERIOR_DRAWS = 1_000

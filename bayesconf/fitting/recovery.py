@@ -10,13 +10,12 @@ from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import listing
 from bayesconf.comparison import INTERVAL
 from bayesconf.design import Design, build_design
+from bayesconf.fits import Recovery, SubjectFit
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.compiled import compiled_density, evaluate
 from bayesconf.fitting.settings import Settings
 from bayesconf.models.observer import Structure, subject_data
 from bayesconf.observers import ObserverLike
-from bayesconf.results.recovery import Recovery
-from bayesconf.results.subject import SubjectFit
 from bayesconf.simulation import (
     MOST_SIMULATED_TRIALS,
     PAPER_STRENGTHS,

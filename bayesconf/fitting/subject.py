@@ -8,11 +8,11 @@ import numpy as np
 import pymc as pm
 
 from bayesconf._shared.tables import Source
+from bayesconf.fits import SubjectFit
 from bayesconf.fitting.person import fit_one, subject_arrays
 from bayesconf.fitting.settings import Noise, Settings
 from bayesconf.models.observer import observer_model, subject_data
 from bayesconf.observers import ObserverLike, resolve
-from bayesconf.results.subject import SubjectFit
 from bayesconf.trials.scale import Levels
 from bayesconf.trials.subjects import Reading, only_subject
 

@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator
 from bayesconf._shared.canvas import grid_axes, one_axes, plain
 from bayesconf.plots.replicates import Replicates, replicates
 from bayesconf.plots.style import expect, signed_axis, signed_levels
-from bayesconf.results.group import GroupFit
-from bayesconf.results.subject import RESTATED, SubjectFit
+from bayesconf.results.group import GroupRecord
+from bayesconf.results.subject import RESTATED, SubjectRecord
 
-type Fit = SubjectFit | GroupFit
+type Fit = SubjectRecord | GroupRecord
 
 BAND = (0.025, 0.975)
 
@@ -122,9 +122,9 @@ def roc(fit: Fit, observer: str | None = None, *, ax: Any = None) -> Any:
     return ax
 
 
-def posterior(fit: SubjectFit, observer: str | None = None, **options: Any) -> Any:
+def posterior(fit: SubjectRecord, observer: str | None = None, **options: Any) -> Any:
     """Draw an observer's scalar parameters with ``arviz.plot_dist``, and return its collection."""
-    expect(fit, SubjectFit)
+    expect(fit, SubjectRecord)
     data = replicates(fit, observer)
     tree = fit.idata[fit.entered_as(data.observer)]
     scalars = [x for x, y in tree.posterior.data_vars.items() if y.ndim == 2 and x not in RESTATED]

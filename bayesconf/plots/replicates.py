@@ -7,8 +7,8 @@ import numpy as np
 from bayesconf._shared.tables import listing
 from bayesconf.design import MOST_GROUPS, strength_groups
 from bayesconf.plots.style import colours, expect
-from bayesconf.results.group import GroupFit
-from bayesconf.results.subject import SubjectFit
+from bayesconf.results.group import GroupRecord
+from bayesconf.results.subject import SubjectRecord
 
 #: A group's bands come from every so many of its draws.
 THINNING = 4
@@ -35,10 +35,10 @@ class Replicates:
         return (self.responses > 0) == (self.target == 2)
 
 
-def replicates(result: SubjectFit | GroupFit, observer: str | None) -> Replicates:
+def replicates(result: SubjectRecord | GroupRecord, observer: str | None) -> Replicates:
     """Return the responses, with those of the named observer, or else of the leading one."""
-    expect(result, SubjectFit, GroupFit)
-    if isinstance(result, GroupFit):
+    expect(result, SubjectRecord, GroupRecord)
+    if isinstance(result, GroupRecord):
         fits, leader, step = list(result.subjects.values()), result.comparison.leader, THINNING
     else:
         fits, leader, step = [result], result.best, 1

@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from bayesconf._shared.canvas import PALETTE, plain
+from bayesconf.results.base import Record
 
 #: Okabe and Ito's colours, and then Tol's muted ones. Yellow is too faint, and black is the data's.
 BUILT_IN = {
@@ -17,11 +18,11 @@ BUILT_IN = {
 SPARE = ("#AA4499", "#117733", "#CC6677", "#663300", "#6699CC")
 
 
-def expect(result: object, *kinds: type) -> None:
+def expect(result: object, kind: type[Record], *others: type) -> None:
     """Refuse a result that a figure cannot show."""
-    if not isinstance(result, kinds):
+    if not isinstance(result, (kind, *others)):
         raise TypeError(
-            f"This figure shows a {kinds[0].__name__}, not a {type(result).__name__}. fit_group "
+            f"This figure shows a {kind.kind}, not a {type(result).__name__}. fit_group "
             "returns a GroupFit, or one for each condition; its subjects[id] are SubjectFits."
         )
 

@@ -1,8 +1,7 @@
 """What every result can do."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 import xarray as xr
@@ -11,8 +10,11 @@ from bayesconf._shared.display import Printable
 from bayesconf._shared.storage import PathLike, save_tree
 
 
-class Result(Printable):
-    """A result that prints, saves and reports. ``_nodes`` and ``_from_tree`` are inverses."""
+class Record(Printable):
+    """What a fit found, which prints and saves. ``_nodes`` and ``_from_tree`` are inverses."""
+
+    #: Its name in saved files and in messages, which is that of its class in ``bayesconf.fits``.
+    kind: ClassVar[str]
 
     def save(self, path: PathLike) -> None:
         """Write the whole result to one netCDF file, which ``load`` and ArviZ open.
@@ -20,13 +22,7 @@ class Result(Printable):
         An earlier file at this path stays as it was unless the new one is complete.
         """
         tree = xr.DataTree.from_dict(self._nodes())
-        save_tree(path, tree, f"bayesconf.{type(self).__name__}", self._settings())
-
-    def report(self, path: PathLike, *, pseudonyms: bool = False) -> Path:
-        """Write one HTML page that opens offline, with subjects' ids replaced if asked."""
-        from bayesconf.report import write_report  # It draws results, so it imports this module.
-
-        return write_report(self, path, pseudonyms)
+        save_tree(path, tree, f"bayesconf.{self.kind}", self._settings())
 
     def _nodes(self) -> dict[str, xr.Dataset]:
         """Return the datasets to save, by their path in the file."""

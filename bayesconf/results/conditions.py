@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 import xarray as xr
@@ -11,19 +11,23 @@ from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
 from bayesconf.comparison import GroupComparison
 from bayesconf.results.advice import describe
-from bayesconf.results.base import Result, under, what_was_read
-from bayesconf.results.group import GroupFit
+from bayesconf.results.base import Record, under, what_was_read
+from bayesconf.results.group import GroupRecord
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ConditionFits(Result, Mapping[Any, GroupFit]):
+class ConditionsRecord[Group: GroupRecord](Record, Mapping[Any, Group]):
     """A mapping from each condition in the column ``by`` to its ``GroupFit``.
 
     If ``by`` lists several columns, a condition is the tuple of their values.
     """
 
+    kind = "ConditionFits"
+    #: The class that a loaded group gets.
+    _member: ClassVar[Any] = GroupRecord
+
     by: str | list[str]
-    groups: dict[Any, GroupFit]
+    groups: dict[Any, Group]
 
     @property
     def columns(self) -> list[str]:
@@ -35,7 +39,7 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         values = [condition] if isinstance(self.by, str) else condition
         return ", ".join(f"{x} = {y}" for x, y in zip(self.columns, values, strict=True))
 
-    def __getitem__(self, condition: Any) -> GroupFit:
+    def __getitem__(self, condition: Any) -> Group:
         return self.groups[condition]
 
     def __iter__(self) -> Iterator[Any]:
@@ -92,7 +96,7 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
             f"{' and '.join(self.columns)}, {read}. {describe(self._settings())}"
         )
 
-    def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
+    def _stacked(self, table: Callable[[GroupRecord], pd.DataFrame]) -> pd.DataFrame:
         tables = {condition: table(group) for condition, group in self.items() if group.subjects}
         return pd.concat(tables, names=self.columns)
 
@@ -119,11 +123,11 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
     def _from_tree(cls, tree: Any) -> Self:
         table = dataset_to_frame(tree["by"])
         rows = list(table.itertuples(index=False, name=None))
-        groups = [GroupFit._from_tree(tree[f"conditions/{at}"]) for at in range(len(rows))]
+        groups = [cls._member._from_tree(tree[f"conditions/{at}"]) for at in range(len(rows))]
         return cls.of(table.columns.tolist(), dict(zip(rows, groups, strict=True)))
 
     @classmethod
-    def of(cls, columns: list[str], groups: Mapping[tuple[Any, ...], GroupFit]) -> Self:
+    def of(cls, columns: list[str], groups: Mapping[tuple[Any, ...], Group]) -> Self:
         """Return the groups for tuples of these columns' values. One column needs no tuples."""
         if len(columns) > 1:
             return cls(columns, dict(groups))

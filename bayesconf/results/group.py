@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 import xarray as xr
@@ -20,15 +20,15 @@ from bayesconf.results.advice import (
     misfit_remedy,
     psychometric_note,
 )
-from bayesconf.results.base import Result, left_out_notes, under, what_was_read
+from bayesconf.results.base import Record, left_out_notes, under, what_was_read
 from bayesconf.results.pooling import HOLDS, MOVES, differing_columns, harmless_notes, no_winner
 from bayesconf.results.stacking import stack, unstack
-from bayesconf.results.subject import SubjectFit
+from bayesconf.results.subject import SubjectRecord
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GroupFit(Result):
+class GroupRecord[Fit: SubjectRecord](Record):
     """How well each observer explains each subject, and the group.
 
     Attributes
@@ -41,7 +41,11 @@ class GroupFit(Result):
         How many trials of each subject were left out of the table, by reason.
     """
 
-    subjects: dict[Any, SubjectFit]
+    kind = "GroupFit"
+    #: The class that a loaded subject gets.
+    _member: ClassVar[Any] = SubjectRecord
+
+    subjects: dict[Any, Fit]
     failures: dict[Any, str]
     left_out: pd.DataFrame
 
@@ -147,7 +151,7 @@ class GroupFit(Result):
         return max(fits, key=lambda fit: len(fit.evidence)).settings | {"transducer": transducers}
 
     @property
-    def _fits(self) -> dict[Any, SubjectFit]:
+    def _fits(self) -> dict[Any, Fit]:
         if not self.subjects:
             raise ValueError("No subject of this condition could be fitted. See its failures.")
         return self.subjects
@@ -159,7 +163,7 @@ class GroupFit(Result):
         """
         return self._by_subject(lambda fit: fit.evidence[column])
 
-    def _by_subject(self, values: Callable[[SubjectFit], pd.Series]) -> pd.DataFrame:
+    def _by_subject(self, values: Callable[[SubjectRecord], pd.Series]) -> pd.DataFrame:
         names = pd.Index(self.settings["observers"], name="observer")
         rows = [values(x)[[*map(x.entered_as, names)]].to_numpy() for x in self._fits.values()]
         return pd.DataFrame(rows, _ids(self._fits), names)
@@ -225,7 +229,7 @@ class GroupFit(Result):
             notes.append(f"No trial was left for {_people([*dict.fromkeys(who)])}.")
         return notes + left_out_notes(self.left_out)
 
-    def _who(self, applies: Callable[[SubjectFit], bool]) -> list[Any]:
+    def _who(self, applies: Callable[[SubjectRecord], bool]) -> list[Any]:
         return [one for one, fit in self.subjects.items() if applies(fit)]
 
     @property
@@ -267,7 +271,7 @@ class GroupFit(Result):
 
     @classmethod
     def _from_tree(cls, tree: Any) -> Self:
-        fits = [SubjectFit._from_nodes(nodes) for nodes in unstack(tree["subjects"])]
+        fits = [cls._member._from_nodes(nodes) for nodes in unstack(tree["subjects"])]
         failures = dataset_to_frame(tree["failures"])
         return cls(
             {fit.subject: fit for fit in fits},

@@ -13,7 +13,7 @@ import xarray as xr
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset, to_json
 from bayesconf.comparison import DECISIVE
-from bayesconf.results.base import Result
+from bayesconf.results.base import Record
 from bayesconf.selection import protected_exceedance
 
 GROUP_SIZES = (5, 10, 20, 40, 80)
@@ -21,7 +21,7 @@ STUDIES = 200
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Recovery(Result):
+class RecoveryRecord(Record):
     """Whether a design can tell observers apart, and measure their parameters.
 
     Attributes
@@ -36,6 +36,8 @@ class Recovery(Result):
     settings
         The design and the options.
     """
+
+    kind = "Recovery"
 
     evidence: pd.DataFrame
     estimates: pd.DataFrame

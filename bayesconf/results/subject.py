@@ -23,7 +23,7 @@ from bayesconf.results.advice import (
     psychometric_note,
     sampler_remedy,
 )
-from bayesconf.results.base import Result, left_out_notes, prior_table, what_was_read
+from bayesconf.results.base import Record, left_out_notes, prior_table, what_was_read
 from bayesconf.results.migration import migrated
 from bayesconf.results.pooling import HOLDS, differing_columns, harmless_notes, no_winner
 from bayesconf.trials.checks import REVERSED_SCALE, chance_of_fall
@@ -48,7 +48,7 @@ _GROUPS = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SubjectFit(Result):
+class SubjectRecord(Record):
     """How well each observer explains one subject.
 
     Attributes
@@ -73,6 +73,8 @@ class SubjectFit(Result):
     settings
         The options as they were applied, with the seed and the rule for the confidence scale.
     """
+
+    kind = "SubjectFit"
 
     evidence: pd.DataFrame
     diagnostics: pd.DataFrame
