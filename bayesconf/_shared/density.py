@@ -6,6 +6,7 @@ keep anything that depends on the data in those, and not in constants or static 
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,11 @@ from pytensor.compile import Mode, SharedVariable
 from pytensor.graph import Variable, graph_replace
 from pytensor.graph.traversal import graph_inputs
 
+from bayesconf._shared.internals import simplified, unconstrained
+from bayesconf._shared.program import Function, Program
+
 type Data = Mapping[str, Any]
+type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 #: For graphs that run too seldom to repay compilation.
 INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
@@ -27,10 +32,50 @@ def model_data(model: pm.Model) -> dict[str, Any]:
     return {str(x.name): x.get_value(borrow=True) for x in shared if isinstance(x, SharedVariable)}
 
 
-def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:
-    """Map a value of one of the model's free variables to the space that inference works in."""
-    transform = model.rvs_to_transforms[rv]
-    return value if transform is None else transform.forward(value, *rv.owner.inputs)
+class ModelProgram:
+    """A `Program` that takes its graph's shared variables by name, as `model_data` gives them."""
+
+    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
+        shared = [x for x in graph_inputs(outputs, inputs) if isinstance(x, SharedVariable)]
+        self._names = [str(x.name) for x in shared]
+        self._program = Program(inputs, outputs, shared)
+
+    def __call__(self, data: Data, *inputs: Any) -> tuple[np.ndarray, ...]:
+        """Return the outputs."""
+        return self._program(*inputs, *(data[name] for name in self._names))
+
+    def bind(self, data: Data, *inputs: Any) -> Function:
+        """Return a faster function of the inputs alone. See `Program.bind`."""
+        return self._program.bind(*inputs, *(data[name] for name in self._names))
+
+
+class FlatDensity:
+    """A log density and its gradient, as a function of one vector of unconstrained parameters.
+
+    Parameters
+    ----------
+    values
+        A model's ``value_vars``. Raveled and joined in order, they make the vector.
+    log_density
+        A graph of them, such as ``model.logp()``.
+    """
+
+    def __init__(self, values: Sequence[Variable], log_density: Variable) -> None:
+        stable = simplified(log_density)
+        gradients: Any = pt.grad(stable, list(values), disconnected_inputs="ignore")
+        self._program = ModelProgram(values, [stable, *gradients])
+
+    def bind(self, data: Data, example: Sequence[np.ndarray]) -> LogDensity:
+        """Return the function for these data, given some value of each of the ``values``."""
+        evaluate = self._program.bind(data, *example)
+        ends = list(accumulate(x.size for x in example))
+        pieces = [(slice(end - x.size, end), x.shape) for x, end in zip(example, ends, strict=True)]
+
+        def log_density(point: np.ndarray) -> tuple[float, np.ndarray]:
+            value, *gradients = evaluate(*[point[run].reshape(shape) for run, shape in pieces])
+            return float(value), np.concatenate([x.ravel() for x in gradients])
+
+        return log_density
 
 
 class DataFunction:
