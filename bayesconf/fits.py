@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bayesconf._shared.storage import PathLike, load_tree
+from bayesconf._shared.waiting import waiting
 from bayesconf.results.base import Record
 from bayesconf.results.conditions import ConditionsRecord
 from bayesconf.results.group import GroupRecord
@@ -13,6 +14,7 @@ from bayesconf.results.subject import SubjectRecord
 class Reportable(Record):
     """Adds ``report`` to a record, which itself knows nothing of figures or pages."""
 
+    @waiting("Writing the report")
     def report(self, path: PathLike, *, pseudonyms: bool = False) -> Path:
         """Write one HTML page that opens offline, with subjects' ids replaced if asked."""
         from bayesconf.report import write_report  # A fit need not wait for matplotlib.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared import display
+from bayesconf._shared.waiting import progress
 from ddcrowd.fitting.crowd import fit_crowd
 from ddcrowd.fitting.methods import METHODS
 from ddcrowd.results.fit import CrowdFit
@@ -55,7 +55,7 @@ def paper_table(
     if repeats < 1:
         raise ValueError(f"repeats={repeats} must be at least 1.")
     scores = {}
-    with display.progress("Fitting", len(RANGES) * repeats * len(methods), progressbar) as advance:
+    with progress("Fitting", len(RANGES) * repeats * len(methods), progressbar) as advance:
         for number in RANGES:
             for repeat in range(repeats):
                 rng = np.random.default_rng([random_seed, number, repeat])

@@ -1,10 +1,7 @@
-"""Results as short runs of text and tables, for a terminal or for Jupyter, and a progress bar."""
+"""Results as short runs of text and tables, for a terminal or for Jupyter."""
 
-import sys
 import textwrap
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -79,41 +76,3 @@ class Printable:
         # The classes stop Jupyter from reading a $ in a user's text as mathematics.
         body = "".join(block_html(block) for block in self._blocks() if block)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
-
-
-@contextmanager
-def progress(description: str, total: int, show: bool) -> Iterator[Callable[[int], None]]:
-    """Show a bar while the block runs, and yield the function that advances it by some steps."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not show:
-        yield lambda steps: None
-    elif hasattr(shell, "kernel"):  # In a notebook rich would need ipywidgets.
-        yield from _notebook_bar(description, total)
-    else:
-        from rich.console import Console
-        from rich.progress import Progress
-
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task(description, total=total)
-            yield lambda steps: bar.advance(task, steps)
-
-
-def _notebook_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    from IPython.display import HTML, DisplayHandle
-
-    handle, done, shown = DisplayHandle(), 0, 0.0
-
-    def advance(steps: int) -> None:
-        nonlocal done, shown
-        done += steps
-        if time.monotonic() - shown > 0.2:
-            shown = time.monotonic()
-            handle.update(HTML(f'{escape(description)} <progress value="{done}" max="{total}"/>'))
-
-    handle.display(HTML(""))
-    advance(0)
-    try:
-        yield advance
-    finally:
-        handle.update(HTML(""))

@@ -2,8 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,8 @@ import pytensor.tensor as pt
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+
+from bayesconf._shared.compiling import source_digest
 
 type Signature = Sequence[tuple[str, int]]
 
@@ -43,14 +43,6 @@ class KernelOp(Op):
         results = results if len(self.gives) > 1 else [results]
         for cell, result, (dtype, _) in zip(output_storage, results, self.gives, strict=True):
             cell[0] = np.asarray(result, dtype=dtype)
-
-
-@cache
-def source_digest(folder: Path) -> int:
-    """Return a hash of the Python files in and below a folder, and of the kernels' shared exp."""
-    paths = [*sorted(folder.rglob("*.py")), Path(__file__).with_name("exponential.py")]
-    sources = b"".join(path.read_bytes() for path in paths)
-    return int(sha256(sources).hexdigest()[:16], 16)
 
 
 @register_funcify_default_op_cache_key(KernelOp)

@@ -23,6 +23,7 @@ from bayesconf._shared.tables import (
     join,
     listing,
 )
+from bayesconf._shared.waiting import waiting
 
 
 def read_table(source: Source, headers: Iterable[object] = (), **options: Any) -> Table:
@@ -30,6 +31,7 @@ def read_table(source: Source, headers: Iterable[object] = (), **options: Any) -
     return join(read_tables(source, headers, **options))
 
 
+@waiting("Reading the table")
 def read_tables(
     source: Source,
     headers: Iterable[object] = (),

@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesconf._shared.waiting import waiting
+
 type PathLike = str | os.PathLike[str]
 
 #: Raise this with any change to what a result stores, and migrate older files on loading.
@@ -56,6 +58,7 @@ class _Image(io.BytesIO):
         return str, (f"bayesconf-image-{id(self)}",)
 
 
+@waiting("Saving the result")
 def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[str, Any]) -> None:
     """Write a tree, marked with its kind (such as "ddcrowd.CrowdFit") and its settings."""
     tree = tree.copy()
@@ -82,6 +85,7 @@ def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[st
         scratch.write_bytes(image.getvalue())
 
 
+@waiting("Opening the result")
 def load_tree(path: PathLike, package: str) -> tuple[xr.DataTree, str, dict[str, Any]]:
     """Return the tree, kind and settings in a file that ``package`` saved."""
     path = Path(path).expanduser()

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from bayesconf._shared.display import progress
-from bayesconf._shared.native import source_digest
+from bayesconf._shared.compiling import source_digest
 from bayesconf._shared.storage import PathLike, to_json
+from bayesconf._shared.waiting import progress
 from bayesconf.fits import SubjectFit, load
 from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.settings import Settings

@@ -8,6 +8,7 @@ from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
+from bayesconf._shared.compiling import cached_kernel
 from bayesconf._shared.exponential import exponential
 
 # No "nnan" or "ninf": brackets start out infinite.
@@ -15,7 +16,7 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
     "error_model": "numpy",
 }
-kernel = njit(cache=True, **OPTIONS)
+kernel = cached_kernel(no_cfunc_wrapper=True, **OPTIONS)
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 inlined = njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
-from bayesconf._shared import display
 from bayesconf._shared.tables import Source
+from bayesconf._shared.waiting import progress
 from ddcrowd import timing
 from ddcrowd.data import Crowd, prepare
 from ddcrowd.fitting import assembly, summaries
@@ -167,7 +167,7 @@ def _decisions(crowd: Crowd, best: Explanation) -> timing.Decisions:
 
 def _fit(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
     method, rng = method_named(settings["method"]), np.random.default_rng(settings["random_seed"])
-    with display.progress(title, 100, progressbar) as advance:
+    with progress(title, 100, progressbar) as advance:
         run, layout = Run(crowd, rng, settings["max_steps"], advance), lay_out(crowd, method)
         explanations = _explain(run, method, layout)
         run.stages["labels"] = explanations[0].posterior

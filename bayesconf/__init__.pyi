@@ -1,0 +1,13 @@
+from . import datasets as datasets
+from . import plots as plots
+from .classical import measures as measures
+from .comparison import compare_group as compare_group
+from .fits import load as load
+from .fitting.group import fit_group as fit_group
+from .fitting.recovery import recover as recover
+from .fitting.subject import build_model as build_model
+from .fitting.subject import fit_subject as fit_subject
+from .observers import Observer as Observer
+from .simulation import response_probabilities as response_probabilities
+from .simulation import simulate as simulate
+from .trials.reading import read_trials as read_trials

@@ -1,0 +1,61 @@
+"""Compiling kernels: kept on disk, never stale, and announced while it lasts."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+from bayesconf._shared.waiting import waiting
+
+
+@cache
+def source_digest(folder: Path) -> int:
+    """Return a hash of the Python files in and below a folder, and of the kernels' shared exp."""
+    paths = [*sorted(folder.rglob("*.py")), Path(__file__).with_name("exponential.py")]
+    sources = b"".join(path.read_bytes() for path in paths)
+    return int(sha256(sources).hexdigest()[:16], 16)
+
+
+def cached_kernel(**options: Any) -> Callable[[Callable], Any]:
+    """Return ``njit(cache=True, **options)``, made to notice a change anywhere in the folder.
+
+    Numba watches only the file that defines a function, though the code that it keeps holds all
+    that the function calls. It names its files after the function, so the name gets the hash.
+    """
+
+    def decorate(function: Callable) -> Any:
+        function.__qualname__ += f"_{source_digest(Path(inspect.getfile(function)).parent):x}"
+        _announcer.kernels.add(function)
+        return njit(cache=True, **options)(function)
+
+    return decorate
+
+
+class _Announcer(event.Listener):
+    """Numba tells it of each compilation. Loading from the cache is not one."""
+
+    def __init__(self) -> None:
+        self.kernels: set[Callable] = set()
+        self._outermost: Any = None
+        self._wait = ExitStack()
+
+    def on_start(self, event: Any) -> None:
+        function = event.data["dispatcher"].py_func
+        if self._outermost is None and function in self.kernels:
+            self._outermost = event.data
+            self._wait.enter_context(waiting(f"Compiling {function.__name__}, this once"))
+
+    def on_end(self, event: Any) -> None:
+        if event.data is self._outermost:
+            self._outermost = None
+            self._wait.close()
+
+
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)
