@@ -14,6 +14,7 @@ from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomType
 
 from bayesconf._shared.density import INTERPRETED
+from bayesconf.links import Link
 
 
 class Prior:
@@ -53,6 +54,20 @@ class Prior:
             return rv
         return rv.owner.op.make_node(*rv.owner.inputs[: -len(numbers)], *numbers).outputs[rv.index]
 
+    def parameter(self, rv: Any) -> Any:
+        """Return the parameter that a variable from ``build`` stands for."""
+        return rv
+
+    @cached_property
+    def support(self) -> tuple[float, float]:
+        """The ends of the range that PyMC would sample it on."""
+        with pm.Model(model=None) as model:
+            rv = model.register_rv(change_dist_size(self.dist, 2), "ends")
+        ends = {model.rvs_to_values[rv]: np.array([-np.inf, np.inf])}
+        (value,) = model.replace_rvs_by_values([rv])
+        low, high = np.sort(value.eval(ends, mode=INTERPRETED))
+        return float(low), float(high)
+
     def __str__(self) -> str:
         op = self.dist.owner.op
         family = type(op).__name__.removesuffix("RV")
@@ -66,6 +81,20 @@ class Prior:
             for place, number in enumerate(self.numbers)
         )
         return f"{family}({shown})"
+
+
+class LinkedPrior(Prior):
+    """A prior that is normal on a link's scale. The model's variable is on that scale too."""
+
+    def __init__(self, link: Link) -> None:
+        self.link, self.low, self.high = link, link.low, link.high
+        self.numbers, self.key = [link.centre, link.width], f"linked {link.low} {link.high}"
+
+    def build(self, numbers: Sequence[Any], size: tuple[Any, ...] = ()) -> Any:
+        return pm.Normal.dist(*numbers, size=size)
+
+    def parameter(self, rv: Any) -> Any:
+        return self.link.inverse(rv)
 
 
 def checked_prior(name: str, dist: Any, low: float = -np.inf, high: float = np.inf) -> Prior:

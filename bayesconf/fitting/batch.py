@@ -1,42 +1,53 @@
 """Many subjects at once: in parallel, kept in a folder, and safe from each other's failures."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import Any, Protocol
 
 from joblib import Parallel, delayed
 
 from bayesconf._shared.compiling import source_digest
 from bayesconf._shared.storage import PathLike, to_json
 from bayesconf._shared.waiting import progress
-from bayesconf.fits import SubjectFit, load
-from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.settings import Settings
 from bayesconf.trials.subjects import Subject
 
 
-def fit_each(
+class Kept(Protocol):
+    """A fit that a folder can keep."""
+
+    def save(self, path: PathLike) -> None: ...
+
+
+def fit_each[Fit: Kept](
     subjects: Sequence[Subject],
     settings: Settings,
     n_jobs: int,
     folder: PathLike | None,
     progressbar: bool,
-) -> Iterator[tuple[int, SubjectFit | str]]:
-    """Yield each subject's place with their fit, or with why it failed, as they finish."""
+    work: Callable[[Subject, Settings], Fit],
+    load: Callable[[Path], Any],
+) -> Iterator[tuple[int, Fit | str]]:
+    """Yield each subject's place with their fit, or with why it failed, as they finish.
+
+    ``work`` makes a fit, and ``load`` opens one that was kept in the folder.
+    """
     files = {}
     if folder is not None:
         home = Path(folder).expanduser()
         home.mkdir(parents=True, exist_ok=True)
-        files = {at: home / f"{_identity(one, settings)}.nc" for at, one in enumerate(subjects)}
+        names = (_identity(one, settings, work.__name__) for one in subjects)
+        files = {place: home / f"{name}.nc" for place, name in enumerate(names)}
     with progress("Fitting subjects", len(subjects), progressbar) as advance:
         waiting = dict(enumerate(subjects))
         for place, file in files.items():
             kept = None
             with suppress(OSError, ValueError):  # A damaged file is fitted again.
                 kept = load(file)
-            if isinstance(kept, SubjectFit):
+            if kept is not None:
                 del waiting[place]
                 advance(1)
                 yield place, kept
@@ -45,8 +56,8 @@ def fit_each(
             n_jobs if len(waiting) > 1 else 1, return_as="generator_unordered", batch_size=1
         )
         unsaved = []
-        for place, fit in run(delayed(_attempt)(*job, settings) for job in waiting.items()):
-            if files and isinstance(fit, SubjectFit):
+        for place, fit in run(delayed(_attempt)(*job, settings, work) for job in waiting.items()):
+            if files and not isinstance(fit, str):
                 try:
                     fit.save(files[place])
                 except OSError as error:  # The fit is still in memory, and the next may be saved.
@@ -60,18 +71,19 @@ def fit_each(
         )
 
 
-def _attempt(place: int, subject: Subject, settings: Settings) -> tuple[int, SubjectFit | str]:
+def _attempt(place: int, subject: Subject, settings: Settings, work: Callable) -> tuple[int, Any]:
     try:
         subject.check()
-        return place, fit_one(subject, settings)
+        return place, work(subject, settings)
     except Exception as error:  # Whatever it was, the other subjects must not be lost to it.
         return place, str(error) if type(error) is ValueError else repr(error)
 
 
-def _identity(subject: Subject, settings: Settings) -> str:
+def _identity(subject: Subject, settings: Settings, work: str) -> str:
     """Hash all that a fit depends on: the trials, the settings, the observers and this package."""
     described = [
         source_digest(Path(__file__).parents[1]),
+        work,
         settings.identity(),
         [subject.levels, subject.scale, subject.ranked],
         subject.trials.to_dict("list"),

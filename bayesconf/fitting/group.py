@@ -8,8 +8,9 @@ from typing import Any, overload
 from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import Source, as_list
 from bayesconf.conditions import split_conditions
-from bayesconf.fits import ConditionFits, GroupFit, SubjectFit
+from bayesconf.fits import ConditionFits, GroupFit, SubjectFit, load
 from bayesconf.fitting.batch import fit_each
+from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.settings import Settings
 from bayesconf.observers import ObserverLike
 from bayesconf.trials.reading import Study
@@ -96,7 +97,9 @@ def fit_group(
     columns, parts = split_conditions(study.trials, asked)
     members = {condition: split_subjects(study, part) for condition, part in parts.items()}
     jobs = [(condition, one) for condition, subjects in members.items() for one in subjects]
-    done = dict(fit_each([one for _, one in jobs], settings, n_jobs, folder, progressbar))
+    done = dict(
+        fit_each([one for _, one in jobs], settings, n_jobs, folder, progressbar, fit_one, load)
+    )
     outcomes: dict[Any, list[tuple[Subject, SubjectFit | str]]] = {key: [] for key in parts}
     for place, (condition, subject) in enumerate(jobs):
         outcomes[condition].append((subject, done[place]))

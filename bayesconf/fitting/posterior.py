@@ -38,17 +38,7 @@ def posterior_tree(
         trials[name].to_numpy() for name in ("target", "strength", "choice", "confidence")
     )
     observed = (choice - 1) * levels + confidence - 1
-    by_strength = strength_groups(strength)
-    groups = 2 * by_strength + np.where(strength > 0, target - 1, 0)
-    uniforms = rng.random((count, len(trials)))
-    drawn, expected = replay(draws.tables, design.conditions, design.blend, groups, uniforms)
-    actual = np.tile(observed, (count, 1))
-    # The psychometric function alone: the same counts, summed over confidence.
-    choices = expected.reshape(count, -1, 2, levels).sum(axis=-1)
-    checks = {
-        "predictive_p": _exceeds(drawn, actual, groups, expected),
-        "psychometric_p": _exceeds(drawn // levels, actual // levels, groups, choices),
-    }
+    drawn, checks = predictive_checks(draws.tables, design, trials, rng)
 
     sample = {"chain": np.arange(CHAINS), "draw": np.arange(count // CHAINS)}
     axes = {"p": {"choice": np.arange(1, 3), "confidence": np.arange(1, levels + 1)}}
@@ -87,6 +77,27 @@ def posterior_tree(
         "constant_data": stimuli.assign(constants),
     }
     return xr.DataTree.from_dict(tree), checks
+
+
+def predictive_checks(
+    tables: np.ndarray, design: Design, trials: pd.DataFrame, rng: np.random.Generator
+) -> tuple[np.ndarray, dict[str, float]]:
+    """Return a response for each of some draws' tables and each trial, and the checks' p-values."""
+    count, levels = len(tables), tables.shape[2] // 2
+    target, strength = trials["target"].to_numpy(), trials["strength"].to_numpy()
+    observed = ((trials["choice"] - 1) * levels + trials["confidence"] - 1).to_numpy()
+    by_strength = strength_groups(strength)
+    groups = 2 * by_strength + np.where(strength > 0, target - 1, 0)
+    uniforms = rng.random((count, len(trials)))
+    drawn, expected = replay(tables, design.conditions, design.blend, groups, uniforms)
+    actual = np.tile(observed, (count, 1))
+    # The psychometric function alone: the same counts, summed over confidence.
+    choices = expected.reshape(count, -1, 2, levels).sum(axis=-1)
+    checks = {
+        "predictive_p": _exceeds(drawn, actual, groups, expected),
+        "psychometric_p": _exceeds(drawn // levels, actual // levels, groups, choices),
+    }
+    return drawn, checks
 
 
 def _exceeds(

@@ -10,9 +10,10 @@ from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import listing
 from bayesconf.comparison import INTERVAL
 from bayesconf.design import Design, build_design
-from bayesconf.fits import Recovery, SubjectFit
+from bayesconf.fits import Recovery, SubjectFit, load
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.compiled import compiled_density, evaluate
+from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.settings import Settings
 from bayesconf.models.observer import Structure, subject_data
 from bayesconf.observers import ObserverLike
@@ -105,7 +106,7 @@ def recover(
             truths.append((structure.mechanism.name, number, truth))
 
     evidence, estimates, failures = {}, {}, {}
-    for place, fit in fit_each(people, settings, n_jobs, folder, progressbar):
+    for place, fit in fit_each(people, settings, n_jobs, folder, progressbar, fit_one, load):
         name, number, truth = truths[place]
         if isinstance(fit, str):
             failures[f"{name} {number}"] = fit

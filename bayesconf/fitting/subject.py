@@ -9,7 +9,8 @@ import pymc as pm
 
 from bayesconf._shared.tables import Source
 from bayesconf.fits import SubjectFit
-from bayesconf.fitting.person import fit_one, subject_arrays
+from bayesconf.fitting.person import fit_one
+from bayesconf.fitting.sampling import subject_arrays
 from bayesconf.fitting.settings import Noise, Settings
 from bayesconf.models.observer import observer_model, subject_data
 from bayesconf.observers import ObserverLike, resolve

@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
+from scipy.special import gammaincinv
 
 from bayesconf.design import Design
 from bayesconf.kernels.simulation import quasi_random_points
@@ -42,6 +43,8 @@ class Structure:
     #: The user's priors, by name, and their concentration for ``p``.
     replaced: Mapping[str, Prior] = field(default_factory=dict)
     concentration: np.ndarray | None = None
+    #: Whether it is one cell of a population.
+    pooled: bool = False
 
     @cached_property
     def free(self) -> list[str]:
@@ -60,7 +63,7 @@ class Structure:
     def key(self) -> tuple[Any, ...]:
         """The same for models that differ only in data, and in the names of ``own``."""
         kinds = (self.priors[name].key if name in self.priors else name for name in self.free)
-        return self.mechanism.code(self.simulated), self.transducer, self.noisy, *kinds
+        return self.mechanism.code(self.simulated), self.transducer, self.noisy, self.pooled, *kinds
 
     @property
     def parameters(self) -> list[str]:
@@ -79,6 +82,14 @@ class Structure:
         }
         words |= {name: str(prior) for name, prior in self.priors.items()}
         return {"p" if name == "cells" else name: words[name] for name in self.free}
+
+
+def default_draws(name: str) -> np.ndarray:
+    """Return even quantiles of the paper's prior for the lapse, or for σ at a strength of 1."""
+    levels = (np.arange(1_000) + 0.5) / 1_000
+    if name == "sigma":
+        return gammaincinv(SIGMA_SHAPE, levels) / SIGMA_DIVISOR
+    return 10 ** np.interp(levels, (0, 1), LOG10_LAPSE)
 
 
 class StickBreaking(Transform):
@@ -166,7 +177,7 @@ def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
         def stated(name: str, dims: tuple[str, ...] = ()) -> Any:
             prior, size = structure.priors[name], tuple(model.dim_lengths[dim] for dim in dims)
             rv = prior.build([next(numbers) for _ in prior.numbers], size)
-            return model.register_rv(rv, name, dims=dims or None)
+            return prior.parameter(model.register_rv(rv, name, dims=dims or None))
 
         if "sigma" in structure.priors:
             sigma = stated("sigma")
@@ -183,6 +194,10 @@ def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
         cells = pm.Dirichlet(
             "cells", given["concentration"], default_transform=StickBreaking(), dims="cell"
         )
+        if structure.pooled:
+            # Lapses squeeze the responses' shares toward even ones, which raises their prior
+            # density. Over many cells that alone would pass for lapsing, so it is taken out.
+            pm.Potential("squeeze", (given["concentration"].sum() - 1) * pt.log1p(-lapse))
         p = cells.reshape((2, -1))
         pm.Deterministic("p", p, dims=("choice", "confidence"))
         simulation = given.get("points"), given.get("level_strengths")

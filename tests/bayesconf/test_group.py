@@ -7,7 +7,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import bayesconf as bc
-from bayesconf.fitting import batch
+from bayesconf.fitting.person import fit_one
 
 QUICK = {"observers": ["max"], "n_jobs": 1}
 
@@ -131,7 +131,7 @@ def test_a_folder_that_cannot_be_written_costs_no_fit(study, tmp_path, monkeypat
 
 
 def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, monkeypatch):
-    fitted, fit_one = [], batch.fit_one
+    fitted = []
 
     def counting(subject, settings):
         fitted.append(subject.id)
@@ -139,7 +139,7 @@ def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, mo
             raise KeyboardInterrupt
         return fit_one(subject, settings)
 
-    monkeypatch.setattr(batch, "fit_one", counting)
+    monkeypatch.setattr("bayesconf.fitting.group.fit_one", counting)
     with pytest.raises(KeyboardInterrupt):
         bc.fit_group(study, folder=tmp_path, **QUICK)
     resumed = bc.fit_group(study, folder=tmp_path, **QUICK)

@@ -1,0 +1,86 @@
+"""Running the importance sampler on one observer and one subject."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from hashlib import sha256
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from bayesconf.design import Design, build_design
+from bayesconf.fitting.compiled import compiled_density
+from bayesconf.fitting.settings import Settings
+from bayesconf.inference.importance import WeightedSample, sample_adaptively, sample_fixed
+from bayesconf.models.observer import Structure, simulation_points
+from bayesconf.trials.subjects import Subject
+
+START_DRAWS = 1_500
+
+_threads = cache(ThreadpoolController)
+#: Compiled models hold state, and a Dask worker's threads would share them.
+_one_at_a_time = Lock()
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Run a fit alone. Its matrices are tiny, and sums then round alike in every process."""
+    with _one_at_a_time, _threads().limit(limits=1):
+        yield
+
+
+def subject_arrays(trials: pd.DataFrame) -> tuple[Design, np.ndarray]:
+    """Return the design of some trials, and their confidence signed by choice."""
+    design = build_design(trials["target"].to_numpy(), trials["strength"].to_numpy())
+    return design, trials["confidence"].to_numpy() * (2 * trials["choice"].to_numpy() - 3)
+
+
+def subject_generator(
+    settings: Settings, observer: str, trials: pd.DataFrame
+) -> np.random.Generator:
+    """Seed a fit from its responses, so that no two subjects share their Monte Carlo error.
+
+    Ids, the order of rows, the unit of strength and the other observers play no part.
+    """
+    rank = np.unique(trials["strength"], return_inverse=True)[1]
+    rows = np.column_stack([rank, trials[["choice", "confidence"]]]).astype("<i8")
+    digest = sha256(observer.encode() + rows[np.lexsort(rows.T)].tobytes()).digest()
+    return np.random.default_rng([settings.random_seed or 0, int.from_bytes(digest[:8])])
+
+
+def sample_posterior(
+    structure: Structure,
+    data: dict[str, Any],
+    design: Design,
+    subject: Subject,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> WeightedSample:
+    """Return weighted draws from one observer's posterior for one subject."""
+    density, simulated = compiled_density(structure, data), structure.simulated
+
+    def log_density(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        scramble = {"points": simulation_points(structure, design, rng)} if simulated else {}
+        return density.log_terms(points, data | scramble).sum(axis=0)
+
+    # The paper's proposal (Eq. 28) is the prior, with the counts added to the Dirichlet's own.
+    cell = (subject.trials["choice"] - 1) * subject.levels + subject.trials["confidence"] - 1
+    counts = np.bincount(cell, minlength=2 * subject.levels)
+    paper = data | {"concentration": data["concentration"] + counts}
+    if simulated:  # Only its prior is used, so its likelihood may be as crude as can be.
+        paper["points"] = data["points"][:, :, :1]
+
+    def draw(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        points = density.draw_prior(count, paper, rng)
+        return points, density.log_terms(points, paper)[0]
+
+    if settings.proposal == "paper":
+        return sample_fixed(log_density, draw, rng, simulated=simulated)
+    tolerance, most = settings.goal(simulated)
+    start = density.draw_prior(START_DRAWS, paper, rng)
+    return sample_adaptively(
+        log_density, start, rng, tolerance, max_draws=most, simulated=simulated
+    )
