@@ -32,6 +32,15 @@ def model_data(model: pm.Model) -> dict[str, Any]:
     return {str(x.name): x.get_value(borrow=True) for x in shared if isinstance(x, SharedVariable)}
 
 
+def free_shapes(model: pm.Model) -> dict[str, tuple[Any, ...]]:
+    """Return the shape of each free variable: that of its dimensions, or else its fixed one."""
+    dims = model.named_vars_to_dims
+    return {
+        rv.name: tuple(len(model.coords[dim]) for dim in dims.get(rv.name, ())) or rv.type.shape
+        for rv in model.free_RVs
+    }
+
+
 class ModelProgram:
     """A `Program` that takes its graph's shared variables by name, as `model_data` gives them."""
 

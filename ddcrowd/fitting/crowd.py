@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
+from bayesconf._shared.density import free_shapes
 from bayesconf._shared.tables import Source
 from bayesconf._shared.waiting import progress
 from ddcrowd import timing
@@ -20,7 +21,7 @@ from ddcrowd.fitting.layout import lay_out
 from ddcrowd.fitting.methods import Method, method_named
 from ddcrowd.fitting.stages import Run
 from ddcrowd.models.diffusion import diffusion_model
-from ddcrowd.models.parts import Layout, shapes
+from ddcrowd.models.parts import Layout
 from ddcrowd.reading.labels import Votes, read_votes
 from ddcrowd.reading.questions import gold_by_question, ordered_by_question
 from ddcrowd.reading.tasks import Gold
@@ -148,7 +149,7 @@ def build_model(
     if stage == "labels":
         built = chosen.model(crowd, layout).model
         # A fit keeps empty variables, such as blocs' where there are none, so as to compile once.
-        empty = {x: np.zeros(shape) for x, shape in shapes(built).items() if 0 in shape}
+        empty = {x: np.zeros(shape) for x, shape in free_shapes(built).items() if 0 in shape}
         return pm.do(built, empty, make_interventions_shared=False) if empty else built
     if stage != "diffusion" or not chosen.second_stage or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")

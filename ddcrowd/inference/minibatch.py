@@ -1,10 +1,10 @@
 """A large model's log density, estimated from one batch of its data at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
+from bayesconf._shared.density import LogDensity
 
 
 class Minibatches:

@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
-import pytensor.tensor as pt
 from pytensor.graph import Variable
 
-from bayesconf._shared.density import model_data
+from bayesconf._shared.density import free_shapes, model_data
 from ddcrowd.inference.advi import fit_advi
 from ddcrowd.inference.approximation import Approximation
-from ddcrowd.inference.compiled import compile_model
+from ddcrowd.inference.functions import BATCHES, functions_of
 from ddcrowd.inference.response import widen
 
 # A larger block's covariance would cost more to learn than the density costs to evaluate.
@@ -28,6 +26,7 @@ class Target:
     Parameters
     ----------
     model : Model
+        Each free variable has dimensions, or else a fixed shape.
     unit : str, optional
         A dimension. The parameters of one of its members may be correlated in the result. The
         small variables without it describe the whole population; see `Posterior.widened`. With no
@@ -49,51 +48,34 @@ class Target:
         self.model = model
         named = {x.name: x for x in (*model.free_RVs, *model.deterministics)} | dict(watched or {})
         self.names = {name: x.type.ndim for name, x in named.items()}
-        terms = [pt.sum(term) for term in model.logp(sum=False)]
-        observed = [x in model.observed_RVs for x in (*model.basic_RVs, *model.potentials)]
-        count = pytensor.shared(1.0, name="number of batches")
-        log_density = pt.add(
-            0.0, *(count * x if o else x for x, o in zip(terms, observed, strict=True))
-        )
-        outputs = model.replace_rvs_by_values([pt.as_tensor(x) for x in named.values()])
-        self._compiled = compile_model(model, log_density, outputs)
-        self._data = model_data(model) | {"number of batches": len(batches)}
-        self.densities = [self._compiled.bind(self._data | dict(batch)) for batch in batches]
+        self._functions = functions_of(model, named)
+        self._data = model_data(model) | {BATCHES: len(batches)}
 
-        shapes = self._compiled.density.shapes(self._data).values()
-        ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])
+        example = self._unconstrained(dict.fromkeys(free_shapes(model), 0.5))
+        density = self._functions.density
+        self.densities = [density.bind(self._data | dict(batch), example) for batch in batches]
+        ends = np.cumsum([x.size for x in example])
         self.positions = {
-            rv.name: np.arange(end - np.prod(shape, dtype=int), end).reshape(shape)
-            for rv, shape, end in zip(model.free_RVs, shapes, ends, strict=True)
+            rv.name: np.arange(end - x.size, end).reshape(x.shape)
+            for rv, x, end in zip(model.free_RVs, example, ends, strict=True)
         }
         self.blocks, self.shared = _blocks(self.positions, model.named_vars_to_dims, unit)
 
     def fit(
-        self, rng: np.random.Generator, start: Mapping[str, Any] | None = None, **options: Any
+        self, rng: np.random.Generator, start: Mapping[str, Any], **options: Any
     ) -> "Posterior":
-        """Run ADVI from a value for each free variable, or else from PyMC's initial point.
-
-        ``options`` are for `fit_advi`.
-        """
-        if start is None:
-            initial = self.model.initial_point(random_seed=0)
-            parts = [initial[self.model.rvs_to_values[rv].name] for rv in self.model.free_RVs]
-        else:
-            shapes = self._compiled.shapes.function(*self._compiled.shapes.arguments(self._data))
-            values = [
-                np.full(shape, start[rv.name], float)
-                for rv, shape in zip(self.model.free_RVs, shapes, strict=True)
-            ]
-            transform = self._compiled.unconstrain
-            parts = transform.function(*values, *transform.arguments(self._data))
-        point = np.concatenate([np.ravel(part) for part in parts])
+        """Run ADVI from a value for each free variable. ``options`` are for `fit_advi`."""
+        point = np.concatenate([x.ravel() for x in self._unconstrained(start)])
         return Posterior(self, fit_advi(self.densities, point, self.blocks, rng, **options))
+
+    def _unconstrained(self, values: Mapping[str, Any]) -> tuple[np.ndarray, ...]:
+        whole = (np.full(shape, values[x], float) for x, shape in free_shapes(self.model).items())
+        return self._functions.unconstrain(self._data, *whole)
 
     def evaluate(self, points: np.ndarray) -> dict[str, np.ndarray]:
         """Return every variable and watched graph at these points, with an axis of draws."""
-        outputs = self._compiled.outputs
         parts = (points[:, index] for index in self.positions.values())
-        values = outputs.function(*parts, *outputs.arguments(self._data))
+        values = self._functions.outputs(self._data, *parts)
         return {  # What depends on no variable comes without that axis.
             name: np.broadcast_to(x, (len(points), *x.shape[x.ndim - ndim :]))
             for (name, ndim), x in zip(self.names.items(), values, strict=True)

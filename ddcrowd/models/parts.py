@@ -75,12 +75,6 @@ def size(dim: str) -> TensorVariable:
     return pm.modelcontext(None).dim_lengths[dim]
 
 
-def shapes(model: pm.Model) -> dict[str, tuple[int, ...]]:
-    """Return the shape of each free variable, from its dimensions."""
-    dims = {x.name: model.named_vars_to_dims.get(x.name, ()) for x in model.free_RVs}
-    return {name: tuple(len(model.coords[dim]) for dim in own) for name, own in dims.items()}
-
-
 def by_class(crowd: Crowd, values: TensorVariable) -> TensorVariable:
     """Return log weights by class. With two classes, ``values`` are the second's log odds."""
     return values if crowd.multiclass else values[..., None] * np.array([-0.5, 0.5])

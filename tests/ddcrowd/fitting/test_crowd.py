@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 import ddcrowd as dd
-from ddcrowd.inference import compiled
+from ddcrowd.inference import functions
 
 
 def untimed(crowd):
@@ -95,11 +95,11 @@ def test_neither_row_order_nor_the_callers_table_changes(crowd):
     pd.testing.assert_frame_equal(shuffled, before)
 
 
-def test_a_process_compiles_each_model_once(crowd):
+def test_a_process_prepares_each_structure_of_model_once(crowd):
     dd.fit_crowd(crowd.labels)
-    before = len(compiled._COMPILED)
+    before = len(functions._MADE)
     dd.fit_crowd(dd.simulate(30, 3, random_seed=0).labels)
-    assert len(compiled._COMPILED) == before
+    assert len(functions._MADE) == before
 
 
 def test_difficulty_is_learned_and_vanishes_where_there_is_none():

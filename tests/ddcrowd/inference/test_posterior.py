@@ -8,7 +8,8 @@ from ddcrowd.inference.posterior import Target
 
 def draws(model, unit=None, widened=False, count=8000):
     rng = np.random.default_rng(0)
-    posterior = Target(model, unit).fit(rng, window=300)
+    start = {rv.name: 1 / 3 for rv in model.free_RVs}
+    posterior = Target(model, unit).fit(rng, start, window=300)
     return (posterior.widened(rng) if widened else posterior).draws(count, rng)
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from pytensor.compile import Mode
 from scipy.special import expit, log_softmax, logsumexp
 
 import ddcrowd as dd
-from bayesconf._shared.density import INTERPRETED
 from ddcrowd.models.assumptions import ASSUMED
 
+INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 QUICK = {"compile_kwargs": {"mode": INTERPRETED}, "progressbar": False}
 
 

@@ -1,0 +1,85 @@
+"""What ADVI evaluates of a PyMC model, made once in a process for each structure."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph import Constant, Op, Variable, graph_replace, vectorize_graph
+from pytensor.graph.traversal import graph_inputs, toposort
+
+from bayesconf._shared.density import FlatDensity, ModelProgram
+from bayesconf._shared.internals import unconstrained
+
+#: The name under which the density takes the factor for its observed variables.
+BATCHES = "number of batches"
+
+
+class Functions:
+    """The functions of one structure of model. They take the data as arguments.
+
+    Attributes
+    ----------
+    density : FlatDensity
+    unconstrain : ModelProgram
+        From a value of each free variable to the values that the density takes.
+    """
+
+    def __init__(self, model: pm.Model, outputs: Sequence[Variable]) -> None:
+        self._model, self._outputs = model, list(outputs)
+        self._values = [model.rvs_to_values[rv] for rv in model.free_RVs]
+        batches = pytensor.shared(1.0, name=BATCHES)
+        terms = [
+            batches * pt.sum(term) if x in model.observed_RVs else pt.sum(term)
+            for x, term in zip(
+                [*model.basic_RVs, *model.potentials], model.logp(sum=False), strict=True
+            )
+        ]
+        self.density = FlatDensity(self._values, pt.add(*terms))
+
+        given = {rv: rv.type() for rv in model.free_RVs}
+        forward = [unconstrained(model, rv, value) for rv, value in given.items()]
+        # A transform may depend on other variables, as the bounds of an interval can.
+        forward = graph_replace(forward, given, strict=False)
+        self.unconstrain = ModelProgram(list(given.values()), forward)
+
+    @cached_property
+    def outputs(self) -> ModelProgram:
+        """The outputs, from each unconstrained variable with an axis of draws before its own."""
+        draws = {value: pt.tensor(shape=(None, *value.type.shape)) for value in self._values}
+        outputs = vectorize_graph(self._model.replace_rvs_by_values(self._outputs), draws)
+        return ModelProgram(list(draws.values()), outputs)
+
+
+_MADE: dict[Hashable, Functions] = {}
+
+
+def functions_of(model: pm.Model, outputs: Mapping[str, Variable]) -> Functions:
+    """Return the functions of an earlier model if it did the same sums, and else new ones."""
+    graphs = [pt.as_tensor(x) for x in outputs.values()]
+    key = _structure([*model.basic_RVs, *model.potentials, *model.rvs_to_values.values(), *graphs])
+    if key not in _MADE:
+        _MADE[key] = Functions(model, graphs)
+    return _MADE[key]
+
+
+def _structure(outputs: Sequence[Variable]) -> Hashable:
+    """Return a key that two graphs share only if they do the same to inputs of the same names."""
+    names: dict[Variable, Hashable] = {
+        x: (x.type, np.asarray(x.data).tobytes() if isinstance(x.type, pt.TensorType) else repr(x))
+        if isinstance(x, Constant)
+        else (x.type, x.name)
+        for x in graph_inputs(outputs)
+    }
+    steps: dict[Hashable, int] = {}
+    for node in toposort(outputs):
+        step = steps.setdefault((_kind(node.op), *(names[x] for x in node.inputs)), len(steps))
+        names |= {x: (step, place) for place, x in enumerate(node.outputs)}
+    return tuple(steps), tuple(names[x] for x in outputs)
+
+
+def _kind(op: Op) -> Hashable:
+    """Return the Op; or for a ``CustomDist``, whose class is made anew each time, its name."""
+    return type(op).__name__ if isinstance(op, pm.SymbolicRandomVariable) else op
