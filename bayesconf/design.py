@@ -9,6 +9,7 @@ polynomial through its nodes gives each trial's own probabilities.
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import eigh_tridiagonal
 
 PANELS, PANEL_NODES = 4, 5
@@ -53,6 +54,11 @@ def strength_groups(strength: np.ndarray) -> np.ndarray:
         return position
     group = (_middle_rank(counts) * (MOST_GROUPS - 2)).astype(int)
     return np.unique(group, return_inverse=True)[1][position]
+
+
+def response_cells(trials: pd.DataFrame, levels: int) -> np.ndarray:
+    """Number each trial's (choice, confidence) cell, in that order."""
+    return (trials["choice"].to_numpy() - 1) * levels + trials["confidence"].to_numpy() - 1
 
 
 def signed_confidence(cell: np.ndarray, levels: int) -> np.ndarray:

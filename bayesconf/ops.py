@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pytensor.tensor as pt
 from pytensor.gradient import grad_not_implemented
 from pytensor.graph import Apply, Variable
 
@@ -11,11 +10,9 @@ from bayesconf._shared.native import KernelOp
 from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
 from bayesconf.kernels.direct import direct_pullback, direct_tails
 from bayesconf.kernels.noise import noise_lattice
-from bayesconf.kernels.responses import trial_logp, trial_pullback
 from bayesconf.kernels.simulation import simulator
 
 SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
-TRIALS = (("int64", 2), MATRIX, ("int64", 1))
 
 #: The exact likelihoods: the kernel for each one's tails, and the one for their gradient.
 EXACT = {"direct": (direct_tails, direct_pullback), "bayes": (bayes_tails, bayes_pullback)}
@@ -82,36 +79,13 @@ class SimulatedTails(KernelOp):
         return simulator(self.variables, self.sees_criterion)
 
 
-class TrialLogp(KernelOp):
-    """(table, conditions, blend, response) to each trial's log probability, with a gradient."""
-
-    kernel = staticmethod(trial_logp)
-    takes = (TAILS, *TRIALS)
-    gives = (VECTOR,)
-
-    def pullback(
-        self,
-        inputs: Sequence[Variable],
-        outputs: Sequence[Variable],
-        cotangents: Sequence[Variable],
-    ) -> list[Variable]:
-        on_table = _TrialPullback().make_node(*inputs, cotangents[0] / pt.exp(outputs[0])).out
-        return [on_table, *(grad_not_implemented(self, at, inputs[at]) for at in (1, 2, 3))]
-
-
-class _TrialPullback(KernelOp):
-    kernel = staticmethod(trial_pullback)
-    takes = (TAILS, *TRIALS, VECTOR)
-    gives = (TAILS,)
-
-
 class NoiseLattice(KernelOp):
-    """(thresholds, noise) to the points over which metacognitive noise is integrated."""
+    """(thresholds, noise) to the points and widths of the integral over metacognitive noise."""
 
     kernel = staticmethod(noise_lattice)
     takes = (MATRIX, SCALAR)
-    gives = (MATRIX,)
+    gives = (MATRIX, MATRIX)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """The integral does not depend on where its points lie, so no gradient passes here."""
-        return [[False], [False]]
+        return [[False, False], [False, False]]

@@ -1,18 +1,17 @@
 """What an observer does at given parameter values: response probabilities, and simulated trials."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pytensor
 import pytensor.tensor as pt
 import xarray as xr
 
-from bayesconf._shared.density import INTERPRETED
+from bayesconf._shared.program import Program
 from bayesconf._shared.tables import listing
 from bayesconf.design import Design, build_design
-from bayesconf.kernels.responses import replay
+from bayesconf.kernels.responses import draw_cells
 from bayesconf.kernels.simulation import quasi_random_points
 from bayesconf.mechanisms import Mechanism
 from bayesconf.models.responses import response_table
@@ -24,7 +23,7 @@ PAPER_STRENGTHS = (0.015, 0.035, 0.07, 0.15)
 POINTS = 2**16
 MOST_SIMULATED_TRIALS = 10_000_000
 
-_evaluators: dict[tuple[Any, ...], Callable[..., np.ndarray]] = {}
+_evaluators: dict[tuple[Any, ...], Program] = {}
 
 
 def response_probabilities(
@@ -183,15 +182,9 @@ def simulate_session(
     simulated = mechanism.exact is None
     table = _table(mechanism, design.strengths, signal, design.weights, values, simulated, rng)
     count, levels = len(stimuli), table.shape[3]
-    together = np.zeros(count, dtype=np.int64)
-    cell = replay(
-        table.reshape(1, -1, 2 * levels),
-        design.conditions,
-        design.blend,
-        together,
-        rng.random((1, count)),
-    )[0]
-    rows = stimuli.assign(choice=cell[0] // levels + 1, confidence=cell[0] % levels + 1)
+    (cell,) = draw_cells(table.reshape(1, -1, 2 * levels), design.conditions, design.blend, rng)
+    choice, confidence = np.divmod(cell.astype(np.int64), levels)
+    rows = stimuli.assign(choice=choice + 1, confidence=confidence + 1)
     return rows.iloc[rng.permutation(count)].reset_index(drop=True)
 
 
@@ -260,10 +253,10 @@ def _table(
         inputs = [pt.tensor(shape=(None,) * ndim) for ndim in (1, 2, 1, 2, 0, 0, 3, 1)]
         noisy, points = inputs[5] if key[1] else None, inputs[6] if simulated else None
         table = response_table(mechanism, *[*inputs[:5], noisy, points, inputs[7]])
-        _evaluators[key] = pytensor.function(inputs, table, INTERPRETED, on_unused_input="ignore")
+        _evaluators[key] = Program(inputs, [table])
     own = [sigma, *mechanism.constants, *(values[name] for name in mechanism.priors)]
     count = min(POINTS, 32 * POINTS // weights.size) if simulated else 1
     drawn = quasi_random_points(weights.size, count, mechanism.noises, rng)
     return _evaluators[key](
         signal, weights, own, values["p"], lapse, noise or 0.0, drawn, strengths
-    )
+    )[0]

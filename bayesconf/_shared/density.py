@@ -13,10 +13,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.compile import Mode, SharedVariable
-from pytensor.graph import Variable, graph_replace
+from pytensor.graph import Variable
 from pytensor.graph.traversal import graph_inputs
 
-from bayesconf._shared.internals import simplified, unconstrained
+from bayesconf._shared.internals import simplified
 from bayesconf._shared.program import Function, Program
 
 type Data = Mapping[str, Any]
@@ -45,7 +45,8 @@ class ModelProgram:
     """A `Program` that takes its graph's shared variables by name, as `model_data` gives them."""
 
     def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
-        shared = [x for x in graph_inputs(outputs, inputs) if isinstance(x, SharedVariable)]
+        others = (x for x in graph_inputs(outputs, inputs) if x not in inputs)
+        shared = [x for x in others if isinstance(x, SharedVariable)]
         self._names = [str(x.name) for x in shared]
         self._program = Program(inputs, outputs, shared)
 
@@ -85,80 +86,3 @@ class FlatDensity:
             return float(value), np.concatenate([x.ravel() for x in gradients])
 
         return log_density
-
-
-class DataFunction:
-    """A compiled graph whose named shared variables have become arguments."""
-
-    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable], mode: Any) -> None:
-        shared: list[Variable] = [
-            x
-            for x in graph_inputs(outputs)
-            if isinstance(x, SharedVariable) and isinstance(x.type, pt.TensorType)
-        ]
-        self._data = [x.type(name=x.name) for x in shared]
-        free = graph_replace(list(outputs), dict(zip(shared, self._data, strict=True)))
-        with pm.Model(check_bounds=False, model=None):
-            self.function = pm.compile(
-                [*inputs, *self._data], free, mode=mode, on_unused_input="ignore"
-            )
-
-    def arguments(self, data: Data) -> list[np.ndarray]:
-        """Return the data that the function takes after its inputs, in its order and dtypes."""
-        return [np.asarray(data[str(x.name)], dtype=x.type.dtype, order="C") for x in self._data]
-
-
-class FlatFunction:
-    """Outputs of a model as native code over one vector of unconstrained parameters.
-
-    Parameters
-    ----------
-    model
-        The model. Its ``value_vars``, raveled and joined in order, make the vector.
-    outputs
-        Graphs of the value variables, such as ``model.logp()`` or what
-        ``model.replace_rvs_by_values`` returns.
-    gradient
-        Whether to append the gradient of the first output with respect to the vector.
-    """
-
-    def __init__(
-        self, model: pm.Model, outputs: Sequence[Variable], *, gradient: bool = False
-    ) -> None:
-        values = [model.rvs_to_values[rv] for rv in model.free_RVs]
-        self._names = [value.name for value in values]
-        shapes = [unconstrained(model, rv, rv).shape for rv in model.free_RVs]
-        self._shapes = DataFunction([], shapes, Mode(linker="py", optimizer="fast_run"))
-
-        outputs = list(outputs)
-        if gradient:
-            parts: Any = pt.grad(pm.pytensorf.rewrite_pregrad(outputs[0]), values)
-            outputs.append(pt.concatenate([part.ravel() for part in parts]))
-        point, layout = pt.dvector("point"), pt.lmatrix("layout")
-        pieces = {}
-        for row, value in enumerate(values):
-            start, stop, *shape = (layout[row, column] for column in range(2 + value.ndim))
-            piece = point[start:stop] if value.ndim else point[start]
-            piece = piece.reshape(shape) if value.ndim > 1 else piece
-            pieces[value] = pt.specify_shape(piece, value.type.shape) if value.ndim else piece
-        flat = graph_replace(outputs, pieces, strict=False)
-        self._compiled = DataFunction([point, layout], flat, "NUMBA")
-
-    def shapes(self, data: Data) -> dict[str, tuple[int, ...]]:
-        """Return the shape of each value variable under these data, in the vector's order."""
-        shapes = self._shapes.function(*self._shapes.arguments(data))
-        return {name: tuple(s.tolist()) for name, s in zip(self._names, shapes, strict=True)}
-
-    def bind(self, data: Data) -> Callable[[np.ndarray], tuple[np.ndarray, ...]]:
-        """Return the function from a contiguous float64 vector to the outputs, for these data."""
-        shapes = list(self.shapes(data).values())
-        layout = np.zeros((len(shapes), 2 + max(map(len, shapes))), dtype=np.int64)
-        start = 0
-        for row, shape in zip(layout, shapes, strict=True):
-            stop = start + int(np.prod(shape))
-            row[: 2 + len(shape)] = start, stop, *shape
-            start = stop
-        arguments = (layout, *self._compiled.arguments(data))
-        # The Numba function itself: PyTensor's wrapper would cost as much as a small model.
-        native = self._compiled.function.vm.jit_fn
-        return lambda point: native(point, *arguments)

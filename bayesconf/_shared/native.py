@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,23 @@ class KernelOp(Op):
         results = results if len(self.gives) > 1 else [results]
         for cell, result, (dtype, _) in zip(output_storage, results, self.gives, strict=True):
             cell[0] = np.asarray(result, dtype=dtype)
+
+    def run_batch(self, *inputs: np.ndarray) -> Any:
+        """Run the kernel for each entry of the inputs' extra leading axes, which broadcast."""
+        extra = inputs[0].ndim - self.takes[0][1]
+        batch = np.broadcast_shapes(*(x.shape[:extra] for x in inputs))
+
+        def rows(x: np.ndarray) -> Any:
+            core, shared = x.shape[extra:], prod(x.shape[:extra]) == 1
+            x = x if shared else np.broadcast_to(x, batch + core)
+            x = np.array(x, order="C").reshape(1 if shared else prod(batch), *core)
+            each = list(x) if core else x.tolist()
+            return each * prod(batch) if shared else each
+
+        found = list(map(self.kernel, *map(rows, inputs)))
+        results = [np.array(x) for x in (zip(*found, strict=True) if self.gives[1:] else [found])]
+        results = [x.reshape(batch + x.shape[1:]) for x in results]
+        return tuple(results) if self.gives[1:] else results[0]
 
 
 @register_funcify_default_op_cache_key(KernelOp)

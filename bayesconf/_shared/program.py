@@ -16,11 +16,13 @@ import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
 from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.ops import ViewOp
 from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.traversal import toposort
-from pytensor.tensor.basic import Alloc, MakeVector
+from pytensor.tensor.basic import Alloc, Join, MakeVector
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
 
 from bayesconf._shared.native import KernelOp
@@ -199,7 +201,7 @@ class _Script:
         op: Any = node.op
         if isinstance(op, OpFromGraph):
             return self.graph(dict(zip(op.inner_inputs, values, strict=True)), op.inner_outputs)
-        if isinstance(op, SpecifyShape | CheckParameterValue):
+        if isinstance(getattr(op, "core_op", op), SpecifyShape | CheckParameterValue | ViewOp):
             return values[:1]
         if isinstance(op, DimShuffle):
             return [self._shuffle(op, values[0])]
@@ -210,6 +212,9 @@ class _Script:
             return [
                 _Value(self.write(f"{{}}[{op.i}]", shape) if isinstance(op, Shape_i) else shape)
             ]
+        if isinstance(op, RandomVariable) and _is_array(op.size_param(node)):
+            # The size gives the shape. With axes of length 1, a Dirichlet is drawn row by row.
+            values = [*values[:2], *(x._replace(omitted=0) for x in values[2:])]
         names = self._on_whole_arrays(node, [self.whole(x) for x in values])
         return [_Value(name) for name in (names if len(node.outputs) > 1 else [names])]
 
@@ -254,6 +259,8 @@ class _Script:
         elif kind is ps.Second:
             shapes = (self.shape(x._replace(omitted=0)) for x in values)
             name = self.call(_filled, self.call(np.broadcast_shapes, *shapes), typed[1])
+        elif kind is ps.Clip:
+            name = self.call(np.minimum, self.call(np.maximum, *typed[:2]), typed[2])
         elif kind is ps.Softplus:
             name = self.call(_softplus, *typed)
         elif (ufunc := _ufunc(scalar)) and (ufunc.nin, ufunc.nout) == (len(values), 1):
@@ -296,6 +303,11 @@ class _Script:
             return self.call(_filled, shape, names[0])
         if isinstance(op, Blockwise) and op.gufunc_spec and op.gufunc_spec[0] == "numpy.matmul":
             return self.write("{} @ {}", *names)
+        if isinstance(op, Blockwise) and isinstance(core := op.core_op, KernelOp):
+            return self.call(self._names.setdefault(op, core.run_batch), *names, count=count)
+        if isinstance(op, Blockwise) and isinstance(op.core_op, Join):
+            extra = op.batch_ndim(node)
+            return self.call(partial(_join, extra, extra + op.core_op.axis), *names)
         # Nodes that do the same to the same types share one function, so that repeats are found.
         key = (op, *(x.type for x in node.inputs))
         return self.call(self._names.setdefault(key, partial(_perform, node)), *names, count=count)
@@ -374,6 +386,12 @@ def _contiguous(array: np.ndarray) -> np.ndarray:
 
 def _filled(shape: tuple[int, ...], value: Any) -> Any:
     return np.full(shape, value)[()]
+
+
+def _join(extra: int, axis: int, *arrays: np.ndarray) -> np.ndarray:
+    """Concatenate arrays whose extra leading axes broadcast."""
+    batch = np.broadcast_shapes(*(x.shape[:extra] for x in arrays))
+    return np.concatenate([np.broadcast_to(x, batch + x.shape[extra:]) for x in arrays], axis)
 
 
 def _softplus(x: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Each structure of model compiled once a process, and its variables at given draws."""
+"""Each structure of model built once a process, and its variables at given draws."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayesconf.inference.density import Density
-from bayesconf.models.observer import Structure, observer_model
+from bayesconf.inference.parts import LogTerms
+from bayesconf.models.observer import Structure, distinct_trials, observer_graphs
 
 _densities: dict[Any, Density] = {}
 
@@ -15,9 +16,10 @@ _densities: dict[Any, Density] = {}
 class Draws:
     """What a model makes of some points. Every array's first axis is the draw."""
 
-    #: The free variables and those that results report, by name.
+    #: The model's free and deterministic variables, by name.
     variables: dict[str, np.ndarray]
     log_priors: dict[str, np.ndarray]
+    #: That of each trial, for every ``thinning``-th draw.
     log_likelihood: np.ndarray
     #: The probabilities of the responses, with shape (draws, conditions, cells).
     tables: np.ndarray
@@ -31,30 +33,33 @@ class Draws:
 def compiled_density(structure: Structure, data: dict[str, Any]) -> Density:
     """Return the density of a model. Observers whose models differ only in names share one."""
     if structure.key not in _densities:
-        model = observer_model(structure, data)
+        model, inner = observer_graphs(structure, data)
         assert [rv.name for rv in model.free_RVs] == structure.free
         outputs: dict[Any, Any] = dict(enumerate(model.free_RVs))
-        outputs |= {name: model[name] for name in ("lapse", "d_prime") if name in model}
-        outputs |= {"table": model.table, "own": model.own, "signal": model.level_signal}
-        _densities[structure.key] = Density(model, outputs)
+        outputs |= {x.name: x for x in model.deterministics}
+        _densities[structure.key] = Density(model, outputs | inner._asdict())
     return _densities[structure.key]
 
 
-def evaluate(structure: Structure, points: np.ndarray, data: dict[str, Any]) -> Draws:
+def log_terms_of(structure: Structure, data: dict[str, Any]) -> LogTerms:
+    """Return the log prior and log likelihood for these data. Like trials are computed once."""
+    distinct, kinds = distinct_trials(data)
+    return compiled_density(structure, data).bind(distinct, np.bincount(kinds).astype(float))
+
+
+def evaluate(
+    structure: Structure, points: np.ndarray, data: dict[str, Any], thinning: int = 1
+) -> Draws:
     """Return a model's variables at points of its unconstrained space."""
-    density = compiled_density(structure, data)
-    values = density.values(points, data)
-    free = {
-        name: (values[place] if name in ("steps", "cells") else values[place][:, 0]).copy()
-        for place, name in enumerate(structure.free)
-    }
-    derived = {name: values[name].copy() for name in ("lapse", "d_prime") if name in values}
+    density, (distinct, kinds) = compiled_density(structure, data), distinct_trials(data)
+    values = density.values(points, distinct, thinning)
+    free = {name: values.pop(place) for place, name in enumerate(structure.free)}
     return Draws(
-        variables=derived | free | {"p": free["cells"]},
         log_priors=dict(zip(free, density.log_priors([*free.values()], data), strict=True)),
-        log_likelihood=values["log_likelihood"].astype(np.float32),
-        tables=np.ascontiguousarray(values["table"]).reshape(len(points), -1, data["cell"]),
-        own=values["own"],
-        signal=values["signal"],
+        log_likelihood=values.pop("log_likelihood").take(kinds, axis=1),
+        tables=values.pop("table").reshape(len(points), -1, data["cell"]),
+        own=values.pop("own"),
+        signal=values.pop("signal"),
+        variables=values | free,
         prior_data={name: data[name] for name in density.prior_data},
     )

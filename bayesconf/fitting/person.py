@@ -9,10 +9,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
+from bayesconf._shared.waiting import waiting
 from bayesconf.design import Design
 from bayesconf.fits import SubjectFit
-from bayesconf.fitting.compiled import compiled_density, evaluate
-from bayesconf.fitting.posterior import posterior_tree, signal_regions
+from bayesconf.fitting.checks import predictive_checks
+from bayesconf.fitting.compiled import evaluate, log_terms_of
+from bayesconf.fitting.posterior import POSTERIOR_DRAWS, posterior_tree, thinning_for
+from bayesconf.fitting.regions import signal_regions
 from bayesconf.fitting.sampling import (
     on_one_thread,
     sample_posterior,
@@ -21,13 +24,11 @@ from bayesconf.fitting.sampling import (
 )
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.splits import find_splits
-from bayesconf.inference.density import Density
 from bayesconf.inference.parts import Peak
-from bayesconf.models.observer import Structure, subject_data
+from bayesconf.models.observer import BY_TRIAL, Structure, subject_data
 from bayesconf.results.pooling import pooling_table
 from bayesconf.trials.subjects import Subject
 
-POSTERIOR_DRAWS = 1_000
 #: Of a person's suspect splits, only this many are fitted apart.
 MOST_REFITS = 4
 
@@ -39,7 +40,7 @@ class _Fitted:
     summary: dict[str, Any]
     tree: xr.DataTree
     regions: xr.Dataset
-    density: Density
+    structure: Structure
     data: dict[str, Any]
     points: np.ndarray
     #: The posterior mean probability of each response, by condition.
@@ -47,25 +48,26 @@ class _Fitted:
 
     @cached_property
     def _peak(self) -> Peak:
-        return Peak(self.density.bind(self.data), self.points)
+        return Peak(log_terms_of(self.structure, self.data), self.points)
 
     def gain(self, parts: np.ndarray) -> float:
         """Return the nats gained if each numbered part of the trials has its own parameters."""
         pieces = []
         for here in (parts == part for part in np.unique(parts)):
-            own = {x: self.data[x][here] for x in ("signed_confidence", "conditions", "blend")}
-            pieces.append((self.density.bind(self.data | own | {"trial": here.sum()}), here.mean()))
+            own = {x: self.data[x][here] for x in BY_TRIAL}
+            pieces.append((log_terms_of(self.structure, self.data | own), here.mean()))
         return self._peak.gain(pieces)
 
 
 def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
     """Fit each observer to a subject who has passed ``check``."""
     design, response = subject_arrays(subject.trials)
+    structures, fits = settings.structures(design, subject.ranked), {}
     with on_one_thread():
-        fits = {
-            structure.mechanism.name: _fit(structure, subject, design, response, settings)
-            for structure in settings.structures(design, subject.ranked)
-        }
+        for place, structure in enumerate(structures, 1):
+            name = structure.mechanism.name
+            with waiting(f"Fitting {name}, observer {place} of {len(structures)}"):
+                fits[name] = _fit(structure, subject, design, response, settings)
         pooling = _pooling(fits, subject, design)
     table = pd.DataFrame.from_dict({name: fit.summary for name, fit in fits.items()}, "index")
     table = table.rename_axis("observer")
@@ -90,8 +92,9 @@ def _fit(
     data = subject_data(structure, design, response, subject.levels, rng)
     sample = sample_posterior(structure, data, design, subject, settings, rng)
     points = sample.points[sample.resample(POSTERIOR_DRAWS, rng)]
-    draws = evaluate(structure, points, data)
-    tree, checks = posterior_tree(structure, draws, design, subject.trials, rng)
+    draws = evaluate(structure, points, data, thinning_for(len(response)))
+    drawn, checks = predictive_checks(draws.tables, design, subject.trials, rng)
+    tree = posterior_tree(structure, draws, drawn, design, subject.trials)
     tolerance, _ = settings.goal(structure.simulated)
     summary = {
         "log_evidence": sample.log_evidence,
@@ -105,10 +108,10 @@ def _fit(
         **checks,
     }
     regions = signal_regions(structure.mechanism, draws, design, rng)
-    density = compiled_density(structure, data)
-    return _Fitted(summary, tree, regions, density, data, points, draws.tables.mean(axis=0))
+    return _Fitted(summary, tree, regions, structure, data, points, draws.tables.mean(axis=0))
 
 
+@waiting("Checking for changes over time and between conditions")
 def _pooling(fits: dict[str, _Fitted], subject: Subject, design: Design) -> pd.DataFrame:
     """Test each way to split the trials, and fit the suspect ones apart."""
     best = max(fits.values(), key=lambda fit: fit.summary["log_evidence"])

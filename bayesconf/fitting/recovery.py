@@ -138,7 +138,7 @@ def _draw_truth(
     drawn = evaluate(structure, compiled_density(structure, data).draw_prior(1, data, rng), data)
     names = [name for name in structure.parameters if name not in ("p", "d_prime")]
     truth = {name: drawn.variables[name].item() for name in names}
-    truth["p"] = drawn.variables["p"].reshape(2, -1)
+    truth["p"] = drawn.variables["p"][0]
     truth |= {x: value for x, value in fixed.items() if x in truth or x in ("exponent", "noise")}
     truth["p"] = checked_p(truth["p"], levels)
     if "exponent" in fixed:

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from bayesconf.design import Design, build_design
-from bayesconf.fitting.compiled import compiled_density
+from bayesconf.design import Design, build_design, response_cells
+from bayesconf.fitting.compiled import compiled_density, log_terms_of
 from bayesconf.fitting.settings import Settings
 from bayesconf.inference.importance import WeightedSample, sample_adaptively, sample_fixed
 from bayesconf.models.observer import Structure, simulation_points
@@ -21,7 +21,7 @@ from bayesconf.trials.subjects import Subject
 START_DRAWS = 1_500
 
 _threads = cache(ThreadpoolController)
-#: Compiled models hold state, and a Dask worker's threads would share them.
+#: The limit on threads is the whole process's, and a Dask worker's threads would share it.
 _one_at_a_time = Lock()
 
 
@@ -61,21 +61,25 @@ def sample_posterior(
 ) -> WeightedSample:
     """Return weighted draws from one observer's posterior for one subject."""
     density, simulated = compiled_density(structure, data), structure.simulated
+    log_terms = log_terms_of(structure, data)
 
     def log_density(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        scramble = {"points": simulation_points(structure, design, rng)} if simulated else {}
-        return density.log_terms(points, data | scramble).sum(axis=0)
+        if not simulated:
+            return log_terms(points).sum(axis=0)
+        scrambled = data | {"points": simulation_points(structure, design, rng)}
+        return log_terms_of(structure, scrambled)(points).sum(axis=0)
 
     # The paper's proposal (Eq. 28) is the prior, with the counts added to the Dirichlet's own.
-    cell = (subject.trials["choice"] - 1) * subject.levels + subject.trials["confidence"] - 1
-    counts = np.bincount(cell, minlength=2 * subject.levels)
+    counts = np.bincount(
+        response_cells(subject.trials, subject.levels), minlength=2 * subject.levels
+    )
     paper = data | {"concentration": data["concentration"] + counts}
     if simulated:  # Only its prior is used, so its likelihood may be as crude as can be.
         paper["points"] = data["points"][:, :, :1]
 
     def draw(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         points = density.draw_prior(count, paper, rng)
-        return points, density.log_terms(points, paper)[0]
+        return points, log_terms_of(structure, paper)(points)[0]
 
     if settings.proposal == "paper":
         return sample_fixed(log_density, draw, rng, simulated=simulated)

@@ -14,6 +14,7 @@ from scipy.special import chdtrc
 
 from bayesconf._shared.files import header_key
 from bayesconf.conditions import QUARTER, quarters
+from bayesconf.design import response_cells
 
 #: A column needs this many trials for each value on average, and a part needs as many.
 FEWEST_TRIALS = 15
@@ -47,7 +48,7 @@ def find_splits(trials: pd.DataFrame, others: pd.DataFrame, expected: np.ndarray
     """
     levels = expected.shape[1] // 2
     choice, rating = np.divmod(np.arange(2 * levels), levels)
-    cell = ((trials["choice"] - 1) * levels + trials["confidence"] - 1).to_numpy()
+    cell = response_cells(trials, levels)
     side = ((2 * trials["target"] - 3) * (trials["strength"] > 0)).to_numpy()
     chose, rated = (score[cell] - expected @ score for score in (choice, rating))
     residuals = _whitened(np.column_stack([chose, chose * side, rated]))

@@ -8,11 +8,12 @@ import numpy as np
 import pymc as pm
 
 from bayesconf._shared.tables import Source
+from bayesconf._shared.waiting import progress
 from bayesconf.fits import SubjectFit
 from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.sampling import subject_arrays
 from bayesconf.fitting.settings import Noise, Settings
-from bayesconf.models.observer import observer_model, subject_data
+from bayesconf.models.observer import observer_graphs, subject_data
 from bayesconf.observers import ObserverLike, resolve
 from bayesconf.trials.scale import Levels
 from bayesconf.trials.subjects import Reading, only_subject
@@ -47,7 +48,8 @@ def build_model(
     design, response = subject_arrays(subject.trials)
     (structure,) = settings.structures(design, subject.ranked)
     rng = np.random.default_rng(random_seed)
-    return observer_model(structure, subject_data(structure, design, response, subject.levels, rng))
+    data = subject_data(structure, design, response, subject.levels, rng)
+    return observer_graphs(structure, data)[0]
 
 
 def fit_subject(
@@ -64,6 +66,7 @@ def fit_subject(
     tolerance: float | None = None,
     max_draws: int | None = None,
     random_seed: int | None = 0,
+    progressbar: bool = True,
 ) -> SubjectFit:
     """Find which observer best explains one person's choices and confidence.
 
@@ -102,6 +105,8 @@ def fit_subject(
         ``max_draws``: 200,000, or 25,000 by simulation.
     random_seed
         The same seed and trials give the same result.
+    progressbar
+        Whether to show progress, if the fit takes more than a second.
 
     Returns
     -------
@@ -126,7 +131,8 @@ def fit_subject(
         random_seed,
         priors,
     )
-    fit = fit_one(only_subject(trials, levels, reading), settings)
+    with progress("Fitting the subject", None, progressbar):
+        fit = fit_one(only_subject(trials, levels, reading), settings)
     for shortfall in fit.shortfalls:
         warnings.warn(shortfall, stacklevel=2)
     return fit

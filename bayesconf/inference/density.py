@@ -1,69 +1,77 @@
-"""What the importance sampler evaluates of a PyMC model, compiled once for any data."""
+"""What the importance sampler evaluates of a PyMC model: many points at once, for any data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from math import prod
+from typing import Any, cast
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
-from pytensor.compile import SharedVariable
-from pytensor.graph.traversal import ancestors
+from pytensor.graph import vectorize_graph
+from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.tensor.random.type import RandomType
 
-from bayesconf._shared.density import (
-    INTERPRETED,
-    Data,
-    DataFunction,
-    FlatFunction,
-    unconstrained,
-)
+from bayesconf._shared.density import Data, ModelProgram
+from bayesconf._shared.internals import unconstrained
 
-#: Two compilations of a model can differ in their last bits. Rounding log densities to this, far
-#: below any Monte Carlo error, gives every process and machine the same evidence.
+#: Two machines' arithmetic can differ in its last bits. Rounding log densities to this, far below
+#: any Monte Carlo error, gives every process and machine the same evidence.
 RESOLUTION = 2.0**-12
+#: Points are taken in batches of at most this many, and of at most this many pointwise terms.
+MOST_POINTS, MOST_TERMS = 256, 2**18
 
 
 class Density:
     """A model's log prior, log likelihood and other ``outputs``, at many points at a time.
 
-    The free variables must be independent a priori. Every other term, observed or a potential,
-    counts as likelihood. Everything is in one function, because compiling a second would take
-    longer than many fits.
+    A point holds the model's unconstrained free variables, raveled and joined in order. They must
+    be independent a priori. Every other term, observed or a potential, counts as likelihood.
     """
 
     def __init__(self, model: pm.Model, outputs: Mapping[Any, Any]) -> None:
-        terms = model.logp([*model.observed_RVs, *model.potentials], sum=False)
-        pointwise = pt.concatenate([term.ravel() for term in terms])
-        values = dict(zip(outputs, model.replace_rvs_by_values([*outputs.values()]), strict=True))
-        values["log_likelihood"] = pointwise
-        self._names = list(values)
-        prior = model.logp(model.free_RVs)
-        joined = pt.concatenate([value.ravel() for value in values.values()])
-        sizes = pt.stack([value.size for value in values.values()])
-        self._function = FlatFunction(model, [pt.stack([prior, pointwise.sum()]), joined, sizes])
+        free = model.free_RVs
+        rvs = [*free, *model.observed_RVs, *model.potentials]
+        term = dict(zip(rvs, cast(list, model.logp(rvs, sum=False)), strict=True))
+        prior = pt.add(*(term[x].sum() for x in free))
+        potential = pt.add(0.0, *(term[x].sum() for x in model.potentials))
+        pointwise = pt.concatenate([term[x].ravel() for x in model.observed_RVs])
+        values = [model.rvs_to_values[rv] for rv in free]
+        batches = {x: pt.tensor(shape=(None, *x.type.shape)) for x in values}
+        graphs = [prior, potential, pointwise, *model.replace_rvs_by_values([*outputs.values()])]
+        size = batches[values[0]].shape[0]
+        graphs = [  # What no free variable affects has no axis of draws yet.
+            new if new.ndim > old.ndim else pt.alloc(new, size, *new.shape)
+            for old, new in zip(graphs, cast(list, vectorize_graph(graphs, batches)), strict=True)
+        ]
+        self._terms = ModelProgram([*batches.values()], graphs[:3])
+        self._values = ModelProgram([*batches.values()], graphs[2:])
+        self._names = list(outputs)
+        self._observed = ModelProgram([], [model.rvs_to_values[x] for x in model.observed_RVs])
 
         count = pt.lscalar("count")
-        draws = [
-            unconstrained(model, rv, change_dist_size(rv, (count,), expand=True)).reshape(
-                (count, -1)
-            )
-            for rv in model.free_RVs
-        ]
-        self._prior = DataFunction([count], [pt.concatenate(draws, axis=1)], INTERPRETED)
-        stacks = [pt.tensor(shape=(None,) * (rv.ndim + 1)) for rv in model.free_RVs]
-        priors = [pm.logp(rv, stack) for rv, stack in zip(model.free_RVs, stacks, strict=True)]
-        self._log_priors = DataFunction(stacks, priors, INTERPRETED)
-        behind_priors = set(ancestors(model.free_RVs))
+        draws = [unconstrained(model, x, change_dist_size(x, count, expand=True)) for x in free]
+        self._generators = [x for x in graph_inputs(draws) if isinstance(x.type, RandomType)]
+        self._prior = ModelProgram([count, *self._generators], draws)
+        stacks = [pt.tensor(shape=(None,) * (rv.ndim + 1)) for rv in free]
+        self._log_priors = ModelProgram(stacks, list(map(pm.logp, free, stacks)))
+        behind_priors = set(ancestors(free))
         #: The names of the data that the priors depend on.
         self.prior_data = [x.name for x in model.data_vars if x in behind_priors]
 
-    def bind(self, data: Data) -> Callable[[np.ndarray], np.ndarray]:
-        """Return ``log_terms`` for these data."""
-        function = self._function.bind(data)
+    def bind(
+        self, data: Data, repeats: np.ndarray | None = None
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """Return ``log_terms`` for these data, in which each observation has so many repeats."""
+        batches = self._batches(data)
+
+        def of_batch(batch: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            prior, potential, pointwise = self._terms(data, *batch)
+            return prior, potential + (pointwise.sum(1) if repeats is None else pointwise @ repeats)
 
         def log_terms(points: np.ndarray) -> np.ndarray:
-            terms = np.array([function(point)[0] for point in points]).T
+            terms = np.concatenate([of_batch(batch) for batch in batches(points)], axis=1)
             return np.round(terms / RESOLUTION) * RESOLUTION
 
         return log_terms
@@ -72,21 +80,36 @@ class Density:
         """Return the log prior, with its Jacobian, and the log likelihood: shape (2, draws)."""
         return self.bind(data)(points)
 
-    def log_priors(self, draws: Sequence[np.ndarray], data: Data) -> list[np.ndarray]:
+    def log_priors(self, draws: Sequence[np.ndarray], data: Data) -> tuple[np.ndarray, ...]:
         """Return each free variable's log prior at its draws, on its own scale."""
-        return self._log_priors.function(*draws, *self._log_priors.arguments(data))
+        return self._log_priors(data, *draws)
 
-    def values(self, points: np.ndarray, data: Data) -> dict[Any, np.ndarray]:
-        """Return each output and the pointwise ``log_likelihood``, with shape (draws, size)."""
-        function = self._function.bind(data)
-        joined = np.array([function(point)[1] for point in points])
-        ends = list(accumulate(function(points[0])[2]))
-        return dict(zip(self._names, np.split(joined, ends[:-1], axis=1), strict=True))
+    def values(self, points: np.ndarray, data: Data, thinning: int = 1) -> dict[Any, np.ndarray]:
+        """Return each output at every point, and the pointwise ``log_likelihood`` at every nth."""
+        found, done = [], 0
+        for batch in self._batches(data)(points):
+            pointwise, *outputs = self._values(data, *batch)
+            found.append([pointwise[-done % thinning :: thinning].astype(np.float32), *outputs])
+            done += len(pointwise)
+        joined = map(np.concatenate, zip(*found, strict=True))
+        return dict(zip(["log_likelihood", *self._names], joined, strict=True))
 
     def draw_prior(self, count: int, data: Data, rng: np.random.Generator) -> np.ndarray:
         """Return points drawn from the prior."""
-        function = self._prior.function
-        generators: list[SharedVariable] = function.get_shared()
-        for generator, child in zip(generators, rng.spawn(len(generators)), strict=True):
-            generator.set_value(child, borrow=True)
-        return function(count, *self._prior.arguments(data))[0]
+        draws = self._prior(data, count, *rng.spawn(len(self._generators)))
+        return np.hstack([x.reshape(count, -1) for x in draws])
+
+    def _batches(self, data: Data) -> Callable[[np.ndarray], Iterator[list[np.ndarray]]]:
+        """Return the function that cuts points into batches, and each of those into variables."""
+        example = self._prior(data, 1, *[np.random.default_rng(0)] * len(self._generators))
+        shapes = [x.shape[1:] for x in example]
+        ends = list(accumulate(map(prod, shapes)))[:-1]
+        observations = sum(x.size for x in self._observed(data))
+        size = min(MOST_POINTS, 1 + MOST_TERMS // (1 + observations))
+
+        def batches(points: np.ndarray) -> Iterator[list[np.ndarray]]:
+            for start in range(0, len(points), size):
+                pieces = zip(np.hsplit(points[start : start + size], ends), shapes, strict=True)
+                yield [np.ascontiguousarray(x).reshape(len(x), *shape) for x, shape in pieces]
+
+        return batches

@@ -1,38 +1,38 @@
 """The points at which metacognitive noise is integrated out."""
 
-import math
-
 import numpy as np
 
 from bayesconf.kernels.special import kernel
 
 #: Tails vary on a scale of about this much in normal scores, so no step is wider.
 WIDEST_STEP = 0.3
-#: The rule reaches this many standard deviations of the noise, and no further than this score.
-REACH, FARTHEST = 5.0, 100.0
+#: The rule reaches this many standard deviations of the noise from each threshold.
+REACH = 5
+#: And no further than this many of the widest steps from zero. Beyond lie 6e-9 of the trials.
+FARTHEST = 19
 
 
 @kernel
-def noise_lattice(thresholds: np.ndarray, noise: float) -> np.ndarray:
-    """Return, for each choice, the points of an even lattice that lie near any of its thresholds.
+def noise_lattice(thresholds: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each choice, the points of an even lattice near its thresholds, and their widths.
 
     The step is at most the noise's SD, where the trapezoid rule is good to 1e-8. Neighbouring
-    thresholds share points, and the shorter row continues upward to the length of the longer.
+    thresholds share points. A row's length depends on no value, so that draws can be stacked: it
+    ends in repeats of its last point, which have no width.
     """
-    step = min(noise, WIDEST_STEP)
-    reach = math.ceil(min(REACH * noise, FARTHEST) / step) if noise > 0 else 0
-    lattice, filled = np.empty((2, thresholds.shape[1] * (2 * reach + 1))), np.zeros(2, np.int64)
+    step = noise if noise < WIDEST_STEP else WIDEST_STEP
+    reach, edge = np.rint(REACH * noise / step), np.rint(FARTHEST * WIDEST_STEP / step)
+    size = max(2 * FARTHEST + 1, (2 * REACH + 1) * thresholds.shape[1])
+    points, widths = np.empty((2, size)), np.empty((2, size))
     for choice in range(2):
-        last = -np.inf
+        filled, place = 0, -edge  # A place counts steps from zero.
         for threshold in thresholds[choice]:
-            centre = np.floor(threshold / step + 0.5)
-            for offset in range(-reach, reach + 1):
-                if centre + offset > last or filled[choice] == 0:
-                    last = centre + offset
-                    lattice[choice, filled[choice]] = last * step
-                    filled[choice] += 1
-    longest = max(filled[0], filled[1])
-    for choice in range(2):
-        for place in range(filled[choice], longest):
-            lattice[choice, place] = lattice[choice, place - 1] + step
-    return lattice[:, :longest].copy()
+            centre = np.rint(threshold / step)
+            place = max(place, centre - reach)
+            while place <= min(centre + reach, edge) and filled < size:
+                points[choice, filled], widths[choice, filled] = place * step, step
+                filled, place = filled + 1, place + 1
+        last = points[choice, filled - 1] if filled else 0.0
+        for spare in range(filled, size):
+            points[choice, spare], widths[choice, spare] = last, 0.0
+    return points, widths

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -21,6 +21,8 @@ from bayesconf.priors import Prior
 #: Points in all for a session of 480 trials. They leave an SD of about 0.15 in log likelihood.
 POINTS, POINTS_TRIALS = 32_768, 480
 DIMENSIONS = ("trial", "cell", "step")
+#: The data that have a row for each trial.
+BY_TRIAL = ("signed_confidence", "conditions", "blend")
 
 #: σ is Gamma with this shape, and the paper's scale of 0.05 is its largest contrast over this.
 SIGMA_SHAPE, SIGMA_DIVISOR = 2, 3
@@ -55,7 +57,7 @@ class Structure:
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
-        """The priors of the free variables that ``observer_model`` does not state itself."""
+        """The priors of the free variables that the model does not state itself."""
         known = {"exponent": EXPONENT, "noise": NOISE, **self.mechanism.priors, **self.replaced}
         return {name: known[name] for name in self.free if name in known}
 
@@ -154,6 +156,14 @@ def subject_data(
     return data
 
 
+def distinct_trials(data: dict[str, Any]) -> tuple[dict[str, Any], np.ndarray]:
+    """Return data that hold each kind of trial once, and each trial's number among those kinds."""
+    rows = np.column_stack([data[name] for name in BY_TRIAL])
+    as_bytes = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
+    _, first, kind = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return data | {name: data[name][first] for name in BY_TRIAL} | {"trial": len(first)}, kind
+
+
 def simulation_points(structure: Structure, design: Design, rng: np.random.Generator) -> np.ndarray:
     """Return enough points to keep the noise in log likelihood the same for any session."""
     total = POINTS * max(len(design.blend) / POINTS_TRIALS, 0.25) ** (2 / 3)
@@ -161,12 +171,18 @@ def simulation_points(structure: Structure, design: Design, rng: np.random.Gener
     return quasi_random_points(design.weights.size, round(each), structure.mechanism.noises, rng)
 
 
-def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
-    """Return the model. It depends on the data only through ``pm.Data`` and its dimensions.
+class Inner(NamedTuple):
+    """Graphs that lie inside a model, and are not among its variables."""
 
-    ``model.table`` is the graph of the response probabilities in each condition, and ``model.own``
-    and ``model.level_signal`` are what the observer's kernels are given.
-    """
+    #: The probabilities of the responses in each condition.
+    table: Any
+    #: What the observer's kernels are given: its numbers, and the mean signal at each level.
+    own: Any
+    signal: Any
+
+
+def observer_graphs(structure: Structure, data: dict[str, Any]) -> tuple[pm.Model, Inner]:
+    """Return the model, which depends on the data only through ``pm.Data`` and its dimensions."""
     mechanism = structure.mechanism
     coords = {name: range(data[name]) for name in DIMENSIONS}
     coords |= {"choice": range(1, 3), "confidence": range(1, data["cell"] // 2 + 1)}
@@ -214,8 +230,7 @@ def observer_model(structure: Structure, data: dict[str, Any]) -> pm.Model:
             observed=given["signed_confidence"],
             dims="trial",
         )
-    model.table, model.own, model.level_signal = table, own, signal
-    return model
+    return model, Inner(table, own, signal)
 
 
 def _relative_signal(

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf.design import signed_confidence
 from bayesconf.mechanisms import Mechanism
-from bayesconf.ops import ExactTails, NoiseLattice, SimulatedTails, TrialLogp
+from bayesconf.ops import ExactTails, NoiseLattice, SimulatedTails
 
 #: Less metacognitive noise than this changes no probability by 1e-9, and would divide by zero.
 LEAST_NOISE = 1e-6
+#: Blending can take a probability that is nearly zero below zero.
+LEAST_PROBABILITY = 1e-12
 
 
 def response_table(
@@ -41,7 +44,7 @@ def response_table(
 
     masses = pt.cumsum(p[:, ::-1], axis=1)[:, ::-1]
     above = tails(masses) if noise is None else _with_noise(tails, masses, noise)
-    cells = pt.inc_subtensor(above[..., :-1], -above[..., 1:])
+    cells = pt.concatenate([above[..., :-1] - above[..., 1:], above[..., -1:]], axis=-1)
     return (1 - lapse) * pt.maximum(cells, 0) + lapse / p.size
 
 
@@ -50,21 +53,35 @@ def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:
 
     A confidence variable matters only up to its order. Its normal score, among the trials with
     the same choice, is standard normal for every observer, so noise on it means the same for all.
+
+    A condition's clean tail above the score s is P(choice) × Φ(−s), plus an excess that vanishes
+    at both ends. Noise turns the first term into P(choice) × the pooled fraction above the
+    threshold. The excess is integrated against the noise's density, by the trapezoid rule.
     """
     noise = pt.maximum(noise, LEAST_NOISE)
     chosen = masses[:, 0, None]
     fractions = pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15)
     thresholds = pt.sqrt(2 * (1 + noise**2)) * pt.erfcinv(2 * fractions)
     lattice: Any = NoiseLattice()(thresholds, noise)
-    clean = tails(pt.concatenate([chosen, chosen * pt.erfc(lattice / 2**0.5) / 2], axis=1))
-    rule = pt.exp(-0.5 * ((lattice[:, None, :] - thresholds[:, :, None]) / noise) ** 2)
-    blurred = (clean[:, :, :, None, 1:] * rule).sum(axis=-1) / rule.sum(axis=-1)
-    return pt.concatenate([clean[:, :, :, :1], blurred], axis=-1)
+    scores, widths = lattice
+    pooled = pt.erfc(scores / 2**0.5) / 2
+    clean = tails(pt.concatenate([chosen, chosen * pooled], axis=1))
+    choices = clean[..., 0][..., None]
+    excess = clean[..., 1:] - choices * pooled
+    distance = (scores[:, :, None] - thresholds[:, None, :]) / noise
+    rule = widths[:, :, None] * pt.exp(-0.5 * distance**2) / (noise * np.sqrt(2 * np.pi))
+    blurred = (excess.swapaxes(1, 2) @ rule).swapaxes(1, 2)
+    return pt.concatenate([choices, choices * fractions + blurred], axis=-1)
 
 
 def response_logp(response: Any, table: Any, conditions: Any, blend: Any) -> Any:
-    """Return the log probability of each trial's signed confidence."""
-    return TrialLogp()(table, conditions, blend, response)
+    """Return the log probability of each trial's signed confidence.
+
+    A trial's probabilities are the ``blend`` of those in its ``conditions``: see ``Design``.
+    """
+    by_condition = pt.join_dims(table, 0, 2)
+    parts = by_condition[conditions.T, (response > 0).astype("int64"), abs(response) - 1]
+    return pt.log(pt.maximum((parts * blend.T).sum(axis=0), LEAST_PROBABILITY))
 
 
 def response_dist(table: Any, conditions: Any, blend: Any, size: Any) -> Any:

@@ -10,8 +10,8 @@ from bayesconf.plots.style import colours, expect
 from bayesconf.results.group import GroupRecord
 from bayesconf.results.subject import SubjectRecord
 
-#: A group's bands come from every so many of its draws.
-THINNING = 4
+#: A group's bands come from this many draws of each chain, or from as many as everyone kept.
+GROUP_DRAWS = 63
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ def replicates(result: SubjectRecord | GroupRecord, observer: str | None) -> Rep
     """Return the responses, with those of the named observer, or else of the leading one."""
     expect(result, SubjectRecord, GroupRecord)
     if isinstance(result, GroupRecord):
-        fits, leader, step = list(result.subjects.values()), result.comparison.leader, THINNING
+        fits, leader = list(result.subjects.values()), result.comparison.leader
     else:
-        fits, leader, step = [result], result.best, 1
+        fits, leader = [result], result.best
     name, fitted = leader if observer is None else observer, result.settings["observers"]
     if any(fit.entered_as(name) not in fit.idata for fit in fits):
         raise ValueError(
@@ -49,7 +49,10 @@ def replicates(result: SubjectRecord | GroupRecord, observer: str | None) -> Rep
         )
     trees = [fit.idata[fit.entered_as(name)] for fit in fits]
     real = np.concatenate([tree.observed_data["response"] for tree in trees])
-    drawn = [tree.posterior_predictive["response"].to_numpy()[:, ::step] for tree in trees]
+    drawn = [tree.posterior_predictive["response"].to_numpy() for tree in trees]
+    if isinstance(result, GroupRecord):
+        count = min(GROUP_DRAWS, *(x.shape[1] for x in drawn))
+        drawn = [x[:, np.arange(count) * x.shape[1] // count] for x in drawn]
     strengths = [fit.trials["strength"] for fit in fits]
     unit = "rank of strength" if result.settings["ranked"] else "strength"
     kinds = {frozenset(own) for own in strengths}

@@ -9,6 +9,11 @@ MAX_IS_WEV = (
     " Max is also wev with visibility 1/3 and meta_sigma 2/3, so people who weigh visibility about "
     "that much cannot be told from it."
 )
+THINNED = (
+    "To save memory, idata has log_likelihood and posterior_predictive for only some of the "
+    "draws; the evidence and the checks used all. For the rest, give pm.compute_log_likelihood or "
+    "pm.sample_posterior_predictive the posterior and the model from build_model."
+)
 
 
 def describe(settings: Mapping[str, Any]) -> str:

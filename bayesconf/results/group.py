@@ -16,6 +16,7 @@ from bayesconf.conditions import QUARTER
 from bayesconf.results.advice import (
     AT_CHANCE,
     MAX_IS_WEV,
+    THINNED,
     describe,
     misfit_remedy,
     psychometric_note,
@@ -224,6 +225,8 @@ class GroupRecord[Fit: SubjectRecord](Record):
             notes.append(f"Accuracy is not clearly above chance for {_people(who)}.")
         if who := self._who(lambda fit: chance_of_fall(fit.trials, "confidence") < 0.001):
             notes.append(f"{REVERSED_SCALE} This concerns {_people(who)}.")
+        if who := self._who(lambda fit: fit.thinned):
+            notes.append(f"The session is long for {_people(who)}. {THINNED}")
         present = [*self.subjects, *self.failures]
         if who := self.left_out["subject"][~self.left_out["subject"].isin(present)].tolist():
             notes.append(f"No trial was left for {_people([*dict.fromkeys(who)])}.")

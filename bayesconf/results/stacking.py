@@ -23,7 +23,8 @@ _END_TO_END = ("trial", "row")
 def stack(parts: Sequence[Nodes], ids: Sequence[Any]) -> Nodes:
     """Join the subjects' datasets path by path."""
     names = np.array([str(one) for one in ids], dtype=str)
-    manifests = [to_json({path: _describe(x) for path, x in part.items()}) for part in parts]
+    manifests = [to_json({path: _describe(path, x) for path, x in one.items()}) for one in parts]
+    parts = [{_home(path, x): x for path, x in part.items()} for part in parts]
     manifest = xr.Dataset({"parts": ("subject", np.array(manifests, object))}, {"subject": names})
     stacked = {"manifest": manifest}
     for path in dict.fromkeys(path for part in parts for path in part):
@@ -66,7 +67,7 @@ def unstack(tree: Any) -> list[Nodes]:
     used: Counter[Any] = Counter()
 
     def dataset(path: str, described: dict[str, Any]) -> xr.Dataset:
-        variables = {}
+        variables, path = {}, described.get("home", path)
         for name, (dims, shape, attrs) in described["variables"].items():
             key = (path, f"{name}_by_subject")
             key = key if dims == [name] and key in stored else (path, name)
@@ -86,9 +87,15 @@ def unstack(tree: Any) -> list[Nodes]:
     ]
 
 
-def _describe(dataset: xr.Dataset) -> dict[str, Any]:
+def _home(path: str, dataset: xr.Dataset) -> str:
+    """Return where a dataset is stacked. A long session's thinned draws join only their like."""
+    draws: Any = dataset["draw"].to_numpy() if "draw" in dataset.coords else []
+    return f"{path}_every_{draws[1]}" if len(draws) > 1 and draws[1] > 1 else path
+
+
+def _describe(path: str, dataset: xr.Dataset) -> dict[str, Any]:
     variables = {name: (x.dims, x.shape, x.attrs) for name, x in dataset.variables.items()}
-    return {"attrs": dataset.attrs, "variables": variables}
+    return {"attrs": dataset.attrs, "variables": variables, "home": _home(path, dataset)}
 
 
 def _joined(each: Sequence[xr.Variable | None]) -> xr.Variable:

@@ -18,6 +18,7 @@ from bayesconf.conditions import QUARTER
 from bayesconf.results.advice import (
     AT_CHANCE,
     MAX_IS_WEV,
+    THINNED,
     describe,
     misfit_remedy,
     psychometric_note,
@@ -165,6 +166,12 @@ class SubjectRecord(Record):
         return [column for column in columns if decides(column)]
 
     @property
+    def thinned(self) -> bool:
+        """Whether the session is so long that values for single trials are kept for fewer draws."""
+        tree = self.idata[self.best]
+        return tree.log_likelihood.sizes["draw"] < tree.posterior.sizes["draw"]
+
+    @property
     def near_chance(self) -> bool:
         """Whether the accuracy could be that of guessing."""
         informative = self.trials[self.trials["strength"] > 0]
@@ -222,6 +229,8 @@ class SubjectRecord(Record):
             notes.append("Accuracy seems to fall with strength. Check that higher means easier.")
         if chance_of_fall(self.trials, "confidence") < 0.001:
             notes.append(REVERSED_SCALE)
+        if self.thinned:
+            notes.append(f"The session is long. {THINNED}")
         return notes + left_out_notes(self.left_out)
 
     @property

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import bayesconf as bc
-from bayesconf.fitting.person import subject_arrays
+from bayesconf.fitting.sampling import subject_arrays
 from bayesconf.fitting.settings import Settings
 from bayesconf.results.advice import misfit_remedy
 

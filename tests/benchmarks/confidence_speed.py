@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import bayesconf as bc
 from bayesconf.fitting.compiled import compiled_density
-from bayesconf.fitting.person import subject_arrays
+from bayesconf.fitting.sampling import subject_arrays
 from bayesconf.fitting.settings import Settings
 from bayesconf.mechanisms import BUILT_IN
 from bayesconf.models.observer import simulation_points, subject_data
