@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from numba import njit
+from numba.extending import is_jitted
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
@@ -23,7 +25,8 @@ class KernelOp(Op):
     A subclass sets ``kernel`` (wrapped in ``staticmethod``, or as a property), and gives the dtype
     and number of dimensions of each argument in ``takes`` and of each result in ``gives``. The
     kernel gets scalars as numbers and arrays in C order. It returns new arrays or numbers, as a
-    tuple if there are several.
+    tuple if there are several. It may be a plain function that only calls Numba functions, which is
+    then compiled only for a graph that is.
     """
 
     __props__: tuple[str, ...] = ()
@@ -77,8 +80,9 @@ def _funcify(op: KernelOp, **_: Any) -> tuple[Callable, int]:
         f"    {', '.join(results)} = kernel({arguments})\n"
         f"    return {', '.join(f'np.asarray({name})' for name in results)}\n"
     )
-    call = compile_numba_function_src(source, "call_kernel", {"np": np, "kernel": op.kernel})
+    kernel = op.kernel if is_jitted(op.kernel) else njit(op.kernel)
+    call = compile_numba_function_src(source, "call_kernel", {"np": np, "kernel": kernel})
     # PyTensor's own cache key ignores the kernel's code. Kernels call their neighbours, so the
     # version covers the whole folder.
-    folder = Path(inspect.getfile(op.kernel.py_func)).parent
+    folder = Path(inspect.getfile(kernel.py_func)).parent
     return numba_njit(call), source_digest(folder)
