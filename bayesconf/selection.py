@@ -4,7 +4,8 @@ References
 ----------
 Stephan, Penny, Daunizeau, Moran and Friston (2009), NeuroImage 46, for random effects.
 Penny et al. (2010), PLoS Computational Biology 6, for families.
-Rigoux, Stephan, Friston and Daunizeau (2014), NeuroImage 84, for the omnibus risk.
+Rigoux, Stephan, Friston and Daunizeau (2014), NeuroImage 84, for the omnibus risk, and for
+    comparisons between conditions and between groups.
 """
 
 import numpy as np
@@ -12,6 +13,8 @@ from scipy import special
 
 #: Gibbs sampling for families. These leave an error of about 0.005 in a probability.
 CHAINS, WARM_UP, SWEEPS = 32, 300, 700
+#: Particles for the evidence of a group's shares. These leave an error of about 0.05 in its log.
+PARTICLES = 20_000
 
 
 def random_effects(log_evidence: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -76,3 +79,40 @@ def family_shares(log_evidence: np.ndarray, family: np.ndarray) -> np.ndarray:
         draws.append(shares.T)
     summed = np.concatenate(draws[WARM_UP:]) @ np.eye(family.max() + 1)[family]
     return summed / summed.sum(axis=1, keepdims=True)
+
+
+def keeping(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """Return the probability that most people keep one model, and the expected share who do.
+
+    The arrays are the same people in two conditions. Each pair of models is one model of a person,
+    and the pairs form two families: alike, and not. The probability is their protected exceedance.
+    """
+    pairs = (first[:, :, None] + second[:, None, :]).reshape(len(first), -1)
+    changes = 1 - np.eye(first.shape[1], dtype=int).ravel()
+    kept = family_shares(pairs, changes)[:, 0]
+    each = [special.logsumexp(pairs[:, changes == x], axis=1) for x in (0, 1)]
+    risk = random_effects(np.column_stack(each) - np.log(np.bincount(changes)))[2]
+    return float(0.5 * risk + (1 - risk) * np.mean(kept > 0.5)), float(kept.mean())
+
+
+def same_shares(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the probability that two groups of people have the same shares of the models."""
+    together = _shares_evidence(np.vstack([first, second]))
+    return float(special.expit(together - _shares_evidence(first) - _shares_evidence(second)))
+
+
+def _shares_evidence(log_evidence: np.ndarray) -> float:
+    """Return a group's log evidence under uniform shares, by a particle filter with a fixed seed.
+
+    The variational bound falls short by more for two groups than for one, so where models mimic
+    each other it would find the groups alike on no evidence.
+    """
+    rng, (_, models) = np.random.default_rng(0), log_evidence.shape
+    counts, total = np.ones((PARTICLES, models)), log_evidence.max(axis=1).sum()
+    for seen, row in enumerate(rng.permutation(log_evidence)):
+        below = np.cumsum(counts * np.exp(row - row.max()))
+        total += np.log(below[-1] / PARTICLES / (models + seen))
+        places = (np.arange(PARTICLES) + rng.random(PARTICLES)) / PARTICLES * below[-1]
+        particle, followed = np.divmod(np.searchsorted(below, places), models)
+        counts = counts[particle] + np.eye(models)[followed]
+    return float(total)

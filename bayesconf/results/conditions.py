@@ -2,17 +2,36 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
-from bayesconf.comparison import GroupComparison
+from bayesconf.comparison import DECISIVE, GroupComparison
 from bayesconf.results.advice import describe
 from bayesconf.results.base import Record, under, what_was_read
 from bayesconf.results.group import GroupRecord
+from bayesconf.selection import keeping, same_shares
+
+MOST_PAIRED = 6
+#: For separate groups and then for the same people: a change, neither, and no change.
+VERDICTS = (
+    (
+        "the observers' shares differ",
+        "the data do not settle whether the observers' shares differ",
+        "the observers have the same shares",
+    ),
+    (
+        "most people change observer",
+        "the data do not settle whether people keep one observer",
+        "most people keep one observer",
+    ),
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,6 +87,54 @@ class ConditionsRecord[Group: GroupRecord](Record, Mapping[Any, Group]):
         """Each condition's comparison."""
         return {condition: group.comparison for condition, group in self.items() if group.subjects}
 
+    @cached_property
+    def between(self) -> pd.DataFrame:
+        """By (first, second) condition: whether the observers differ (Rigoux et al., 2014).
+
+        Among the ``people`` who did both, ``same_observer`` is the probability that most keep one
+        observer, and ``share_keeping`` is their expected share. For two separate groups,
+        ``same_shares`` is the probability that each observer is as common in both. With more than
+        six conditions, each is compared with the first.
+        """
+        evidence = {key: x.by_observer("log_evidence") for key, x in self.items() if x.subjects}
+        pairs = list(combinations(evidence, 2))
+        pairs = pairs if len(evidence) <= MOST_PAIRED else pairs[: len(evidence) - 1]
+        rows = []
+        for pair in pairs:
+            names = list(dict.fromkeys(name for key in pair for name in evidence[key]))
+            first, second = (self._with_twins(key, evidence[key], names) for key in pair)
+            both = first.index.intersection(second.index)
+            kept, alike = (np.nan, np.nan), np.nan
+            if len(names) > 1 and len(both):
+                kept = keeping(first.loc[both].to_numpy(), second.loc[both].to_numpy())
+            elif len(names) > 1:
+                alike = same_shares(first.to_numpy(), second.to_numpy())
+            rows.append((*pair, len(both), *kept, alike))
+        columns = ["first", "second", "people", "same_observer", "share_keeping", "same_shares"]
+        return pd.DataFrame(rows, columns=columns).set_index(columns[:2])
+
+    def _with_twins(self, condition: Any, evidence: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+        """Give an observer that this condition entered under another's name that one's evidence."""
+        twins = self[condition].settings.get("twins", {})
+        return pd.DataFrame({name: evidence[twins.get(name, name)] for name in names})
+
+    @property
+    def differences(self) -> list[str]:
+        """``between`` in plain words."""
+        sentences = []
+        for pair, row in zip(self.between.index, self.between.itertuples(), strict=True):
+            both = " and ".join(map(self.label, pair))
+            if not np.isnan(chance := row.same_observer if row.people else row.same_shares):
+                verdict = VERDICTS[bool(row.people)][
+                    int(chance > 1 - DECISIVE) + int(chance >= DECISIVE)
+                ]
+                doubt = any(self[condition].objection for condition in pair)
+                sentences.append(
+                    f"Between {both}, {verdict} (probability of no change {chance:.2f})."
+                    + " The doubts about either condition's conclusion hold here too." * doubt
+                )
+        return sentences
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name, with the condition as first level."""
         each = {condition: group.tables() for condition, group in self.items() if group.subjects}
@@ -78,7 +145,7 @@ class ConditionsRecord[Group: GroupRecord](Record, Mapping[Any, Group]):
             )
             for name in dict.fromkeys(name for tables in each.values() for name in tables)
         }
-        return joined | {"left_out": self.left_out.set_index("subject")}
+        return joined | {"between": self.between, "left_out": self.left_out.set_index("subject")}
 
     @property
     def left_out(self) -> pd.DataFrame:
@@ -105,6 +172,7 @@ class ConditionsRecord[Group: GroupRecord](Record, Mapping[Any, Group]):
         yield "Estimated shares of the population:"
         shares = self._stacked(lambda group: group.comparison.table["frequency"].to_frame().T)
         yield Rows(shares.droplevel(-1), dict.fromkeys(shares, ".2f"))
+        yield self.differences
         for condition, group in self.items():
             yield self.label(condition)
             yield from group._blocks()
