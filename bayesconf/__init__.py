@@ -1,6 +1,6 @@
 """How does a person compute confidence? Fit observers to their trials, and compare the evidence.
 
-Start with ``read_trials``, then ``fit_subject`` or ``fit_group``.
+Start with ``read_trials``, then ``fit_subject``, ``fit_group`` or ``fit_population``.
 """
 
 import lazy_loader

@@ -4,6 +4,7 @@ from .classical import measures as measures
 from .comparison import compare_group as compare_group
 from .fits import load as load
 from .fitting.group import fit_group as fit_group
+from .fitting.population import fit_population as fit_population
 from .fitting.recovery import recover as recover
 from .fitting.subject import build_model as build_model
 from .fitting.subject import fit_subject as fit_subject

@@ -7,6 +7,7 @@ from bayesconf._shared.waiting import waiting
 from bayesconf.results.base import Record
 from bayesconf.results.conditions import ConditionsRecord
 from bayesconf.results.group import GroupRecord
+from bayesconf.results.population import PopulationRecord
 from bayesconf.results.recovery import RecoveryRecord
 from bayesconf.results.subject import SubjectRecord
 
@@ -36,14 +37,19 @@ class ConditionFits(ConditionsRecord[GroupFit], Reportable):
     _member = GroupFit
 
 
+class PopulationFit(PopulationRecord, Reportable):
+    __doc__ = PopulationRecord.__doc__
+
+
 class Recovery(RecoveryRecord, Reportable):
     __doc__ = RecoveryRecord.__doc__
 
 
-type Saved = SubjectFit | GroupFit | ConditionFits | Recovery
+type Saved = SubjectFit | GroupFit | ConditionFits | PopulationFit | Recovery
 
 _KINDS: dict[str, type[Saved]] = {
-    f"bayesconf.{one.kind}": one for one in (SubjectFit, GroupFit, ConditionFits, Recovery)
+    f"bayesconf.{one.kind}": one
+    for one in (SubjectFit, GroupFit, ConditionFits, PopulationFit, Recovery)
 }
 
 

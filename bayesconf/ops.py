@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytensor.gradient import grad_not_implemented
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_type, grad_not_implemented
 from pytensor.graph import Apply, Variable
 
 from bayesconf._shared.native import KernelOp
 from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
 from bayesconf.kernels.direct import direct_pullback, direct_tails
 from bayesconf.kernels.noise import noise_lattice
+from bayesconf.kernels.people import people_logp
 from bayesconf.kernels.simulation import simulator
 
 SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
@@ -89,3 +91,27 @@ class NoiseLattice(KernelOp):
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """The integral does not depend on where its points lie, so no gradient passes here."""
         return [[False, False], [False, False]]
+        return [[False], [False]]
+
+
+class PeopleLogp(KernelOp):
+    """(mean, covariance, first, condition, heights, bumps) to a population's log likelihood.
+
+    The kernel gives its two gradients in the same pass, and then the bumps' shares.
+    """
+
+    kernel = staticmethod(people_logp)
+    takes = (MATRIX, ("float64", 3), ("int64", 1), ("int64", 1), MATRIX, ("float64", 4))
+    gives = (SCALAR, MATRIX, ("float64", 3), MATRIX)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[place < 2, False, False, False] for place in range(len(self.takes))]
+
+    def pullback(
+        self,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        cotangents: Sequence[Variable],
+    ) -> list[Variable]:
+        slopes = [pt.mul(cotangents[0], slope) for slope in outputs[1:3]]
+        return [*slopes, *(disconnected_type() for _ in inputs[2:])]

@@ -18,6 +18,7 @@ from bayesconf.comparison import MOST_NAMED
 from bayesconf.results.base import prior_table
 from bayesconf.results.conditions import ConditionsRecord
 from bayesconf.results.group import GroupRecord
+from bayesconf.results.population import PopulationRecord
 from bayesconf.results.recovery import RecoveryRecord
 from bayesconf.results.subject import EVIDENCE_FORMATS, RESTATED, SubjectRecord
 
@@ -28,6 +29,10 @@ ASSUMPTIONS = [
     "The max, bayes and weighted observers need two signals, such as two intervals give. Applied "
     "to a task with one stimulus, they assume two detectors, one for each answer.",
     "Evidence ranks the observers that were fitted. One that was not may be better than all.",
+]
+POPULATION_ASSUMPTIONS = [
+    "Everyone follows this observer, and each parameter is normal over people on its scale.",
+    "Thresholds and sensitivity are steady within a condition. Name any other condition in by=.",
 ]
 RESAMPLING = (
     "The posterior is resampled from importance draws. Its four chains come from separate draws, "
@@ -43,6 +48,12 @@ GROUP_BARS = (
     "Log evidence summed over subjects, with two Monte Carlo standard errors, and the probability "
     "that each observer is the most common. The dotted line is where one is named."
 )
+POOLED = (
+    "Each person's estimate is drawn toward the others', so these are no input for a test or a "
+    "correlation of their own. Put the trait or the group in the formula."
+)
+#: Settings that a page shows in other ways.
+_UNLISTED = ("priors", "families", "links", "meanings")
 _QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
 _PARAMETER_FORMATS = dict.fromkeys(["mean", "lower", "upper"], ".3g")
 _FORMATS = EVIDENCE_FORMATS | {"effective_draws": ".0f", "psychometric_p": ".2f", "tolerance": "g"}
@@ -60,10 +71,12 @@ def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
         case ConditionsRecord():
             title = f"How this group computes confidence, by {' and '.join(result.columns)}"
             sections = _by(result)
+        case PopulationRecord():
+            title, sections = "How confidence differs in this population", _population(result)
         case _:
             title, sections = "What this design can tell apart", _recovery(result)
     settings = result._settings()
-    shown = {name: value for name, value in settings.items() if name not in ("priors", "families")}
+    shown = {name: value for name, value in settings.items() if name not in _UNLISTED}
     sections["Settings and versions"] = [*_priors(result), *settings_section(shown)]
     return write_page(path, title, sections)
 
@@ -72,7 +85,7 @@ def _priors(result: Any) -> list[Block]:
     """List each prior once, with the observers that had it."""
     if isinstance(result, ConditionsRecord):
         result = next(group for group in result.values() if group.subjects)
-    priors = prior_table(result.settings) if isinstance(result, RecoveryRecord) else result.priors
+    priors = result.priors if hasattr(result, "priors") else prior_table(result.settings)
     if priors.empty:
         return []
     grouped = priors.reset_index().groupby(["parameter", "prior"], sort=False)["observer"]
@@ -196,7 +209,7 @@ def _by(fits: ConditionsRecord) -> Sections:
     doubts = [f"{name}: {note}" for name, group in groups.items() for note in group.notes]
     sections: Sections = {
         CONCLUSION: [
-            [f"{name}: {group.conclusion}" for name, group in fitted.items()],
+            [f"{name}: {group.conclusion}" for name, group in fitted.items()] + fits.differences,
             fits.opening,
         ],
         DOUBTS: [doubts or "No check failed.", ASSUMPTIONS],
@@ -205,6 +218,31 @@ def _by(fits: ConditionsRecord) -> Sections:
         rest = list(_group(group).items())[2:]
         sections |= {f"{name}: {heading.lower()}": blocks for heading, blocks in rest}
     return sections
+
+
+def _population(study: PopulationRecord) -> Sections:
+    columns = [*study.settings["conditions"], *study.settings["traits"]]
+    figures = [
+        picture(plots.people(study, name, column), f"Each person's {name}, with a 90% interval.")
+        for name in study.settings["effects"]
+        for column in columns or [None]
+    ]
+    people = study.tables()["subjects"].sort_index()
+    named = [f"{x}{end}" for x in study.settings["effects"] for end in ("", "_lower", "_upper")]
+    shown = people[list(dict.fromkeys([*named, "sigma", "trials", "predictive_p"]))]
+    sizes = dict.fromkeys(["ess_bulk", "ess_tail"], ".0f")
+    return {
+        CONCLUSION: [study.conclusion, study.opening],
+        DOUBTS: [study.notes or "No check failed.", POPULATION_ASSUMPTIONS],
+        "Effects": [
+            picture(plots.effects(study), "Each effect's posterior, mean and 90% interval."),
+            *study.details(),
+        ],
+        "People": [POOLED, *figures, Rows(shown, _FORMATS | {"sigma": ".3g"}, None)],
+        "Diagnostics": [
+            Rows(study.diagnostics, sizes | {"mcse_mean": ".2g", "mcse_sd": ".2g"}, None)
+        ],
+    }
 
 
 def _recovery(result: RecoveryRecord) -> Sections:
@@ -221,6 +259,10 @@ def _pseudonyms(result: Any) -> dict[Any, str]:
     for group in result.values() if isinstance(result, ConditionsRecord) else [result]:
         if isinstance(group, GroupRecord):
             ids += [*group.subjects, *group.failures, *group.left_out["subject"]]
+    if isinstance(result, PopulationRecord):
+        ids += [
+            x for one in (result.cells, result.failures, result.left_out) for x in one["subject"]
+        ]
     ids = list(dict.fromkeys(ids))
     return name_in_order([ids[at] for at in np.random.default_rng().permutation(len(ids))], "P")
 
@@ -243,6 +285,9 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
             return GroupRecord(
                 keyed(result.subjects), keyed(result.failures), table(result.left_out)
             )
+        case PopulationRecord():
+            tables = {x: table(getattr(result, x)) for x in ("cells", "failures", "left_out")}
+            return replace(result, **tables)
         case ConditionsRecord():
             return replace(result, groups={key: _renamed(x, names) for key, x in result.items()})
     return result

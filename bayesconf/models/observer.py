@@ -45,7 +45,8 @@ class Structure:
     #: The user's priors, by name, and their concentration for ``p``.
     replaced: Mapping[str, Prior] = field(default_factory=dict)
     concentration: np.ndarray | None = None
-    #: Whether it is one cell of a population.
+    #: Whether it is one cell of a population. Lapses then follow ``p``: uniform ones would move the
+    #: responses' shares, and over many cells the prior on those would decide the lapse rate.
     pooled: bool = False
 
     @cached_property
@@ -75,7 +76,8 @@ class Structure:
 
     def describe_priors(self) -> dict[str, str]:
         """Return each prior in words."""
-        ones = "1" if self.concentration is None else self.concentration.tolist()
+        even = "1 / levels" if self.pooled else "1"
+        ones = even if self.concentration is None else self.concentration.tolist()
         words = {
             "sigma": f"Gamma(shape={SIGMA_SHAPE}, scale=largest strength / {SIGMA_DIVISOR})",
             "log10_lapse": f"Uniform{LOG10_LAPSE}",
@@ -131,6 +133,8 @@ def subject_data(
             f"The prior of 'p' has {len(concentration)} numbers. With {levels} levels of "
             f"confidence for each choice, it needs {2 * levels}."
         )
+    # Across many cells, a pull toward even shares would add up to a bias. So it is slight there.
+    even = np.full(2 * levels, 1 / levels if structure.pooled else 1.0)
     data = {
         "trial": len(response),
         "cell": 2 * levels,
@@ -142,7 +146,7 @@ def subject_data(
         "largest": knots[-1],
         "relative_strength": design.strengths / knots[-1],
         "constants": np.array(structure.mechanism.constants, dtype=float),
-        "concentration": np.ones(2 * levels) if concentration is None else concentration,
+        "concentration": even if concentration is None else concentration,
         "prior_numbers": np.array([x for one in structure.priors.values() for x in one.numbers]),
     }
     if structure.transducer == "free":
@@ -210,15 +214,19 @@ def observer_graphs(structure: Structure, data: dict[str, Any]) -> tuple[pm.Mode
         cells = pm.Dirichlet(
             "cells", given["concentration"], default_transform=StickBreaking(), dims="cell"
         )
-        if structure.pooled:
-            # Lapses squeeze the responses' shares toward even ones, which raises their prior
-            # density. Over many cells that alone would pass for lapsing, so it is taken out.
-            pm.Potential("squeeze", (given["concentration"].sum() - 1) * pt.log1p(-lapse))
         p = cells.reshape((2, -1))
         pm.Deterministic("p", p, dims=("choice", "confidence"))
         simulation = given.get("points"), given.get("level_strengths")
         table = response_table(
-            mechanism, signal, given["weights"], own, p, lapse, noise, *simulation
+            mechanism,
+            signal,
+            given["weights"],
+            own,
+            p,
+            lapse,
+            noise,
+            *simulation,
+            habitual=structure.pooled,
         )
         pm.CustomDist(
             "response",

@@ -26,11 +26,14 @@ def response_table(
     noise: Any = None,
     points: Any = None,
     strengths: Any = None,
+    *,
+    habitual: bool = False,
 ) -> Any:
     """Return P(choice, confidence | target, level), with its axes in the order of a tail's.
 
     ``own`` begins with σ. The probabilities are simulated if there are ``points``, and else exact.
-    Only a simulation is given the levels' ``strengths``.
+    Only a simulation is given the levels' ``strengths``. A lapse is a uniformly random response,
+    or if ``habitual`` one drawn from ``p``.
     """
 
     def tails(masses: Any) -> Any:
@@ -45,7 +48,7 @@ def response_table(
     masses = pt.cumsum(p[:, ::-1], axis=1)[:, ::-1]
     above = tails(masses) if noise is None else _with_noise(tails, masses, noise)
     cells = pt.concatenate([above[..., :-1] - above[..., 1:], above[..., -1:]], axis=-1)
-    return (1 - lapse) * pt.maximum(cells, 0) + lapse / p.size
+    return (1 - lapse) * pt.maximum(cells, 0) + lapse * (p if habitual else 1 / p.size)
 
 
 def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:

@@ -6,12 +6,15 @@ A figure of several panels takes and returns an array of Axes. ArviZ draws the p
 
 from bayesconf.plots.comparison import evidence, recovery, shares, simplex, subjects
 from bayesconf.plots.observers import predictions, regions
+from bayesconf.plots.population import effects, people
 from bayesconf.plots.predictive import confidence, distributions, posterior, psychometric, roc
 
 __all__ = [
     "confidence",
     "distributions",
+    "effects",
     "evidence",
+    "people",
     "posterior",
     "predictions",
     "psychometric",

@@ -1,0 +1,83 @@
+"""The first level of a population: what one person's trials in one condition say."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from bayesconf._shared.storage import PathLike, load_tree, save_tree
+from bayesconf.design import Design
+from bayesconf.fitting.checks import predictive_checks
+from bayesconf.fitting.compiled import evaluate
+from bayesconf.fitting.sampling import (
+    on_one_thread,
+    sample_posterior,
+    subject_arrays,
+    subject_generator,
+)
+from bayesconf.fitting.settings import Settings
+from bayesconf.inference.bumps import fit_bumps
+from bayesconf.models.observer import Structure, subject_data
+from bayesconf.models.population import cell_structure, pooled_links
+from bayesconf.trials.subjects import Subject
+
+CHECK_DRAWS = 200
+
+
+@dataclass(frozen=True)
+class CellFit:
+    """A cell's likelihood for the pooled parameters, with thresholds and steps integrated out."""
+
+    #: The centres of its links, and its likelihood as ``kernels.people`` takes it.
+    centres: np.ndarray
+    heights: np.ndarray
+    bumps: np.ndarray
+    checks: dict[str, Any]
+
+    def save(self, path: PathLike) -> None:
+        """Keep it in a fit's folder."""
+        arrays = {x: y for x, y in asdict(self).items() if x != "checks"}
+        named = {x: ([f"{x}_{axis}" for axis in range(y.ndim)], y) for x, y in arrays.items()}
+        save_tree(path, xr.DataTree(xr.Dataset(named)), "bayesconf.CellFit", self.checks)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Open what ``save`` wrote."""
+        tree, _, checks = load_tree(path, "bayesconf")
+        return cls(**{str(x): y.to_numpy() for x, y in tree.data_vars.items()}, checks=checks)
+
+
+def shared_structure(settings: Settings, design: Design) -> Structure:
+    """Return a cell's structure. Even with one strength it has any exponent that others have."""
+    (structure,) = settings.structures(design, None)
+    return replace(structure, transducer="power") if settings.transducer == "power" else structure
+
+
+def fit_cell(subject: Subject, settings: Settings) -> CellFit:
+    """Fit a cell. The settings name one observer, and a transducer other than "auto"."""
+    design, response = subject_arrays(subject.trials)
+    observer = shared_structure(settings, design)
+    links = pooled_links(observer)
+    if "sigma" not in observer.priors:  # The paper's prior scales with the largest strength.
+        centre = links["sigma"].centre + np.log(design.knots[-1])
+        links["sigma"] = replace(links["sigma"], centre=centre)
+    structure = cell_structure(observer, links)
+    rng = subject_generator(settings, structure.mechanism.name, subject.trials)
+    with on_one_thread():
+        data = subject_data(structure, design, response, subject.levels, rng)
+        sample = sample_posterior(structure, data, design, subject, settings, rng)
+        sizes = {"steps": data["step"]}
+        places = [name for name in structure.free for _ in range(sizes.get(name, 1))]
+        pooled = sample.points[:, [places.index(name) for name in links]]
+        centres, widths = np.array([structure.priors[name].numbers for name in links]).T
+        heights, bumps = fit_bumps(pooled, sample.log_weights, centres, widths, rng)
+        draws = evaluate(structure, sample.points[sample.resample(CHECK_DRAWS, rng)], data)
+        _, checks = predictive_checks(draws.tables, design, subject.trials, rng)
+    sampling = {
+        "effective_draws": sample.effective_draws,
+        "pareto_k": sample.pareto_k,
+        "reliable": sample.meets(settings.goal(structure.simulated)[0]),
+    }
+    return CellFit(centres, heights, bumps, checks | sampling)

@@ -1,0 +1,103 @@
+"""PyMC's NUTS on a log density that is a Python function, in coordinates that make it round."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph import Apply, Op
+from scipy.optimize import approx_fprime, minimize
+
+from bayesconf._shared.density import INTERPRETED
+
+#: Returns the log density at a point, and its gradient.
+type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+#: What ArviZ calls the statistics that NUTS reports.
+STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "depth": "tree_depth",
+    "tree_size": "n_steps",
+    "step_size": "step_size",
+    "model_logp": "lp",
+}
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Coordinates in which a posterior is roughly standard normal: a point is centre + root z."""
+
+    centre: np.ndarray
+    root: np.ndarray
+
+    @classmethod
+    def at_mode(cls, log_density: LogDensity, start: np.ndarray) -> Self:
+        """Return the Laplace approximation, but nowhere wider than a standard normal prior."""
+
+        def depth(point: np.ndarray) -> tuple[Any, np.ndarray]:
+            value, gradient = log_density(point)
+            return (-value, -gradient) if np.isfinite(value) else (1e12, np.zeros(len(point)))
+
+        mode = minimize(depth, start, jac=True, method="L-BFGS-B").x
+        curvature = approx_fprime(mode, lambda point: depth(point)[1], 1e-3).reshape(len(mode), -1)
+        precisions, axes = np.linalg.eigh((curvature + curvature.T) / 2)
+        return cls(mode, axes / np.sqrt(precisions.clip(1)))
+
+
+def run_chain(
+    log_density: LogDensity,
+    frame: Frame,
+    tune: int,
+    draws: int,
+    target_accept: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return a chain's points and its statistics. It starts at a draw from the frame."""
+    evaluate = _Evaluate(log_density, frame)
+    start = rng.normal(size=len(frame.centre))
+    while not np.isfinite(evaluate.at(start)[0]) and np.abs(start).max() > 1e-3:
+        start /= 2
+    with pm.Model(model=None) as model:
+        pm.Potential("density", evaluate.make_node(pm.Flat("z", shape=len(start))).outputs[0])
+    point, points, records = {"z": start}, [], []
+    options = {"mode": INTERPRETED.including("merge")}
+    step = pm.NUTS(
+        model=model,
+        target_accept=target_accept,
+        initial_point=point,
+        rng=rng,
+        compile_kwargs=options,
+    )
+    for done in range(tune + draws):
+        if done == tune:
+            step.stop_tuning()
+        point, (record,) = step.step(point)
+        points.append(point["z"])
+        records.append(record)
+    statistics = {y: np.array([one[x] for one in records[tune:]]) for x, y in STATISTICS.items()}
+    return frame.centre + np.array(points[tune:]) @ frame.root.T, statistics
+
+
+class _Evaluate(Op):
+    """A log density and its gradient, in a frame's coordinates."""
+
+    def __init__(self, log_density: LogDensity, frame: Frame) -> None:
+        self._log_density, self._frame = log_density, frame
+
+    def at(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        value, gradient = self._log_density(self._frame.centre + self._frame.root @ z)
+        if not np.isfinite(value):
+            return np.array(-np.inf), np.zeros(len(z))
+        return np.asarray(value), gradient @ self._frame.root
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, inputs, [pt.dscalar(), inputs[0].type()])
+
+    def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
+        output_storage[0][0], output_storage[1][0] = self.at(inputs[0])
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        return [cotangents[0] * outputs[1]]

@@ -1,0 +1,141 @@
+"""The PyMC model of a population: how an observer's parameters vary over people and conditions.
+
+It has two levels. Each cell is the observer's own model, under a wide *working prior* that is
+normal on each parameter's link scale. Dividing that out leaves the cell's likelihood, which is the
+data of the model here.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy.linalg import block_diag
+
+from bayesconf.effects import Terms, orthonormal
+from bayesconf.links import Link
+from bayesconf.models.observer import LOG10_LAPSE, RANGES, Structure, default_draws
+from bayesconf.ops import PeopleLogp
+from bayesconf.priors import LinkedPrior
+
+#: The population's mean, its effects and a person's deviation each have about a link's width, so
+#: the working prior has this many.
+WORKING_WIDTHS = math.sqrt(3)
+#: The prior SD of an effect, in widths, for each SD of its predictor. Two conditions then differ as
+#: two draws of the observer's own prior do.
+EFFECT_WIDTHS = math.sqrt(0.5)
+#: This many contrasts between conditions have an SD and correlations of their own.
+MOST_FREE_CONTRASTS = 8
+#: People's SD is never less than this many widths, which keeps their covariance invertible.
+LEAST_SPREAD = 1e-3
+
+
+def pooled_links(structure: Structure) -> dict[str, Link]:
+    """Return the link of each scalar parameter. By default σ's is for a largest strength of 1."""
+    links = {}
+    for name in (x for x in structure.parameters if x not in ("p", "d_prime")):
+        prior, own = structure.priors.get(name), structure.mechanism.priors.get(name)
+        ends = RANGES[name] if own is None else (own.low, own.high)
+        if prior is None and name == "lapse":  # Higher rates would mimic other parameters.
+            ends = (0, 10.0 ** LOG10_LAPSE[1])
+        elif prior is not None and not np.isfinite(ends).any():
+            ends = prior.support
+        links[name] = Link(*ends).matching(default_draws(name) if prior is None else prior.draws)
+    return links
+
+
+def cell_structure(structure: Structure, links: Mapping[str, Link]) -> Structure:
+    """Return a cell's model: the observer's, with the working priors."""
+    working = {x: LinkedPrior(replace(y, width=WORKING_WIDTHS * y.width)) for x, y in links.items()}
+    return replace(structure, replaced={**structure.replaced, **working}, pooled=True)
+
+
+@dataclass(frozen=True)
+class Population:
+    """What the model is made from. Cells are in the order of their people."""
+
+    links: dict[str, Link]
+    #: The formulas' terms, by parameter. Any other parameter is free to differ with them all.
+    terms: dict[str, Terms]
+    #: Each cell's subject, and its condition as a place among the ``labels``.
+    subject: np.ndarray
+    condition: np.ndarray
+    labels: list[str]
+    #: The centre of each cell's links, and its likelihood as ``kernels.people`` takes it.
+    centres: np.ndarray
+    heights: np.ndarray
+    bumps: np.ndarray
+
+    @property
+    def first(self) -> np.ndarray:
+        """Where each person's cells begin, and where the last ends."""
+        return np.flatnonzero(np.r_[True, self.subject[1:] != self.subject[:-1], True])
+
+
+def population_model(population: Population) -> pm.Model:
+    """Return the model, whose free variables are all standard normal a priori.
+
+    ``mean`` is each cell's expected parameters, and ``covariance`` is each parameter's over people,
+    between conditions. Both are on the link scale.
+    """
+    with pm.Model(model=None) as model:
+        mean = pm.Deterministic("mean", _mean(population))
+        covariance = pm.Deterministic("covariance", _covariance(population))
+        cells = population.first, population.condition, population.heights, population.bumps
+        pm.Potential("trials", PeopleLogp().make_node(mean, covariance, *cells).outputs[0])
+    return model
+
+
+def _mean(population: Population) -> Any:
+    """State the effects on an orthonormal basis, so that no predictor's unit or origin matters."""
+    cells = len(population.condition)
+    named = [one.matrix.to_numpy() for one in population.terms.values()]
+    conditions = np.eye(len(population.labels))[population.condition]
+    everything = np.column_stack([np.ones(cells), *named, conditions])
+    centres, bases = population.centres.T.copy(), []
+    for centre, (name, link) in zip(centres, population.links.items(), strict=True):
+        basis = orthonormal(everything)[0]
+        if name in population.terms:
+            basis = orthonormal(population.terms[name].matrix.to_numpy())[0]
+            centre[:] = basis @ basis.mean(axis=0) * centre.mean()
+        constant = np.outer(*[basis.mean(axis=0)] * 2)  # Projects on the mean of all cells.
+        scale = constant + EFFECT_WIDTHS * (np.eye(len(constant)) - constant)
+        bases.append(link.width * basis @ scale)
+    design = block_diag(*bases)
+    effects = pm.Normal("effects", shape=design.shape[1])
+    return (centres.ravel() + pt.dot(design, effects)).reshape(centres.shape).T
+
+
+def _covariance(population: Population) -> Any:
+    """Give people a random intercept, and a random slope for every contrast between conditions.
+
+    A named parameter's have their own SDs and correlations. Another's slopes share one SD. An SD
+    keeps a sign, which no prediction sees, so that NUTS meets no wall at zero.
+    """
+    contrasts = _contrasts(population)
+    count, widths = len(contrasts), np.array([link.width for link in population.links.values()])
+    free = [
+        min(count, MOST_FREE_CONTRASTS) if x in population.terms else 1 for x in population.links
+    ]
+    shared = block_diag(*(np.eye(own + 1)[np.minimum(range(count), own), :count] for own in free))
+    scales = widths[:, None] / np.sqrt(np.r_[1, [count - 1] * (count - 1)])
+    spreads = pm.Normal("spreads", shape=shared.shape[1])
+    roots = pt.dot(scales.reshape(-1, 1) * shared, spreads).reshape((len(free), count, 1))
+    rows = pt.as_tensor(np.eye(count))
+    if (below := np.array([np.tri(count, k=-1) * (np.c_[:count] < own) for own in free])).any():
+        places = np.eye(below.size)[:, below.ravel() > 0] / np.sqrt(max(free) - 1)
+        rows += pt.dot(places, pm.Normal("leans", shape=places.shape[1])).reshape(below.shape)
+        roots /= pt.sqrt((rows**2).sum(axis=-1, keepdims=True))
+    root = (contrasts[:, :, None] * (roots * rows)[:, None]).sum(axis=2)
+    least = (LEAST_SPREAD * widths[:, None, None]) ** 2 * np.eye(count)
+    return (root[:, :, None] * root[:, None]).sum(axis=-1) + least
+
+
+def _contrasts(population: Population) -> np.ndarray:
+    """Return an orthogonal basis of the conditions: their mean, the formulas' terms, the rest."""
+    example = np.unique(population.condition, return_index=True)[1]
+    named = [one.matrix[one.within].to_numpy()[example] for one in population.terms.values()]
+    return orthonormal(np.column_stack([np.ones(len(example)), *named, np.eye(len(example))]))[0]

@@ -1,0 +1,95 @@
+"""Expectation propagation against the exact sum over every combination of bumps."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import block_diag
+from scipy.optimize import approx_fprime
+from scipy.special import logsumexp, softmax
+
+from bayesconf.fitting.people import draw_people
+from bayesconf.kernels.people import people_logp
+from bayesconf.models.population import Population
+
+
+def person(seed, cells, size, count):
+    """Return a prior and overlapping bumps for one person."""
+    rng = np.random.default_rng(seed)
+    roots = rng.normal(size=(size, cells, cells + 2)) * 0.3 + 0.2
+    shapes = rng.normal(size=(cells, count, size, size + 3))
+    curvatures, peaks = shapes @ shapes.mT, rng.normal(0, 0.35, (cells, count, size, 1))
+    heights = -0.5 * (peaks.mT @ curvatures @ peaks)[..., 0, 0] + rng.normal(size=(cells, count))
+    bumps = np.concatenate([curvatures, curvatures @ peaks], axis=-1)
+    where = np.array([0, cells]), np.arange(cells)
+    return rng.normal(0, 0.3, (cells, size)), roots @ roots.mT, *where, heights, bumps
+
+
+def exact(mean, covariance, first, condition, heights, bumps):
+    """Return the log likelihood, and the posterior's mean and covariance."""
+    cells, size = mean.shape
+    prior = np.einsum("dab,de->adbe", covariance, np.eye(size)).reshape(mean.size, -1)
+    precision, logs, means, squares = np.linalg.inv(prior), [], [], []
+    for chosen in product(range(heights.shape[1]), repeat=cells):
+        own = bumps[range(cells), chosen]
+        after = np.linalg.inv(precision + block_diag(*own[..., :-1]))
+        slope = precision @ mean.ravel() + own[..., -1].ravel()
+        log = slope @ after @ slope - mean.ravel() @ precision @ mean.ravel()
+        log += np.linalg.slogdet(after @ precision).logabsdet
+        logs.append(heights[range(cells), chosen].sum() + log / 2)
+        means.append(after @ slope)
+        squares.append(after + np.outer(means[-1], means[-1]))
+    centre = softmax(logs) @ np.array(means)
+    return (
+        logsumexp(logs),
+        centre,
+        np.tensordot(softmax(logs), squares, 1) - np.outer(centre, centre),
+    )
+
+
+@given(st.integers(0, 999), st.integers(1, 4), st.integers(1, 5), st.booleans())
+def test_it_is_exact_with_one_cell_or_one_bump(seed, size, many, one_cell):
+    arguments = person(seed, 1, size, many) if one_cell else person(seed, many, size, 1)
+    assert people_logp(*arguments)[0] == pytest.approx(exact(*arguments)[0], abs=1e-8)
+
+
+@given(st.integers(0, 999), st.integers(2, 3), st.integers(1, 3))
+def test_it_is_within_a_hundredth_of_the_exact_sum(seed, cells, size):
+    arguments = person(seed, cells, size, 4)
+    assert people_logp(*arguments)[0] == pytest.approx(exact(*arguments)[0], abs=0.01)
+
+
+def test_people_add_and_may_lack_conditions():
+    mean, covariance, _, _, heights, bumps = person(0, 3, 2, 3)
+    where = np.array([0, 2, 1])  # One person did conditions 0 and 2, and the other only 1.
+    apart = [
+        exact(mean[x], covariance[:, where[x]][..., where[x]], 0, 0, heights[x], bumps[x])[0]
+        for x in (slice(2), slice(2, 3))
+    ]
+    found = people_logp(mean, covariance, np.array([0, 2, 3]), where, heights, bumps)[0]
+    assert found == pytest.approx(sum(apart), abs=0.01)
+
+
+def test_the_gradients_are_the_slopes_of_its_value():
+    mean, covariance, *data = person(1, 3, 2, 4)
+
+    def logp(x):
+        change = x[mean.size :].reshape(covariance.shape)
+        moved = mean + x[: mean.size].reshape(mean.shape), covariance + (change + change.mT) / 2
+        return people_logp(*moved, *data)[0]
+
+    slopes = np.concatenate([x.ravel() for x in people_logp(mean, covariance, *data)[1:3]])
+    assert slopes == pytest.approx(approx_fprime(0 * slopes, logp, 1e-6), abs=2e-3)
+
+
+def test_people_are_drawn_from_their_exact_posterior():
+    mean, covariance, _, condition, heights, bumps = arguments = person(2, 3, 2, 4)
+    population = Population({}, {}, np.zeros(3), condition, [], mean, heights, bumps)
+    count, (_, centre, spread) = 8_000, exact(*arguments)
+    repeated = (np.repeat(x[None], count, axis=0) for x in (mean, covariance))
+    draws = draw_people(population, *repeated, np.random.default_rng(0)).reshape(count, -1)
+    scores = np.linalg.solve(np.linalg.cholesky(spread), (draws - centre).T)
+    assert np.abs(scores.mean(axis=1)).max() < 4 / count**0.5
+    assert np.abs(np.cov(scores) - np.eye(6)).max() < 4 * (2 / count) ** 0.5

@@ -1,0 +1,78 @@
+"""fit_population on real studies from the Confidence Database.
+
+uv run python tests/benchmarks/population_real.py tasks|shuffled|halves [JOBS]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import log_ndtr
+
+import bayesconf as bc
+
+DATABASE = Path(__file__).parents[3] / "shared/data/confidence/database"
+SIDES = np.array([-1.0, 1.0])
+
+
+def read(name):
+    return bc.read_trials(DATABASE / f"data_{name}.csv")
+
+
+def tasks(jobs, shuffled=False):
+    """Correlations between tasks. With people shuffled within each task there should be none."""
+    trials, rng = read("Mazancieux_2018"), np.random.default_rng(0)
+    for rows in trials.groupby("Task").groups.values() if shuffled else ():
+        ids = trials.loc[rows, "subject"]
+        trials.loc[rows, "subject"] = ids.map(
+            dict(zip(ids.unique(), rng.permutation(ids.unique()), strict=True))
+        )
+    print(bc.fit_population(trials, effects={"m_ratio": "Task"}, n_jobs=jobs))
+
+
+def ratings_logp(trials, levels, d_prime, criterion, m_ratio):
+    """Return log P(ratings given targets and choices) at this M-ratio and the best thresholds."""
+    counts = np.zeros((2, 2, levels))
+    np.add.at(counts, tuple(trials[["target", "choice", "confidence"]].to_numpy().T - 1), 1)
+    beyond = m_ratio * (SIDES * (SIDES[:, None] * d_prime / 2 - criterion))[..., None]
+
+    def cost(log_gaps):
+        thresholds = np.cumsum(np.exp(log_gaps.reshape(2, -1)), axis=1)
+        above = np.exp(log_ndtr(beyond - thresholds) - log_ndtr(beyond))
+        shares = -np.diff(above, prepend=1, append=0)
+        return -(counts * np.log(0.99 * shares + 0.01 / levels)).sum()  # No rating is impossible.
+
+    start = np.full(2 * levels - 2, np.log(1.5 / levels))
+    return -minimize(cost, start, bounds=[(-15, 4)] * len(start)).fun
+
+
+def halves(jobs):
+    """Carry each person's M-ratio from the odd trials to the even ones, and the other way.
+
+    The other half gets its own d′, criterion and thresholds, so only the M-ratio is judged.
+    """
+    for name in ("Kantner_2012_E1", "Hainguerlot_2018"):
+        trials, scores = read(name), []
+        odd, levels = trials.groupby("subject").cumcount() % 2 == 1, trials["confidence"].max()
+        for seen, unseen in ((trials[odd], trials[~odd]), (trials[~odd], trials[odd])):
+            study = bc.fit_population(seen, n_jobs=jobs)
+            estimates = {
+                "pooled": study.subjects["m_ratio"],
+                "classical": bc.measures(seen)["m_ratio"].fillna(1),
+            }
+            for one, row in bc.measures(unseen).iterrows():
+                given = unseen[unseen["subject"] == one], levels, row["d_prime"], row["criterion"]
+                own = {x: ratings_logp(*given, y[one]) for x, y in estimates.items()}
+                scores.append({"subject": one, **own})
+        gain = pd.DataFrame(scores).groupby("subject").sum().eval("pooled - classical")
+        print(
+            f"{name}: pooled estimates gain {gain.mean():.2f} ± {gain.sem():.2f} nats a person "
+            f"(median {gain.median():.2f}), and are better for {(gain > 0).sum()} of {len(gain)}."
+        )
+
+
+if __name__ == "__main__":
+    which, jobs = sys.argv[1], int((sys.argv[2:] or [-1])[0])
+    halves(jobs) if which == "halves" else tasks(jobs, which == "shuffled")
