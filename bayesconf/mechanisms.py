@@ -7,7 +7,7 @@ from typing import Any
 import pymc as pm
 
 from bayesconf.kernels import forms
-from bayesconf.kernels.bayes import bayes_variables
+from bayesconf.kernels.odds import bayes_variables
 from bayesconf.priors import Prior
 
 

@@ -10,18 +10,17 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from bayesconf._shared.tables import listing
-from bayesconf.kernels.simulation import SEEN, list_stimuli, variables_kernel
+from bayesconf._shared.waiting import waiting
+from bayesconf.kernels.custom import AFTER_CHOICE, argument_sources, variables_kernel
+from bayesconf.kernels.simulation import list_stimuli
 from bayesconf.kernels.special import normal_above as normal_above  # For users' observers.
 from bayesconf.mechanisms import BUILT_IN, SETS, Mechanism
+from bayesconf.models.names import reserved_names
 from bayesconf.priors import Prior, checked_prior
 
 LIKELIHOODS = ("auto", "exact", "simulation")
 #: Past this, a simulation's points are too sparse.
 MOST_NOISES = 6
-RESERVED = frozenset(
-    {"sigma", "lapse", "p", "exponent", "d_prime", "noise", "choice", "confidence", "response"}
-    | {"chain", "draw", "trial", "strength", "step", "steps", "cell", "cells", "weights", "points"}
-)
 #: A saved result keeps each observer under its name, beside groups of its own.
 _TAKEN = (*SETS["paper"], "tables", "manifest")
 
@@ -83,7 +82,7 @@ class Observer:
             )
         priors, noises = dict(priors or {}), [noises] if isinstance(noises, str) else list(noises)
         names = [*priors, *noises]
-        for taken in (x for x in names if x in RESERVED or names.count(x) > 1):
+        for taken in (x for x in names if x in reserved_names() or names.count(x) > 1):
             raise ValueError(f"The model already uses the name {taken!r}. Rename it.")
         if len(noises) > MOST_NOISES:
             raise ValueError(
@@ -91,12 +90,10 @@ class Observer:
                 "noises is one normal noise."
             )
         stated = {x: checked_prior(x, dist) for x, dist in priors.items()}
-        places = {x: at for at, x in enumerate([*SEEN, "sigma", *priors])}
-        places |= {x: -at for at, x in enumerate(noises, 1)}
-        later = {SEEN.index("choice"), SEEN.index("criterion")}
-        before_choice = {x: at for x, at in places.items() if at not in later}
+        sources = argument_sources(list(priors), noises)
+        before_choice = {x: source for x, source in sources.items() if source not in AFTER_CHOICE}
         deciding = _extra_arguments(decision, "decision", before_choice)
-        rating = _extra_arguments(confidence, "confidence", places)
+        rating = _extra_arguments(confidence, "confidence", sources)
         variables = variables_kernel(decision, confidence, deciding, rating)
         self.name = name
         self.mechanism = Mechanism(
@@ -106,7 +103,7 @@ class Observer:
             fingerprint=_fingerprint(name, variables, (decision, confidence), stated, len(noises)),
             priors=stated,
             noises=len(noises),
-            sees_criterion=SEEN.index("criterion") in rating,
+            sees_criterion="criterion" in rating,
         )
 
     def __repr__(self) -> str:
@@ -154,13 +151,13 @@ def distinct_observers(
     return chosen
 
 
-def _extra_arguments(function: Callable, role: str, places: Mapping[str, int]) -> list[int]:
-    """Return the place of each argument that a function takes after the signals."""
+def _extra_arguments(function: Callable, role: str, sources: Mapping[str, str]) -> list[str]:
+    """Return the source of each argument that a function takes after the signals."""
     arguments = list(inspect.signature(function).parameters)
-    if len(arguments) < 2 or not set(arguments[2:]) <= set(places):
+    if len(arguments) < 2 or not set(arguments[2:]) <= set(sources):
         raise ValueError(
             f"The {role} function takes {arguments}. It must take two signals, and after them "
-            f"only names among {list(places)}. Give every other parameter a prior, or list it in "
+            f"only names among {list(sources)}. Give every other parameter a prior, or list it in "
             "noises=."
         )
     if arguments[:2] in (["other", "chosen"], ["second", "first"]):
@@ -168,9 +165,10 @@ def _extra_arguments(function: Callable, role: str, places: Mapping[str, int]) -
             f"The {role} function takes {arguments[:2]}, but the signals are passed by position, "
             f"as {arguments[1::-1]}. Swap the two."
         )
-    return [places[argument] for argument in arguments[2:]]
+    return [sources[argument] for argument in arguments[2:]]
 
 
+@waiting("Compiling your observer")
 def _fingerprint(
     name: str,
     variables: Any,

@@ -11,8 +11,8 @@ import xarray as xr
 from bayesconf._shared.program import Program
 from bayesconf._shared.tables import listing
 from bayesconf.design import Design, build_design
+from bayesconf.kernels.points import quasi_random_points
 from bayesconf.kernels.responses import draw_cells
-from bayesconf.kernels.simulation import quasi_random_points
 from bayesconf.mechanisms import Mechanism
 from bayesconf.models.responses import response_table
 from bayesconf.observers import ObserverLike, is_simulated, listed, resolve

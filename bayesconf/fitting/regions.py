@@ -6,7 +6,8 @@ from scipy.special import softmax
 
 from bayesconf.design import Design
 from bayesconf.fitting.compiled import Draws
-from bayesconf.kernels.simulation import list_stimuli, quasi_random_points, sense
+from bayesconf.kernels.points import quasi_random_points
+from bayesconf.kernels.simulation import list_stimuli, sense
 from bayesconf.mechanisms import Mechanism
 
 GRID_POINTS, QUANTILE_POINTS = 48, 6_000

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logit, ndtr, ndtri
 
-from bayesconf.kernels.simulation import BITS, sobol
+from bayesconf.kernels.points import BITS, sobol
 
 #: The margins are straight between these scores, and beyond them.
 SCORES = np.linspace(-2.75, 2.75, 23)
@@ -35,9 +35,7 @@ class Proposal:
         """Match weighted points, of shape (draws, dimensions)."""
         weights = weights / weights.sum()
         knots = _margins(points, weights)
-        scores = np.column_stack(
-            [_extend(x, margin, SCORES)[0] for x, margin in zip(points.T, knots, strict=True)]
-        )
+        scores = np.column_stack(list(map(_scores, points.T, knots)))
         mean = weights @ scores
         covariance = (scores - mean).T @ ((scores - mean) * weights[:, None])
         # Shrink toward independence by as much as few effective draws call for.
@@ -54,8 +52,9 @@ class Proposal:
         size = len(self.mean)
         digits = sobol(size + 1, count) ^ rng.integers(2**BITS, size=size + 1)
         uniform = (digits + 0.5) / 2**BITS
-        wide = uniform[:, :1] < DEFENSIVE_SHARE
-        white = np.where(wide, DEFENSIVE_SCALE * logit(uniform[:, 1:]), ndtri(uniform[:, 1:]))
+        wide, white = uniform[:, 0] < DEFENSIVE_SHARE, np.empty((count, size))
+        white[wide] = DEFENSIVE_SCALE * logit(uniform[wide, 1:])
+        white[~wide] = ndtri(uniform[~wide, 1:])
         normal = -0.5 * (white**2 + np.log(2 * np.pi))
         distance = np.abs(white) / DEFENSIVE_SCALE
         logistic = -distance - 2 * np.log1p(np.exp(-distance)) - np.log(DEFENSIVE_SCALE)
@@ -64,11 +63,11 @@ class Proposal:
             logistic.sum(axis=1) + np.log(DEFENSIVE_SHARE),
         )
         log_density -= np.log(np.diag(self.root)).sum()
-        points = self.mean + white @ self.root.T
-        for coordinate, margin in enumerate(self.knots):
-            points[:, coordinate], slope = _extend(points[:, coordinate], SCORES, margin)
-            log_density -= np.log(slope)
-        return points, log_density
+        scores, spacing = self.mean + white @ self.root.T, SCORES[1] - SCORES[0]
+        piece = np.clip((scores - SCORES[0]) / spacing, 0, len(SCORES) - 2).astype(int)
+        slope = np.diff(self.knots)[np.arange(size), piece] / spacing
+        points = self.knots[np.arange(size), piece] + slope * (scores - SCORES[piece])
+        return points, log_density - np.log(slope).sum(axis=1)
 
 
 def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -90,8 +89,8 @@ def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return knots + (smooth - knots)[:, [middle]]
 
 
-def _extend(x: np.ndarray, known: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Interpolate linearly, continue the end pieces outward, and return the slopes as well."""
-    piece = np.searchsorted(known[1:-1], x)
-    slope = (np.diff(values) / np.diff(known))[piece]
-    return values[piece] + slope * (x - known[piece]), slope
+def _scores(x: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """Return a coordinate's scores. Past the margin's ends, its last pieces go on straight."""
+    below, above = np.minimum(x - margin[0], 0), np.maximum(x - margin[-1], 0)
+    beyond = below / (margin[1] - margin[0]) + above / (margin[-1] - margin[-2])
+    return np.interp(x, margin, SCORES) + beyond * (SCORES[1] - SCORES[0])

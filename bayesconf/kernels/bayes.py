@@ -1,16 +1,32 @@
-"""The Bayesian observer, whose log odds for a choice are g(chosen) − g(other).
+"""The Bayesian observer's exact tails, and their gradient. ``bayesconf.kernels.odds`` defines g.
 
-With m the mean signals and f their frequencies, g(x) = log Σ f exp(m x − m²/2). It rises and is
-convex, so log odds above θ ≥ 0 mean that the chosen signal exceeds a boundary b(other), whose slope
-is at most 1. A tail is then a smooth Gaussian integral over the other signal, which the trapezoid
-rule takes with geometric convergence. A negative θ is the same integral with the roles swapped.
+Log odds above θ ≥ 0 mean that the chosen signal exceeds the *boundary* b(u) = g⁻¹(g(u) + θ), where
+u is the other signal. With Q the normal tail, and m the target's mean, the tails are
+
+    right(θ) = ∫ φ(u) Q(b(u) − m) du        if the choice is the target,
+    wrong(θ) = ∫ φ(u − m) Q(b(u)) du        if it is not.
+
+The slope of b is at most 1, so these are smooth, and the trapezoid rule converges geometrically.
+Below zero the signals swap roles: right(−θ) = 1 − wrong(θ), and wrong(−θ) = 1 − right(θ).
+
+Thresholds are sought as a *point*, for which |θ| = g(origin + |point|) − g(origin). Unlike θ, it
+has the scale of a signal whatever σ is.
 """
-
-import math
 
 import numpy as np
 
-from bayesconf.kernels.special import exp, inlined, kernel, normal_density, normal_tail
+from bayesconf.kernels.odds import (
+    EDGE,
+    NEAR_CELLS,
+    SLOPE,
+    G,
+    X,
+    g_at,
+    g_inverse,
+    pull_through_g,
+    tabulate,
+)
+from bayesconf.kernels.special import helper, inlined, kernel, normal_density, normal_tail
 from bayesconf.kernels.thresholds import (
     MOST_STEPS,
     advance,
@@ -21,234 +37,109 @@ from bayesconf.kernels.thresholds import (
     store,
 )
 
-#: The trapezoid rule covers ±5.13. Beyond it lies a probability of 1e-7.
-NODES, NODE_STEP = 20, 0.54
-#: g is tabulated at this many points from one node to the next, and interpolated by cubics.
-REFINEMENT = 3
-_FINE_STEP = NODE_STEP / REFINEMENT
-_FINE_POINTS = REFINEMENT * (NODES - 1)
-_EDGE = NODE_STEP * (NODES - 1) / 2
-_NODES = np.linspace(-_EDGE, _EDGE, NODES)
-_RULE = np.exp(-0.5 * _NODES**2) / np.exp(-0.5 * _NODES**2).sum()
-#: The table's far end has wider steps if it needs more points than this.
-MOST_FAR_POINTS = 150
+#: The rule's nodes are every third column of the table. Beyond them lies a probability of 1e-7.
+STRIDE = 3
+NODES = np.linspace(-EDGE, EDGE, NEAR_CELLS // STRIDE + 1)
+SPACING = NODES[1] - NODES[0]
+#: φ(u) du at each node.
+RULE = np.exp(-0.5 * NODES**2) / np.exp(-0.5 * NODES**2).sum()
+#: The rows of a boundary, which has a column for each node: b, ∂b/∂point and g′(b).
+B, MOTION, G_SLOPE = range(3)
 
 
-@kernel
-def _tabulate(x: np.ndarray, means: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    """Return the rows x, g(x) and g′(x), with g taken up to a constant."""
-    table = np.zeros((3, x.size))
-    top, total, slope, blank = np.full(x.size, -1e300), table[1], table[2], 0.0
-    weakest = np.inf
-    for mean in means:
-        if mean > 0:
-            weakest = min(weakest, mean)
-            for index in range(x.size):
-                top[index] = max(top[index], mean * (x[index] - 0.5 * mean))
+@inlined
+def _shifted_rules(means: np.ndarray) -> np.ndarray:
+    """Return φ(u − m) du, by level and node."""
+    rules = np.empty((means.size, NODES.size))
     for level in range(means.size):
-        mean, weight = means[level], frequency[level]
-        if mean <= 0:
-            blank += weight
-            continue
-        for index in range(x.size):
-            term = weight * exp(mean * (x[index] - 0.5 * mean) - top[index])
-            total[index] += term
-            slope[index] += term * mean
-    # With zero strengths g bends near half the weakest mean. Where that is far from every trial,
-    # moving it nearer changes no order, and keeps g from underflowing. Only past a d′ of 20 must it
-    # move in among the trials.
-    lift = weakest * (0.5 * weakest - min(0.5 * weakest, _EDGE + 1, 300 / weakest - _EDGE))
-    for index in range(x.size):
-        table[0, index] = x[index]
-        slope[index] /= total[index]
-        total[index] = top[index] + math.log(total[index])
-        if blank > 0:  # Zero strengths make g level off. This form keeps its small differences.
-            odds = total[index] - math.log(blank) + lift
-            total[index] = max(odds, 0.0) + math.log1p(exp(-abs(odds)))
-            slope[index] *= exp(odds - total[index])
-    return table
+        for node in range(NODES.size):
+            rules[level, node] = SPACING * normal_density(NODES[node] - means[level])
+    return rules
 
 
 @inlined
-def _table(means: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    reach = means.max() + 1.5
-    far = min(int(reach / _FINE_STEP), MOST_FAR_POINTS) if math.isfinite(reach) else 1
-    far_step = max(_FINE_STEP, reach / MOST_FAR_POINTS)
-    x = np.empty(_FINE_POINTS + 1 + far)
-    for index in range(x.size):
-        beyond = index - _FINE_POINTS
-        x[index] = _EDGE + beyond * (far_step if beyond > 0 else _FINE_STEP)
-    return _tabulate(x, means, _frequency(weights))
-
-
-@inlined
-def _frequency(weights: np.ndarray) -> np.ndarray:
-    frequency = np.empty(weights.shape[1])
-    for level in range(frequency.size):
-        frequency[level] = weights[0, level] + weights[1, level]
-    return frequency
-
-
-@inlined
-def _cubic(table: np.ndarray, cell: int, x: float) -> tuple[float, float]:
-    """Return g and g′ at x by Hermite's cubic on one cell of the table."""
-    inverse_width = 1 / (table[0, cell + 1] - table[0, cell])
-    offset = x - table[0, cell]
-    chord = (table[1, cell + 1] - table[1, cell]) * inverse_width
-    left, right, t = table[2, cell], table[2, cell + 1], offset * inverse_width
-    square, cube = 3 * chord - 2 * left - right, left + right - 2 * chord
-    value = table[1, cell] + offset * max(left + t * (square + t * cube), 0.5 * left)
-    return value, max(left + t * (2 * square + 3 * t * cube), 0.5 * left, 1e-140)
-
-
-@inlined
-def _g(table: np.ndarray, x: float) -> tuple[float, float]:
-    """Return g and g′ at x, continued as straight lines past the table's ends."""
-    last = table.shape[1] - 1
-    if not table[0, 0] < x < table[0, last]:
-        end = last if x > 0 else 0
-        return table[1, end] + table[2, end] * (x - table[0, end]), table[2, end]
-    if x < _EDGE:
-        return _cubic(table, int((x + _EDGE) / _FINE_STEP), x)
-    far_step = table[0, last] - table[0, last - 1]
-    return _cubic(table, min(_FINE_POINTS + int((x - _EDGE) / far_step), last - 1), x)
-
-
-@kernel
-def bayes_variables(
-    sensed: np.ndarray, stimuli: np.ndarray, own: np.ndarray, criterion: float
-) -> np.ndarray:
-    """Return the log odds as the decision variable and as the confidence in each choice."""
-    first, second, scale, levels = sensed[0], sensed[1], math.sqrt(2) / own[0], len(stimuli) // 2
-    means, weights = np.empty(levels), np.empty((2, levels))
-    for level in range(levels):
-        means[level] = stimuli[level, 2] * scale
-        weights[0, level], weights[1, level] = stimuli[level, 3], stimuli[levels + level, 3]
-    table = _table(means, weights)
-    variables = np.empty((3, first.size))
-    for index in range(first.size):
-        odds = _g(table, second[index] * scale)[0] - _g(table, first[index] * scale)[0]
-        variables[0, index], variables[1, index], variables[2, index] = odds, -odds, odds
-    return variables
-
-
-@inlined
-def _node_weights(means: np.ndarray) -> np.ndarray:
-    """Return the trapezoid rule's weights for a signal with each mean."""
-    rule = np.empty((means.size, NODES))
-    for level in range(means.size):
-        for node in range(NODES):
-            rule[level, node] = NODE_STEP * normal_density(_NODES[node] - means[level])
-    return rule
-
-
-@inlined
-def _origin(table: np.ndarray) -> float:
-    """Return the signal from which thresholds are measured: about 0, or lower where g levels off.
+def _origin(table: np.ndarray) -> int:
+    """Return the origin's column: at about zero, or lower where g levels off.
 
     Zero strengths flatten g, and then log odds far below g′(0) still part many trials.
     """
-    cell = _FINE_POINTS // 2
-    while cell > 0 and table[2, cell] > 4 * table[2, 0]:
-        cell -= 1
-    return table[0, cell]
+    column = NEAR_CELLS // 2
+    while column > 0 and table[SLOPE, column] > 4 * table[SLOPE, 0]:
+        column -= 1
+    return column
 
 
-@kernel
-def _tails_at(
+@helper
+def _find_boundary(point: float, table: np.ndarray, origin: int, boundary: np.ndarray) -> None:
+    """Fill in the boundary. ∂b/∂point is g′(origin + |point|) / g′(b)."""
+    reached, rise = g_at(table, table[X, origin] + abs(point))
+    theta, cell = reached - table[G, origin], 0
+    for node in range(NODES.size):
+        u = STRIDE * node
+        b, slope, cell = g_inverse(table, table[G, u] + theta, cell if cell > u else u)
+        boundary[B, node] = min(b, 1e6)
+        boundary[MOTION, node], boundary[G_SLOPE, node] = rise / slope, slope
+
+
+@helper
+def _integrate(
     point: float,
-    table: np.ndarray,
+    boundary: np.ndarray,
     means: np.ndarray,
-    rule: np.ndarray,
+    rules: np.ndarray,
     work: np.ndarray,
     above: np.ndarray,
     density: np.ndarray,
 ) -> None:
-    """Fill in the tails above log odds of ±(g(origin + |point|) − g(origin)), and their fall.
-
-    Unlike the log odds, ``point`` has the scale of a signal whatever σ is. The rows of ``work`` are
-    left holding the boundary, its motion with ``point``, and a blank signal's tail and density.
-    """
-    boundary, motion, blank_tail, blank_density = work[0], work[1], work[2], work[3]
-    origin = _origin(table)
-    odds, rise = _g(table, origin + abs(point))
-    odds -= _g(table, origin)[0]
-    cell, last = 0, table.shape[1] - 1
-    for node in range(NODES):
-        wanted = table[1, REFINEMENT * node] + odds
-        cell = max(cell, REFINEMENT * node)
-        while cell < last and table[1, cell + 1] < wanted:
-            cell += 1
-        x, slope = table[0, cell], max(table[2, cell], 1e-140)
-        if cell == last:
-            x += (wanted - table[1, cell]) / slope
-        else:  # Invert the cell's cubic: a chord with the ends' bend, and one Newton step.
-            low, high = x, table[0, cell + 1]
-            t = (wanted - table[1, cell]) / max(table[1, cell + 1] - table[1, cell], 1e-300)
-            bend = (table[2, cell + 1] - slope) / (table[2, cell + 1] + slope)
-            x = low + (high - low) * t * (1 + bend * (1 - t))
-            value, slope = _cubic(table, cell, x)
-            x = min(max(x + (wanted - value) / slope, low), high)
-        boundary[node], motion[node] = min(x, 1e6), rise / slope
-    for node in range(NODES):
-        blank_tail[node], blank_density[node] = normal_tail(boundary[node])
-
-    levels = means.size
+    """Fill in each level's right and wrong tail, and their rates of fall in ``point``."""
+    # Q(b − m) and φ(b − m) by level and node, and last for m = 0. One long loop is the fastest.
+    tail, height, levels, nodes = work[0], work[1], means.size, NODES.size
+    for level in range(levels + 1):
+        mean = means[level] if level < levels else 0.0
+        for node in range(nodes):
+            tail[level * nodes + node] = boundary[B, node] - mean
+    for index in range(tail.size):
+        tail[index], height[index] = normal_tail(tail[index])
     for level in range(levels):
-        mean, high, high_fall, low, low_fall = means[level], 0.0, 0.0, 0.0, 0.0
-        for node in range(boundary.size):
-            tail, height = normal_tail(boundary[node] - mean)
-            high += _RULE[node] * tail
-            high_fall += _RULE[node] * height * motion[node]
-            low += rule[level, node] * blank_tail[node]
-            low_fall += rule[level, node] * blank_density[node] * motion[node]
+        right, right_fall, wrong, wrong_fall = 0.0, 0.0, 0.0, 0.0
+        for node in range(nodes):
+            own, blank, motion = level * nodes + node, levels * nodes + node, boundary[MOTION, node]
+            right += RULE[node] * tail[own]
+            right_fall += RULE[node] * height[own] * motion
+            wrong += rules[level, node] * tail[blank]
+            wrong_fall += rules[level, node] * height[blank] * motion
         if point < 0:
-            high, high_fall, low, low_fall = 1 - low, low_fall, 1 - high, high_fall
-        above[level], density[level] = high, high_fall
-        above[levels + level], density[levels + level] = low, low_fall
+            right, right_fall, wrong, wrong_fall = 1 - wrong, wrong_fall, 1 - right, right_fall
+        above[level], density[level] = right, right_fall
+        above[levels + level], density[levels + level] = wrong, wrong_fall
 
 
 @kernel
 def bayes_tails(
     means: np.ndarray, weights: np.ndarray, masses: np.ndarray, own: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the tails, and the thresholds that give them as points of ``_tails_at``."""
+    """Return the tails, and the points that give them."""
     levels, places = means.size, masses.shape[1]
-    tails, thresholds = np.empty((2, levels, 2, places)), np.empty((2, places))
-    table, rule, work = _table(means, weights), _node_weights(means), np.empty((4, NODES))
-    above, density = np.empty(2 * levels), np.empty(2 * levels)
+    tails, points = np.empty((2, levels, 2, places)), np.empty((2, places))
+    table, rules = tabulate(means, weights), _shifted_rules(means)
+    boundary, work = np.empty((3, NODES.size)), np.empty((2, (levels + 1) * NODES.size))
+    above, density, origin = np.empty(2 * levels), np.empty(2 * levels), _origin(table)
     for choice in range(2):
-        pool = by_correctness(weights, choice)
-        # The first choice's decision threshold, mirrored, is the second's.
-        search, point, step = new_search(), -thresholds[0, 0] if choice else 0.0, 0.0
-        _tails_at(point, table, means, rule, work, above, density)
+        pool, search, moved = by_correctness(weights, choice), new_search(), True
+        point = -points[0, 0] if choice else 0.0  # The first choice's criterion, mirrored.
         for place in range(places):
             for _ in range(MOST_STEPS):
-                mass, rate = dot(pool, above), dot(pool, density)
-                step, last = advance(search, point, mass, rate, masses[choice, place], 1.0)
-                if last:
+                if moved:
+                    _find_boundary(point, table, origin, boundary)
+                    _integrate(point, boundary, means, rules, work, above, density)
+                mass, fall = dot(pool, above), dot(pool, density)
+                step, moved = advance(search, point, mass, fall, masses[choice, place], 1.0)
+                if not moved:
                     break
                 point, step = point + step, 0.0
-                _tails_at(point, table, means, rule, work, above, density)
-            thresholds[choice, place] = point + step
+            points[choice, place] = point + step
             store(tails, choice, place, above, density, step)
-    return tails, thresholds
-
-
-@inlined
-def _through_g(
-    x: float, factor: float, means: np.ndarray, frequency: np.ndarray, on_means: np.ndarray
-) -> None:
-    """Add ``factor`` times the derivative of g(x) with respect to each mean."""
-    top, total = -np.inf, 0.0
-    for mean in means:
-        top = max(top, mean * (x - 0.5 * mean))
-    for level in range(means.size):
-        total += frequency[level] * exp(means[level] * (x - 0.5 * means[level]) - top)
-    for level in range(means.size):
-        if means[level] > 0:
-            share = frequency[level] * exp(means[level] * (x - 0.5 * means[level]) - top) / total
-            on_means[level] += factor * share * (x - means[level])
+    return tails, points
 
 
 @kernel
@@ -256,33 +147,52 @@ def bayes_pullback(
     means: np.ndarray,
     weights: np.ndarray,
     own: np.ndarray,
-    thresholds: np.ndarray,
+    points: np.ndarray,
     cotangent: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the cotangents of ``means``, ``masses`` and ``own``, given that of the tails."""
-    levels, frequency = means.size, _frequency(weights)
-    table, rule, work = _table(means, weights), _node_weights(means), np.empty((4, NODES))
-    above, density = np.empty(2 * levels), np.empty(2 * levels)
-    on_means, on_masses = np.zeros(levels), np.empty(thresholds.shape)
+    levels = means.size
+    table, rules = tabulate(means, weights), _shifted_rules(means)
+    boundary, work = np.empty((3, NODES.size)), np.empty((2, (levels + 1) * NODES.size))
+    above, density, origin = np.empty(2 * levels), np.empty(2 * levels), _origin(table)
+    on_means, on_masses = np.zeros(levels), np.empty(points.shape)
     for choice in range(2):
         pool = by_correctness(weights, choice)
-        for place in range(thresholds.shape[1]):
-            point = thresholds[choice, place]
-            _tails_at(point, table, means, rule, work, above, density)
-            row = by_correctness(cotangent[:, :, choice, place], choice)
-            on_masses[choice, place] = at_fixed_threshold(row, pool, density, 0.0)
-            rise = _g(table, _origin(table) + abs(point))[1]
-            for node in range(NODES):
-                boundary, on_boundary = work[0, node], 0.0
-                for level in range(levels):
-                    on_high, on_low = row[level], row[levels + level]
-                    if point < 0:
-                        on_high, on_low = -on_low, -on_high
-                    high = on_high * _RULE[node] * normal_density(boundary - means[level])
-                    low = on_low * rule[level, node]
-                    on_means[level] += high + low * work[2, node] * (_NODES[node] - means[level])
-                    on_boundary -= high + low * work[3, node]
-                factor = on_boundary * work[1, node] / rise  # Divided by g′(boundary).
-                _through_g(_NODES[node], factor, means, frequency, on_means)
-                _through_g(boundary, -factor, means, frequency, on_means)
+        for place in range(points.shape[1]):
+            point = points[choice, place]
+            _find_boundary(point, table, origin, boundary)
+            _integrate(point, boundary, means, rules, work, above, density)
+            on_tails = by_correctness(cotangent[:, :, choice, place], choice)
+            on_masses[choice, place] = at_fixed_threshold(on_tails, pool, density, 0.0)
+            _pull_at_fixed_odds(point, boundary, means, weights, rules, on_tails, on_means)
     return on_means, on_masses, np.zeros(own.size)
+
+
+@inlined
+def _pull_at_fixed_odds(
+    point: float,
+    boundary: np.ndarray,
+    means: np.ndarray,
+    weights: np.ndarray,
+    rules: np.ndarray,
+    on_tails: np.ndarray,
+    on_means: np.ndarray,
+) -> None:
+    """Add the means' cotangents from one threshold's tails, with θ held still.
+
+    A mean enters the two integrals directly, and through b, which moves by (∂g(u) − ∂g(b)) / g′(b).
+    """
+    levels = means.size
+    for node in range(NODES.size):
+        u, b, on_b = NODES[node], boundary[B, node], 0.0
+        tail, height = normal_tail(b)
+        for level in range(levels):
+            on_right, on_wrong = on_tails[level], on_tails[levels + level]
+            if point < 0:
+                on_right, on_wrong = -on_wrong, -on_right
+            right = on_right * RULE[node] * normal_density(b - means[level])
+            wrong = on_wrong * rules[level, node]
+            on_means[level] += right + wrong * tail * (u - means[level])
+            on_b -= right + wrong * height
+        pull_through_g(u, on_b / boundary[G_SLOPE, node], means, weights, on_means)
+        pull_through_g(b, -on_b / boundary[G_SLOPE, node], means, weights, on_means)

@@ -1,21 +1,28 @@
 """Tails of the forms that are not bivariate normal. ``bayesconf.kernels.forms`` has the notation.
 
-For each, one function fills in the tail above a point and its rate of fall. Another fills in the
-``slopes``: the tail's fall with the point and with the criterion, and its rise with μ and with a.
+Each is a function of h = criterion − μ, of the ``point`` that places a threshold on confidence, and
+of the form's parameter a. With Q the normal tail:
+
+    plain        T = Q((point − μ) / SD)
+    truncated    T = Q(h) Q(a h + point) / Q(a h)
+    lognormal    T = the mean over z of Q(h + exp(point + a z))
+
+For each, one function fills in T and its ``density``, −∂T/∂point. Another fills in the ``slopes``.
 """
 
 import math
 
 import numpy as np
 
-from bayesconf.kernels.special import inlined, kernel, normal_density, normal_tail
+from bayesconf.kernels.forms import FALL_CRITERION, FALL_POINT, RISE_A, RISE_MU
+from bayesconf.kernels.special import helper, inlined, normal_density, normal_tail
 
 #: The trapezoid rule for lognormal noise covers this many SDs, with steps no wider than this.
 REACH, WIDEST_STEP = 5.0, 1.05
 MOST_NODES = 256
 
 
-@kernel
+@helper
 def plain_tail(
     point: float, mu: np.ndarray, precision: np.ndarray, above: np.ndarray, density: np.ndarray
 ) -> None:
@@ -33,11 +40,11 @@ def plain_slopes(
     for index in range(mu.size):
         score = (point - mu[index]) * precision[index]
         fall = normal_density(score) * precision[index]
-        slopes[0, index], slopes[1, index], slopes[2, index] = fall, 0.0, fall
-        slopes[3, index] = fall * score * scaled[index]
+        slopes[FALL_POINT, index] = slopes[RISE_MU, index] = fall
+        slopes[RISE_A, index] = fall * score * scaled[index]
 
 
-@kernel
+@helper
 def truncated_tail(
     point: float,
     criterion: float,
@@ -47,7 +54,10 @@ def truncated_tail(
     above: np.ndarray,
     density: np.ndarray,
 ) -> None:
-    """P(x > criterion, and the second sample exceeds its truncation by ``point``)."""
+    """P(x > criterion, and the second sample exceeds its truncation by ``point``).
+
+    ``ratio`` is a, and ``chosen`` is Q(h).
+    """
     for index in range(mu.size):
         edge = ratio * (criterion - mu[index])
         share = chosen[index] / normal_tail(edge)[0]
@@ -65,15 +75,15 @@ def truncated_slopes(
         whole, at_edge = normal_tail(ratio * h)
         tail, height = normal_tail(ratio * h + point)
         fall = chosen * height / whole
-        with_edge = chosen * (tail / whole) * (at_edge / whole) - fall
+        with_edge = chosen * (tail / whole) * (at_edge / whole) - fall  # ∂T/∂(a h)
         by_h = at_criterion * tail / whole - ratio * with_edge
-        slopes[0, index], slopes[1, index], slopes[2, index] = fall, by_h, by_h
-        slopes[3, index] = h * with_edge
+        slopes[FALL_POINT, index], slopes[RISE_A, index] = fall, h * with_edge
+        slopes[FALL_CRITERION, index] = slopes[RISE_MU, index] = by_h
 
 
 @inlined
 def lognormal_rule(noise: float, depth: float) -> np.ndarray:
-    """Return rows of factors, weights and normal scores: a trapezoid rule good to about 1e-6.
+    """Return the trapezoid rule over z, good to about 1e-6: rows of exp(a z), weights and z.
 
     ``depth`` is how far the largest μ lies beyond the criterion. The deeper it lies, the more
     abruptly its tail falls with the log of the threshold's distance.
@@ -92,7 +102,7 @@ def lognormal_rule(noise: float, depth: float) -> np.ndarray:
     return rule
 
 
-@kernel
+@helper
 def lognormal_tail(
     point: float,
     criterion: float,
@@ -126,5 +136,5 @@ def lognormal_slopes(
             by_h += height
             fall += height * distance
             with_noise -= height * distance * rule[2, node]
-        slopes[0, index], slopes[1, index], slopes[2, index] = fall, by_h, by_h
-        slopes[3, index] = with_noise
+        slopes[FALL_POINT, index], slopes[RISE_A, index] = fall, with_noise
+        slopes[FALL_CRITERION, index] = slopes[RISE_MU, index] = by_h

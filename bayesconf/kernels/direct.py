@@ -1,7 +1,8 @@
 """The exact tails of every observer in ``bayesconf.kernels.forms``, and their gradient.
 
 One kernel serves them all, with the form as data, so that they share their compiled models. For
-each choice it finds the criterion, and then the thresholds on confidence in ascending order.
+each choice it finds the criterion, and then the thresholds on confidence in ascending order. A row
+of values has an entry for each level where the choice is right, and then where it is wrong.
 """
 
 import math
@@ -17,7 +18,16 @@ from bayesconf.kernels.criteria import (
     truncated_slopes,
     truncated_tail,
 )
-from bayesconf.kernels.forms import DETECTION, INDEPENDENT, LOGNORMAL, TRUNCATED
+from bayesconf.kernels.forms import (
+    DETECTION,
+    FALL_CRITERION,
+    FALL_POINT,
+    INDEPENDENT,
+    LOGNORMAL,
+    RISE_A,
+    RISE_MU,
+    TRUNCATED,
+)
 from bayesconf.kernels.orthant import normal_shape, orthant_slopes, orthant_tail, sheppard_rule
 from bayesconf.kernels.special import inlined, kernel
 from bayesconf.kernels.thresholds import (
@@ -35,7 +45,7 @@ ROOT_HALF = math.sqrt(0.5)
 
 @inlined
 def _differences(means: np.ndarray, own: np.ndarray, choice: int) -> np.ndarray:
-    """Return rows of μ, of 1 / SD, and of whether that SD is free: if right, and then if wrong."""
+    """Return the difference's μ, its 1 / SD, and whether that SD is a rather than 1."""
     rows = np.empty((3, 2 * means.size))
     for index in range(2 * means.size):
         right = index < means.size
@@ -48,10 +58,25 @@ def _differences(means: np.ndarray, own: np.ndarray, choice: int) -> np.ndarray:
 
 @inlined
 def _depth(means: np.ndarray, criterion: float) -> float:
+    """Return how far the largest μ lies beyond the criterion."""
     largest = 0.0
     for mean in means:
         largest = max(largest, mean)
     return largest * ROOT_HALF - criterion
+
+
+@inlined
+def _first_guess(form: float, criterion: float, angle: float) -> tuple[float, float]:
+    """Return where the search on confidence starts, and how far to lift its ``cap``.
+
+    The mass above a falling point levels off at that of the choice. It does so gently, unless
+    confidence is nearly x, and then the search is told of a higher cap.
+    """
+    if form == TRUNCATED:
+        return 0.3, 0.5
+    if form == LOGNORMAL:
+        return -1.0, 0.0
+    return criterion + 0.6, 0.5 * math.sin(angle) ** 16
 
 
 @kernel
@@ -60,46 +85,43 @@ def direct_tails(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the tails, and the criterion and points that give them."""
     form, a, levels, places = own[1], own[2], means.size, masses.shape[1]
-    tails, thresholds = np.empty((2, levels, 2, places)), np.empty((2, places))
+    tails, points = np.empty((2, levels, 2, places)), np.empty((2, places))
     shape = normal_shape(form, a, own[-1])
     rule = sheppard_rule(shape[2])
     chosen, above, density = np.empty(2 * levels), np.empty(2 * levels), np.empty(2 * levels)
     for choice in range(2):
         pool, rows = by_correctness(weights, choice), _differences(means, own, choice)
         mu, precision = rows[0], rows[1]
-        search, point, criterion, ceiling, cap, stale = new_search(), 0.0, 0.0, 1.0, 1.0, True
+        search, point, moved = new_search(), 0.0, True
+        criterion, ceiling, cap = 0.0, 1.0, 1.0
         for place in range(places):
-            plain = place == 0 or form == DETECTION
-            if place == 1 and not plain:
-                search, criterion, stale = new_search(), thresholds[choice, 0], True
+            plain = place == 0 or form == DETECTION  # The threshold is on x itself.
+            if place == 1 and not plain:  # The criterion is known, and a new search begins.
+                search, criterion, moved = new_search(), points[choice, 0], True
                 plain_tail(criterion, mu, precision, chosen, density)
-                # The mass levels off at that of the choice: gently, unless confidence is nearly x.
-                ceiling = cap = dot(pool, chosen)
-                if form == TRUNCATED:
-                    point, cap = 0.3, ceiling + 0.5
-                elif form == LOGNORMAL:
-                    point, rule = -1.0, lognormal_rule(a, _depth(means, criterion))
-                else:
-                    point, cap = point + 0.6, ceiling + 0.5 * math.sin(shape[2]) ** 16
-            wanted, step = min(masses[choice, place], ceiling), 0.0
+                point, lift = _first_guess(form, criterion, shape[2])
+                ceiling = dot(pool, chosen)
+                cap = ceiling + lift
+                if form == LOGNORMAL:
+                    rule = lognormal_rule(a, _depth(means, criterion))
+            wanted = min(masses[choice, place], ceiling)
             for _ in range(MOST_STEPS):
-                if stale and plain:
+                if moved and plain:
                     plain_tail(point, mu, precision, above, density)
-                elif stale and form <= INDEPENDENT:
+                elif moved and form <= INDEPENDENT:
                     orthant_tail(point, criterion, mu, shape, rule, chosen, above, density)
-                elif stale and form == TRUNCATED:
+                elif moved and form == TRUNCATED:
                     truncated_tail(point, criterion, mu, a, chosen, above, density)
-                elif stale:
+                elif moved:
                     lognormal_tail(point, criterion, mu, rule, above, density)
                 mass, fall = dot(pool, above), dot(pool, density)
-                step, last = advance(search, point, mass, fall, wanted, cap)
-                stale = not last
-                if last:
+                step, moved = advance(search, point, mass, fall, wanted, cap)
+                if not moved:
                     break
                 point, step = point + step, 0.0
-            thresholds[choice, place] = point + step
+            points[choice, place] = point + step
             store(tails, choice, place, above, density, step)
-    return tails, thresholds
+    return tails, points
 
 
 @kernel
@@ -107,18 +129,21 @@ def direct_pullback(
     means: np.ndarray,
     weights: np.ndarray,
     own: np.ndarray,
-    thresholds: np.ndarray,
+    points: np.ndarray,
     cotangent: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the cotangents of ``means``, ``masses`` and ``own``, given that of the tails."""
+    """Return the cotangents of ``means``, ``masses`` and ``own``, given that of the tails.
+
+    Every later tail depends on the criterion, so it comes last, with their cotangent for it.
+    """
     form, a, levels = own[1], own[2], means.size
-    on_means, on_masses, on_own = np.zeros(levels), np.empty(thresholds.shape), np.zeros(own.size)
+    on_means, on_masses, on_own = np.zeros(levels), np.empty(points.shape), np.zeros(own.size)
     for choice in range(2):
         pool, rows = by_correctness(weights, choice), _differences(means, own, choice)
-        mu, criterion, on_criterion = rows[0], thresholds[choice, 0], 0.0
+        mu, criterion, on_criterion = rows[0], points[choice, 0], 0.0
         rule = lognormal_rule(a if form == LOGNORMAL else 0.0, _depth(means, criterion))
-        for place in range(thresholds.shape[1] - 1, -1, -1):
-            point, slopes = thresholds[choice, place], np.zeros((5, 2 * levels))
+        for place in range(points.shape[1] - 1, -1, -1):
+            point, slopes = points[choice, place], np.zeros((5, 2 * levels))
             if place == 0 or form == DETECTION:
                 plain_slopes(point, mu, rows[1], rows[2], slopes)
             elif form <= INDEPENDENT:
@@ -127,14 +152,15 @@ def direct_pullback(
                 truncated_slopes(point, criterion, mu, a, slopes)
             else:
                 lognormal_slopes(point, criterion, mu, rule, slopes)
-            row = by_correctness(cotangent[:, :, choice, place], choice)
-            onward = 0.0 if place else on_criterion
-            on_masses[choice, place] = at_fixed_threshold(row, pool, slopes[0], onward)
-            on_criterion -= dot(row, slopes[1])
-            for level in range(levels):
-                right, wrong = level, levels + level
-                rise = row[right] * slopes[2, right] - row[wrong] * slopes[2, wrong]
-                on_means[level] += ROOT_HALF * rise
-            for parameter in range(2, own.size):
-                on_own[parameter] += dot(row, slopes[1 + parameter])
+            on_tails = by_correctness(cotangent[:, :, choice, place], choice)
+            on_point = 0.0 if place else on_criterion
+            on_masses[choice, place] = at_fixed_threshold(
+                on_tails, pool, slopes[FALL_POINT], on_point
+            )
+            on_criterion -= dot(on_tails, slopes[FALL_CRITERION])
+            for index in range(2 * levels):  # μ is ± mean / √2.
+                on_mu = on_tails[index] * slopes[RISE_MU, index]
+                on_means[index % levels] += on_mu * (ROOT_HALF if index < levels else -ROOT_HALF)
+            for extra in range(own.size - 2):
+                on_own[2 + extra] += dot(on_tails, slopes[RISE_A + extra])
     return on_means, on_masses, on_own

@@ -13,6 +13,8 @@ from bayesconf.kernels.special import inlined, kernel, normal_above
 
 #: Up to ``INDEPENDENT``, confidence is jointly normal with x.
 WEIGHTED, NOISY, VISIBILITY, ACCUMULATING, INDEPENDENT, TRUNCATED, LOGNORMAL, DETECTION = range(8)
+#: The rows of a tail T's ``slopes``: −∂T/∂point, −∂T/∂criterion, ∂T/∂μ, ∂T/∂a and ∂T/∂b.
+FALL_POINT, FALL_CRITERION, RISE_MU, RISE_A, RISE_B = range(5)
 
 
 @inlined

@@ -1,15 +1,34 @@
 """Tails of a confidence variable that is jointly normal with the difference: bivariate orthants.
 
-Standardised, its mean is ``lean`` × μ + ``lift`` × |μ|, and its correlation with the difference is
-the sine of ``angle``. ``bayesconf.kernels.forms`` has the notation.
+Standardised, its mean is ``lean`` × μ + ``lift`` × |μ|, and its correlation ρ with the difference
+is the sine of ``angle``. ``bayesconf.kernels.forms`` has the notation. So the tail is
+
+    T = P(X > h, Y > k),    h = criterion − μ,    k = point − lean μ − lift |μ|,
+
+for standard normals X and Y. Let V be X − Y standardised, and v its value at (h, k). Then
+
+    T = P(V > v, Y > k) + P(−V > −v, X > h),
+
+and both pairs have the correlation −sin α, where α = π/4 − angle/2. By Sheppard's formula,
+
+    P(A > a, B > b) = Q(a) Q(b) − ∫ exp(−½ (((a + b sin t) / cos t)² + b²)) dt / 2π,  t from 0 to α,
+
+with Q the normal tail. Unlike that for T itself, this integrand stays smooth as ρ nears 1.
 """
 
 import math
 
 import numpy as np
 
-from bayesconf.kernels.forms import coefficients
-from bayesconf.kernels.special import exp, inlined, kernel, normal_density, normal_tail
+from bayesconf.kernels.forms import (
+    FALL_CRITERION,
+    FALL_POINT,
+    RISE_A,
+    RISE_B,
+    RISE_MU,
+    coefficients,
+)
+from bayesconf.kernels.special import exp, helper, inlined, normal_density, normal_tail
 
 type Shape = tuple[float, float, float]
 
@@ -36,11 +55,7 @@ def _correlation(angle: float) -> tuple[float, float]:
 
 @inlined
 def sheppard_rule(angle: float) -> np.ndarray:
-    """Return rows of sines, secants and weights for Sheppard's integral over half of the orthant.
-
-    Cut along its bisector, an orthant of correlation ρ is two of correlation −√((1 − ρ)/2). For
-    these the integrand is smooth, even as ρ nears 1.
-    """
+    """Return rows of sin t, 1 / cos t and dt / 2π, at the nodes of Sheppard's integral."""
     half = math.pi / 4 - angle / 2
     nodes = _FEW if half < 0.55 else _SOME if half < 0.79 else _MANY
     rule = np.empty((3, nodes.shape[1]))
@@ -51,7 +66,7 @@ def sheppard_rule(angle: float) -> np.ndarray:
     return rule
 
 
-@kernel
+@helper
 def orthant_tail(
     point: float,
     criterion: float,
@@ -62,10 +77,10 @@ def orthant_tail(
     above: np.ndarray,
     density: np.ndarray,
 ) -> None:
-    """Fill in P(x > criterion, confidence > point), and its rate of fall in ``point``."""
+    """Fill in T, and −∂T/∂point = φ(k) Q((h − ρ k) / √(1 − ρ²)). ``chosen`` is Q(h)."""
     lean, lift, angle = shape
     correlation, apart = _correlation(angle)
-    across = math.sqrt((1 + correlation) / 2) / apart
+    across = math.sqrt((1 + correlation) / 2) / apart  # 1 / the SD of X − Y.
     for index in range(above.size):
         h, k = criterion - mu[index], point - lean * mu[index] - lift * abs(mu[index])
         confident, height = normal_tail(k)
@@ -91,11 +106,11 @@ def _rates(form: float, a: float, b: float, step_a: float, step_b: float) -> Sha
     return (up[0] - down[0]) / length, (up[1] - down[1]) / length, (up[2] - down[2]) / length
 
 
-@kernel
+@helper
 def orthant_slopes(
     point: float, criterion: float, mu: np.ndarray, own: np.ndarray, slopes: np.ndarray
 ) -> None:
-    """Fill in the tail's fall with the point and the criterion, and its rise with μ, a and b."""
+    """Fill in the slopes, from −∂T/∂h, −∂T/∂k and ∂T/∂angle by the chain rule."""
     form, a, b = own[1], own[2], own[-1]
     lean, lift, angle = normal_shape(form, a, b)
     correlation, apart = _correlation(angle)
@@ -107,7 +122,8 @@ def orthant_slopes(
         side, corner = normal_tail((h - correlation * k) / apart)
         by_h = normal_density(h) * normal_tail((k - correlation * h) / apart)[0]
         by_k, by_angle = normal_density(k) * side, normal_density(k) * corner
-        slopes[0, index], slopes[1, index] = by_k, by_h
-        slopes[2, index] = by_h + by_k * (lean + (lift if 2 * index < mu.size else -lift))
-        slopes[3, index] = by_k * (with_a[0] * centre + with_a[1] * size) + by_angle * with_a[2]
-        slopes[4, index] = by_k * (with_b[0] * centre + with_b[1] * size) + by_angle * with_b[2]
+        sign = 1 if 2 * index < mu.size else -1  # That of μ, even where it is zero.
+        slopes[FALL_POINT, index], slopes[FALL_CRITERION, index] = by_k, by_h
+        slopes[RISE_MU, index] = by_h + by_k * (lean + sign * lift)
+        for row, (on_lean, on_lift, on_angle) in ((RISE_A, with_a), (RISE_B, with_b)):
+            slopes[row, index] = by_k * (on_lean * centre + on_lift * size) + by_angle * on_angle

@@ -16,9 +16,11 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
     "error_model": "numpy",
 }
+#: For what Python calls.
 kernel = cached_kernel(no_cfunc_wrapper=True, **OPTIONS)
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inlined = njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)
+#: For what only kernels call, which compiles faster without a way in from Python.
+_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **OPTIONS}
+helper, inlined = njit(**_INTERNAL), njit(forceinline=True, **_INTERNAL)
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
 #: Under 1e-150 it stops falling.

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from bayesconf.kernels.special import inlined, kernel
+from bayesconf.kernels.special import helper, inlined
 
 #: A step this short is taken to first order, which leaves an error below 1e-7.
 SHORT_STEP = 6e-4
@@ -20,14 +20,23 @@ _LOW, _HIGH, _LAST_POINT, _LAST_SLOPE, _REACH, _STEPS = range(6)
 
 @inlined
 def new_search() -> np.ndarray:
-    return np.array([-np.inf, np.inf, np.inf, 0.0, 2.0, 0.0])
+    """Return the state of a search that has taken no step."""
+    search = np.empty(6)
+    search[_LAST_POINT], search[_LAST_SLOPE] = np.inf, 0.0
+    _reopen(search)
+    return search
 
 
-@kernel
+@inlined
+def _reopen(search: np.ndarray) -> None:
+    search[_LOW], search[_HIGH], search[_REACH], search[_STEPS] = -np.inf, np.inf, 2.0, 0.0
+
+
+@helper
 def advance(
     search: np.ndarray, point: float, mass: float, density: float, wanted: float, cap: float
 ) -> tuple[float, bool]:
-    """Return the step from a point toward the threshold, and whether it is the last one.
+    """Return the step from a point toward the threshold, and whether the search goes on there.
 
     ``mass`` lies above the point, and falls at the rate ``density``. The steps are Halley's on the
     log odds of ``mass / cap``, which are close to a straight line, kept inside a bracket.
@@ -36,8 +45,8 @@ def advance(
     excess = mass - wanted
     close = abs(excess) < SHORT_STEP * min(density, 1.0)
     if close or abs(excess) < SMALLEST_MASS or search[_HIGH] - search[_LOW] < 1e-10:
-        search[_LOW], search[_HIGH], search[_REACH], search[_STEPS] = -np.inf, np.inf, 2.0, 0.0
-        return (excess / density if close else 0.0), True
+        _reopen(search)
+        return (excess / density if close else 0.0), False
 
     search[_LOW if excess > 0 else _HIGH] = point
     search[_STEPS] += 1
@@ -54,7 +63,7 @@ def advance(
         search[_REACH] *= 2
     if not search[_LOW] < point + step < search[_HIGH]:
         step = 0.5 * (search[_LOW] + search[_HIGH]) - point
-    return (step if math.isfinite(step) else 0.0), False
+    return (step if math.isfinite(step) else 0.0), True
 
 
 @inlined

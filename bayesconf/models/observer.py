@@ -13,7 +13,7 @@ from pymc.logprob.transforms import Transform
 from scipy.special import gammaincinv
 
 from bayesconf.design import Design
-from bayesconf.kernels.simulation import quasi_random_points
+from bayesconf.kernels.points import quasi_random_points
 from bayesconf.mechanisms import Mechanism
 from bayesconf.models.responses import response_dist, response_logp, response_table
 from bayesconf.priors import Prior

@@ -56,6 +56,8 @@ def token(value: Any) -> float | str:
 def tokens(table: Table, column: Any, declared: Iterable[Any] = ()) -> pd.Series:
     """Return a column as tokens, with NaN where it is blank and not a ``declared`` token."""
     numbers = table.numbers(column, strict=False)
+    if numbers.notna().all():
+        return numbers.astype(object)
     text = table.text(column)
     words = text.map({cell: token(cell) for cell in text[numbers.isna()].unique()}).astype(object)
     values = numbers.astype(object).where(numbers.notna(), words)
