@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtri
 
 from bayesconf._shared.tables import Source, as_list
+from bayesconf._shared.waiting import waiting
 from bayesconf.conditions import split_conditions
 from bayesconf.trials.scale import Levels
 from bayesconf.trials.subjects import Reading, checked_study, split_subjects
@@ -22,6 +23,7 @@ COLUMNS = ["d_prime", "criterion", "meta_d", "m_ratio", "auroc2"]
 _SIGNS = np.array([-1.0, 1.0])
 
 
+@waiting("Computing the measures")
 def measures(
     trials: Source,
     by: str | Sequence[str] | None = None,

@@ -94,7 +94,7 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 
 def _read(arguments: argparse.Namespace, by: list[str]) -> Any:
-    from bayesconf.trials.reading import read_study
+    from bayesconf.trials.study import read_study
 
     levels = arguments.levels
     where: dict[str, list[str]] = {}

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from bayesconf._shared.storage import PathLike
+from bayesconf._shared.waiting import waiting
 from bayesconf.trials.reading import read_trials
 
 with warnings.catch_warnings():  # In Jupyter, tqdm asks for widgets when pooch imports it.
@@ -55,7 +56,8 @@ def bang2017(folder: PathLike | None = None) -> pd.DataFrame:
         env="BAYESCONF_DATA" if folder is None else None,
     )
     try:
-        path = store.fetch(name)
+        with waiting(f"Downloading {name}"):
+            path = store.fetch(name)
     except (OSError, ValueError) as error:  # No connection, or a wrong checksum.
         raise OSError(
             f"{name} could not be downloaded whole. Fetch {BANG_URL} by other means, and save it "

@@ -111,6 +111,7 @@ class Observer:
 
 
 type ObserverLike = str | Observer
+type Observers = ObserverLike | Iterable[ObserverLike]
 
 
 def resolve(observer: ObserverLike) -> Mechanism:
@@ -134,15 +135,13 @@ def is_simulated(mechanism: Mechanism, likelihood: str) -> bool:
     return likelihood == "simulation" or mechanism.exact is None
 
 
-def listed(observers: ObserverLike | Iterable[ObserverLike]) -> tuple[ObserverLike, ...]:
+def listed(observers: Observers) -> tuple[ObserverLike, ...]:
     """Return one observer or several as a tuple, with "paper" and "all" spelled out."""
     given = (observers,) if isinstance(observers, str | Observer) else observers
     return tuple(y for x in given for y in (SETS.get(x, [x]) if isinstance(x, str) else [x]))
 
 
-def distinct_observers(
-    observers: ObserverLike | Iterable[ObserverLike],
-) -> tuple[ObserverLike, ...]:
+def distinct_observers(observers: Observers) -> tuple[ObserverLike, ...]:
     """Return what ``listed`` does, after checking that the observers' names differ."""
     chosen = listed(observers)
     names = [resolve(observer).name for observer in chosen]

@@ -10,6 +10,7 @@ import xarray as xr
 
 from bayesconf._shared.program import Program
 from bayesconf._shared.tables import listing
+from bayesconf._shared.waiting import waiting
 from bayesconf.design import Design, build_design
 from bayesconf.kernels.points import quasi_random_points
 from bayesconf.kernels.responses import draw_cells
@@ -101,6 +102,7 @@ def response_probabilities(
     return xr.DataArray(table, coords, name="probability")
 
 
+@waiting("Simulating")
 def simulate(
     observer: ObserverLike | Sequence[ObserverLike] = "bayes",
     *,

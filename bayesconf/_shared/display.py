@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from bayesconf._shared.waiting import waiting
+
 WIDTH = 100
 
 
@@ -69,9 +71,11 @@ class Printable:
     def _blocks(self) -> Iterable[Block]:
         raise NotImplementedError
 
+    @waiting("Summarising the result")
     def __repr__(self) -> str:
         return "\n\n".join(block_text(block) for block in self._blocks() if block)
 
+    @waiting("Summarising the result")
     def _repr_html_(self) -> str:
         # The classes stop Jupyter from reading a $ in a user's text as mathematics.
         body = "".join(block_html(block) for block in self._blocks() if block)

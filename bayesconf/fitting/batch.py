@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Protocol
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from bayesconf._shared.compiling import source_digest
 from bayesconf._shared.storage import PathLike, to_json
-from bayesconf._shared.waiting import progress
+from bayesconf._shared.waiting import progress, waiting
 from bayesconf.fitting.settings import Settings
 from bayesconf.trials.subjects import Subject
 
@@ -41,22 +41,26 @@ def fit_each[Fit: Kept](
         home.mkdir(parents=True, exist_ok=True)
         names = (_identity(one, settings, work.__name__) for one in subjects)
         files = {place: home / f"{name}.nc" for place, name in enumerate(names)}
-    with progress("Fitting subjects", len(subjects), progressbar) as advance:
-        waiting = dict(enumerate(subjects))
+    with progress("Fitting subjects", len(subjects), progressbar) as advance, ExitStack() as start:
+        left = dict(enumerate(subjects))
         for place, file in files.items():
             kept = None
             with suppress(OSError, ValueError):  # A damaged file is fitted again.
                 kept = load(file)
             if kept is not None:
-                del waiting[place]
+                del left[place]
                 advance(1)
                 yield place, kept
         # Only this process writes, so a cluster's workers need not see the folder.
-        run = Parallel(
-            n_jobs if len(waiting) > 1 else 1, return_as="generator_unordered", batch_size=1
-        )
+        n_jobs = n_jobs if len(left) > 1 else 1
+        run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+        if effective_n_jobs(n_jobs) > 1:  # Workers show nothing themselves.
+            start.enter_context(
+                waiting("Starting workers, which load PyMC and may have to compile")
+            )
         unsaved = []
-        for place, fit in run(delayed(_attempt)(*job, settings, work) for job in waiting.items()):
+        for place, fit in run(delayed(_attempt)(*job, settings, work) for job in left.items()):
+            start.close()
             if files and not isinstance(fit, str):
                 try:
                     fit.save(files[place])

@@ -1,9 +1,9 @@
 """Fitting observers to every subject of a study."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import Source, as_list
@@ -11,10 +11,10 @@ from bayesconf.conditions import split_conditions
 from bayesconf.fits import ConditionFits, GroupFit, SubjectFit, load
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.person import fit_one
-from bayesconf.fitting.settings import Settings
-from bayesconf.observers import ObserverLike
-from bayesconf.trials.reading import Study
+from bayesconf.fitting.settings import Options, Settings
+from bayesconf.observers import Observers
 from bayesconf.trials.scale import Levels
+from bayesconf.trials.study import Study
 from bayesconf.trials.subjects import (
     Reading,
     Subject,
@@ -25,17 +25,33 @@ from bayesconf.trials.subjects import (
 )
 
 
+class _GroupOptions(Options, total=False):
+    levels: Levels
+    reading: Reading
+    n_jobs: int
+    folder: PathLike | None
+    progressbar: bool
+
+
 @overload
 def fit_group(
-    trials: Source, observers: Any = ..., *, by: None = ..., **options: Any
+    trials: Source | Study,
+    observers: Observers = "all",
+    *,
+    by: None = None,
+    **options: Unpack[_GroupOptions],
 ) -> GroupFit: ...
 @overload
 def fit_group(
-    trials: Source, observers: Any = ..., *, by: str | Sequence[str], **options: Any
+    trials: Source | Study,
+    observers: Observers = "all",
+    *,
+    by: str | Sequence[str],
+    **options: Unpack[_GroupOptions],
 ) -> ConditionFits: ...
 def fit_group(
-    trials: Source,
-    observers: ObserverLike | Iterable[ObserverLike] = "all",
+    trials: Source | Study,
+    observers: Observers = "all",
     *,
     by: str | Sequence[str] | None = None,
     levels: Levels = None,
@@ -43,7 +59,7 @@ def fit_group(
     n_jobs: int = -1,
     folder: PathLike | None = None,
     progressbar: bool = True,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> GroupFit | ConditionFits:
     """Fit every subject, and compare the observers across the group.
 

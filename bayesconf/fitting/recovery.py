@@ -1,22 +1,24 @@
 """Planning a study: simulate a design, fit it, and see what comes back."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayesconf._shared.storage import PathLike
 from bayesconf._shared.tables import listing
+from bayesconf._shared.waiting import progress
 from bayesconf.comparison import INTERVAL
 from bayesconf.design import Design, build_design
 from bayesconf.fits import Recovery, SubjectFit, load
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.compiled import compiled_density, evaluate
 from bayesconf.fitting.person import fit_one
-from bayesconf.fitting.settings import Settings
+from bayesconf.fitting.settings import Options, Settings
 from bayesconf.models.observer import Structure, subject_data
-from bayesconf.observers import ObserverLike
+from bayesconf.observers import Observers
 from bayesconf.simulation import (
     MOST_SIMULATED_TRIALS,
     PAPER_STRENGTHS,
@@ -30,7 +32,7 @@ from bayesconf.trials.subjects import MOST_TRIALS, Subject, left_out_table
 
 
 def recover(
-    observers: ObserverLike | Iterable[ObserverLike] = "paper",
+    observers: Observers = "paper",
     *,
     trials: int = 480,
     subjects: int = 50,
@@ -40,7 +42,7 @@ def recover(
     n_jobs: int = -1,
     folder: PathLike | None = None,
     progressbar: bool = True,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Recovery:
     """Simulate people who follow each observer in a proposed design, and fit all observers to each.
 
@@ -95,8 +97,8 @@ def recover(
 
     people, truths = [], []
     none_left_out = left_out_table({}, [])
-    for place, structure in enumerate(structures):
-        for number in range(1, subjects + 1):
+    with progress("Simulating subjects", len(structures) * subjects, progressbar) as advance:
+        for (place, structure), number in product(enumerate(structures), range(1, subjects + 1)):
             # A seed each, so that a folder still serves when more subjects are asked for.
             rng = np.random.default_rng([settings.random_seed or 0, place, number])
             truth, signal = _draw_truth(structure, design, levels, fixed, rng)
@@ -104,6 +106,7 @@ def recover(
             rows = simulate_session(structure.mechanism, stimuli, design, signal, own, rng)
             people.append(Subject(number, rows, levels, "simulated", None, none_left_out))
             truths.append((structure.mechanism.name, number, truth))
+            advance(1)
 
     evidence, estimates, failures = {}, {}, {}
     for place, fit in fit_each(people, settings, n_jobs, folder, progressbar, fit_one, load):

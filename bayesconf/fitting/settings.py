@@ -1,8 +1,8 @@
 """The options of a fit, checked once and applied to each subject."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from bayesconf.design import Design
 from bayesconf.inference.importance import MOST_DRAWS
 from bayesconf.mechanisms import BUILT_IN, Mechanism
 from bayesconf.models.observer import RANGES, Structure
-from bayesconf.observers import ObserverLike, distinct_observers, is_simulated, listed, resolve
+from bayesconf.observers import Observers, distinct_observers, is_simulated, listed, resolve
 from bayesconf.priors import checked_prior, concentration_of
 
-type Noise = bool | ObserverLike | Iterable[ObserverLike]
+type Noise = bool | Observers
 
 PROPOSALS = ("adaptive", "paper")
 TRANSDUCERS = ("auto", "linear", "power", "free")
@@ -23,11 +23,24 @@ EXACT_TOLERANCE, SIMULATED_TOLERANCE = 0.02, 0.1
 FEW_STRENGTHS = 8
 
 
+class Options(TypedDict, total=False):
+    """The keywords that fits of many subjects pass on to ``Settings``."""
+
+    transducer: str
+    metacognitive_noise: Noise
+    likelihood: str
+    proposal: str
+    tolerance: float | None
+    max_draws: int | None
+    random_seed: int | None
+    priors: Mapping[str, Any] | None
+
+
 @dataclass
 class Settings:
     """The arguments of ``fit_subject``, which describes them."""
 
-    observers: ObserverLike | Iterable[ObserverLike] = "all"
+    observers: Observers = "all"
     transducer: str = "auto"
     metacognitive_noise: Noise = False
     likelihood: str = "auto"
@@ -55,7 +68,7 @@ class Settings:
             raise ValueError(f"random_seed={self.random_seed!r} must be None or an integer from 0.")
 
     @classmethod
-    def of(cls, observers: Any, options: dict[str, Any]) -> Self:
+    def of(cls, observers: Any, options: Mapping[str, Any]) -> Self:
         """Return the settings that a caller's keywords name."""
         names = [field.name for field in fields(cls)]
         if unknown := [name for name in options if name not in names]:

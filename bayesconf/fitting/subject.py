@@ -1,7 +1,7 @@
 """Fitting observers to one subject."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bayesconf.fitting.person import fit_one
 from bayesconf.fitting.sampling import subject_arrays
 from bayesconf.fitting.settings import Noise, Settings
 from bayesconf.models.observer import observer_graphs, subject_data
-from bayesconf.observers import ObserverLike, resolve
+from bayesconf.observers import ObserverLike, Observers, resolve
 from bayesconf.trials.scale import Levels
 from bayesconf.trials.subjects import Reading, only_subject
 
@@ -54,7 +54,7 @@ def build_model(
 
 def fit_subject(
     trials: Source,
-    observers: ObserverLike | Iterable[ObserverLike] = "all",
+    observers: Observers = "all",
     *,
     levels: Levels = None,
     reading: Reading = None,

@@ -12,6 +12,7 @@ import xarray as xr
 
 from bayesconf._shared.display import Block, Rows
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset, to_json
+from bayesconf._shared.waiting import waiting
 from bayesconf.comparison import DECISIVE
 from bayesconf.results.base import Record
 from bayesconf.selection import protected_exceedance
@@ -74,6 +75,7 @@ class RecoveryRecord(Record):
         return self.estimates.groupby(["true", "parameter"], sort=False).apply(summarise)
 
     @cached_property
+    @waiting("Simulating studies")
     def power(self) -> pd.DataFrame:
         """How often a study of so many people (columns) finds the observer that all follow (rows).
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files import header_key
-from bayesconf._shared.tables import Table, listing, without_rounding_error
+from bayesconf._shared.tables import Missing, Table, as_list, listing, without_rounding_error
 
 type Codes = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 type Ranked = str | Sequence[Any] | None
@@ -17,6 +17,8 @@ type Ranked = str | Sequence[Any] | None
 #: Words for an unanswered trial, as ``header_key`` reduces them.
 NO_ANSWER = frozenset({"timeout", "timedout", "noresponse", "noanswer", "missed", "tooslow"})
 RANKINGS = ("higher-is-easier", "higher-is-harder")
+#: Strengths that are whole numbers up to this, with few gaps, may be no more than ranks.
+MOST_RANKS = 30
 _TRUTH = {"true": 1.0, "false": 0.0}
 _CORRECT = {1.0: 1.0, "correct": 1.0, 0.0: 0.0, "incorrect": 0.0}
 #: A value half way between the two codes is taken for no answer only if it is this rare.
@@ -31,6 +33,13 @@ class NoAnswer:
 
     bare: list[Any]
     by_role: Mapping[str, list[Any]]
+
+    @classmethod
+    def listed(cls, missing: Missing, table: Table, roles: Mapping[str, Any]) -> Self:
+        """Return what a caller's ``missing=`` lists."""
+        bare = [] if isinstance(missing, Mapping | None) else as_list(missing)
+        by_role = {role: [*map(token, own)] for role, own in table.codes(missing, roles).items()}
+        return cls([*map(token, bare)], by_role)
 
     def own(self, role: str) -> list[Any]:
         """Return the codes that were given for this role."""
@@ -105,6 +114,15 @@ def read_stimuli(
             "ranked=, or list a code in missing=."
         )
     return target.mask(strength == 0, 1), strength, pair
+
+
+def ranking(ranked: Ranked, strength: pd.Series) -> str | None:
+    """Return the direction of strengths that were declared ranks, or are numbered like them."""
+    if isinstance(ranked, str):
+        return ranked
+    values = strength[strength > 0].unique()
+    numbered = len(values) > 1 and (values % 1 == 0).all() and values.max() <= MOST_RANKS
+    return RANKINGS[0] if ranked or (numbered and len(values) > values.max() / 2) else None
 
 
 def _strengths(table: Table, column: Any, ranked: Ranked, missing: NoAnswer) -> pd.Series:

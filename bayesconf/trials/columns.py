@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -223,3 +224,16 @@ def _could_count(numbers: pd.Series, person: pd.Series) -> bool:
     running = (by_person.diff().dropna() == 1).mean() > 0.6
     shuffled = len(numbers) > 50 and (by_person.nunique() == by_person.size()).all()
     return bool(numbers.min() >= 0 and (numbers != 1).any() and not running and not shuffled)
+
+
+def other_columns(table: Table, taken: list[Any]) -> pd.DataFrame:
+    """Return the remaining columns, as numbers where a file's text is plainly that."""
+    columns = table.frame.columns
+    others = table.frame.loc[:, ~columns.isin(taken) & ~columns.duplicated(keep=False)].copy()
+    for column in others if not table.typed else ():
+        if not table.text(column).str.match(r"0\d").any():
+            with suppress(ValueError):
+                numbers = table.numbers(column)
+                whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
+                others[column] = numbers.astype(int) if whole else numbers
+    return others

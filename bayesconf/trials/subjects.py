@@ -9,13 +9,13 @@ import pandas as pd
 from bayesconf._shared.tables import Source, listing, number_ids
 from bayesconf.trials.checks import check_direction, check_sense
 from bayesconf.trials.columns import COLUMNS
-from bayesconf.trials.reading import Study, read_study
 from bayesconf.trials.scale import Levels
+from bayesconf.trials.study import Study, read_study
 
 #: The arguments of ``read_trials``, for a fit that reads its own table.
 type Reading = Mapping[str, Any] | None
 
-#: A fit holds 1,000 draws for each trial and observer.
+#: A fit then keeps its values for single trials at only 100 draws.
 MOST_TRIALS = 50_000
 
 

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 import bayesconf as bc
 from bayesconf.trials.columns import COLUMNS
-from bayesconf.trials.reading import read_study
+from bayesconf.trials.study import read_study
 from bayesconf.trials.subjects import split_subjects
 
 pytestmark = pytest.mark.filterwarnings("ignore:Trials left out")

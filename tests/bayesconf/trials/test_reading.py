@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesconf as bc
-from bayesconf.trials.reading import read_study
+from bayesconf.trials.study import read_study
 from bayesconf.trials.subjects import split_subjects
 from tests.benchmarks.confidence_studies import STUDIES
 
