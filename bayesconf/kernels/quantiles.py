@@ -10,7 +10,7 @@ Nothing is sorted. A histogram finds the bin that holds t, and only that bin's p
 
 import numpy as np
 
-from bayesconf.kernels.special import helper, kernel
+from bayesconf.kernels.special import helper, kernel, strict
 
 #: The result does not depend on this.
 BINS = 1024
@@ -51,7 +51,7 @@ def cut(
     return above, thresholds, parts
 
 
-@helper
+@strict
 def _histogram(
     values: np.ndarray, shares: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -21,6 +21,8 @@ kernel = cached_kernel(no_cfunc_wrapper=True, **OPTIONS)
 #: For what only kernels call, which compiles faster without a way in from Python.
 _INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **OPTIONS}
 helper, inlined = njit(**_INTERNAL), njit(forceinline=True, **_INTERNAL)
+#: For a loop whose every pass must round alike.
+strict = njit(**_INTERNAL | {"fastmath": False})
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
 #: Under 1e-150 it stops falling.

@@ -1,6 +1,13 @@
+from pathlib import Path
+
 import pytest
 
 import bayesconf as bc
+
+
+@pytest.fixture(scope="session")
+def reference():
+    return Path(__file__).parent / "reference"
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 import bayesconf as bc
 
 
-def test_meta_d_matches_the_reference(shared_data, shared_reference):
-    known = pd.read_csv(shared_reference / "meta_d.csv", index_col=["subject", "TMSsite"])
+def test_meta_d_matches_the_reference(shared_data, reference):
+    known = pd.read_csv(reference / "meta_d.csv", index_col=["subject", "TMSsite"])
     ours = bc.measures(shared_data / "confidence/database/data_Shekhar_2018.csv", by="TMSsite")
     pd.testing.assert_frame_equal(ours[known.columns], known, atol=1e-3, rtol=0)
 

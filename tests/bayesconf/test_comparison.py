@@ -15,8 +15,8 @@ def random_evidence(subjects, seed=0, scale=2.0):
     return pd.DataFrame(values, columns=["a", "b", "c"])
 
 
-def test_the_published_example_is_reproduced(shared_reference):
-    known = json.loads((shared_reference / "group_selection.json").read_text())
+def test_the_published_example_is_reproduced(reference):
+    known = json.loads((reference / "group_selection.json").read_text())
     result = compare_group(pd.DataFrame(known["log_evidence_subjects_by_models"]))
     # The example's own iteration stopped early, and its exceedance was found by sampling.
     assert result.table["alpha"].tolist() == pytest.approx(known["alpha"], abs=1e-3)

@@ -80,3 +80,17 @@ def test_the_fingerprint_follows_closures_and_priors():
 def test_a_bad_observer_is_refused_when_defined(arguments, message):
     with pytest.raises(ValueError, match=message):
         bc.Observer(**{"name": "own", "confidence": lambda a, b: a} | arguments)
+
+
+def test_a_function_gets_each_argument_that_it_names():
+    def confidence(chosen, other, z, criterion, choice, k, sigma, signal, strength, target):
+        digits = (target, choice, strength, signal, sigma, k, z, criterion, chosen, other)
+        total = 0.0
+        for digit in digits:
+            total = 10 * total + digit
+        return total
+
+    own = bc.Observer("own", confidence, priors={"k": pm.Normal.dist()}, noises="z")
+    sensed, stimuli = np.array([[9.0], [0.0], [7.0]]), np.array([[2.0, 3.0, 4.0, 1.0]])
+    values = own.mechanism.variables(sensed, stimuli, np.array([5.0, 6.0]), 8.0)
+    assert values.ravel().tolist() == [-9, 2134567890, 2234567809]

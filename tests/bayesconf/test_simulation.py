@@ -21,8 +21,8 @@ OBSERVERS = ["difference", "max", "bayes"]
 @pytest.mark.parametrize("likelihood, error", [("exact", 1e-5), ("simulation", 1e-3)])
 @pytest.mark.parametrize("observer", OBSERVERS)
 @pytest.mark.parametrize("case", CASES)
-def test_probabilities_match_the_reference(shared_reference, case, observer, likelihood, error):
-    table = pd.read_csv(shared_reference / "response_probabilities.csv")
+def test_probabilities_match_the_reference(reference, case, observer, likelihood, error):
+    table = pd.read_csv(reference / "response_probabilities.csv")
     table = table[(table["case"] == case) & (table["observer"] == observer)]
     expected = table.set_index(["target", "strength", "choice", "confidence"])["probability"]
     ours = bc.response_probabilities(observer, **CASES[case], likelihood=likelihood).to_series()
@@ -32,8 +32,8 @@ def test_probabilities_match_the_reference(shared_reference, case, observer, lik
 
 @pytest.mark.parametrize("likelihood, error", [("exact", 1e-5), ("simulation", 2e-3)])
 @pytest.mark.parametrize("observer", ["gn", "wev", "pda", "ig", "itg", "logn"])
-def test_one_signal_observers_match_the_reference(shared_reference, observer, likelihood, error):
-    table = pd.read_csv(shared_reference / "one_signal_probabilities.csv")
+def test_one_signal_observers_match_the_reference(reference, observer, likelihood, error):
+    table = pd.read_csv(reference / "one_signal_probabilities.csv")
     for case in "ABC":
         rows = table[(table["case"] == case) & (table["observer"] == observer)]
         own = rows.loc[:, "meta_sigma":"m_ratio"].iloc[0].dropna().to_dict()

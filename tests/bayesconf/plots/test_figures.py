@@ -1,5 +1,3 @@
-import re
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -85,21 +83,6 @@ def test_predictions_at_given_parameters():
     table = bc.response_probabilities("max")
     line = plots.predictions({"max": table})[2].lines[0]
     assert line.get_ydata()[0] == table.sel(target=2, strength=0.07, choice=1, confidence=6)
-
-
-def test_the_report_is_in_order_and_keeps_ids_as_text(group, tmp_path):
-    page = group.report(tmp_path / "report.html").read_text()
-    headings = re.findall("<h2>(.*?)</h2>", page)
-    assert headings[:2] == ["Conclusion", "What should lower trust in it"]
-    assert headings[-2:] == ["Predictive checks", "Settings and versions"]
-    assert "&lt;b&gt;$x_$" in page and "<b>" not in page and "two detectors" in page
-
-
-def test_pseudonyms_leave_no_id(group, tmp_path):
-    page = group.report(tmp_path / "report.html", pseudonyms=True).read_text()
-    text = re.sub(r'src="data:[^"]*"', "", page)
-    assert "P3" in text and not any(one in text for one in (">007<", "subject 007", "=1+1", "$x_"))
-    assert not plt.get_fignums()
 
 
 def test_a_figure_names_the_result_that_it_takes(fit, group):

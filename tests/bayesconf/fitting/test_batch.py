@@ -1,0 +1,84 @@
+import joblib
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import bayesconf as bc
+from bayesconf.fitting.person import fit_one
+
+QUICK = {"observers": ["max"], "n_jobs": 1}
+
+
+def test_processes_give_the_same_numbers(study, group):
+    parallel = bc.fit_group(study, "paper", n_jobs=2)
+    pd.testing.assert_frame_equal(parallel.evidence, group.evidence, check_exact=True)
+
+
+@pytest.mark.delivery
+def test_a_dask_cluster_gives_the_same_numbers(study, own_max, tmp_path):
+    options = {"observers": ["max", own_max], "transducer": "linear"}
+    trials = study.groupby("subject").head(40)[:80]
+    serial = bc.fit_group(trials, n_jobs=1, **options)
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        remote = bc.fit_group(trials, **options, folder=tmp_path)
+        assert any(cluster.scheduler.task_prefixes)
+    pd.testing.assert_frame_equal(remote.evidence, serial.evidence, check_exact=True)
+
+
+def test_a_failure_is_named_and_loses_nobody_else(study, group):
+    trials = study.copy()
+    trials.loc[trials["subject"] == "007", "choice"] = 3 - trials["choice"]
+    trials.loc[300:304, "confidence"] = None
+    with pytest.warns(UserWarning, match="Subject 007 was not fitted.*opposite senses"):
+        result = bc.fit_group(trials, **QUICK)
+    assert list(result.failures) == ["007"] and len(result.subjects) == 2
+    assert "left out: 5 (no confidence: 5)" in result.notes[-1]
+    kept = ("<b>$x_$", "max")
+    assert result.evidence["log_evidence"][kept] == group.evidence["log_evidence"][kept]
+
+
+def test_a_folder_that_cannot_be_written_costs_no_fit(study, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.warns(UserWarning, match="2 subjects are in the result but not.*No space left"):
+        assert len(bc.fit_group(study[:480], folder=tmp_path, **QUICK).subjects) == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_resumes_and_never_serves_stale_fits(study, group, tmp_path, monkeypatch):
+    fitted = []
+
+    def counting(subject, settings):
+        fitted.append(subject.id)
+        if len(fitted) == 3:
+            raise KeyboardInterrupt
+        return fit_one(subject, settings)
+
+    monkeypatch.setattr("bayesconf.fitting.group.fit_one", counting)
+    with pytest.raises(KeyboardInterrupt):
+        bc.fit_group(study, folder=tmp_path, **QUICK)
+    resumed = bc.fit_group(study, folder=tmp_path, **QUICK)
+    assert fitted[2:] == ["=1+1", "=1+1"]
+    expected = group.evidence["log_evidence"].xs("max", level="observer", drop_level=False)
+    pd.testing.assert_series_equal(resumed.evidence["log_evidence"], expected, check_exact=True)
+
+    changed = study.copy()
+    changed.loc[0, "confidence"] = changed.loc[0, "confidence"] % 4 + 1
+    bc.fit_group(changed, folder=tmp_path, **QUICK)
+    bc.fit_group(study[:240], folder=tmp_path, random_seed=1, **QUICK)
+    assert fitted[4:] == ["007", "007"]
+
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes()[:5000])
+    bc.fit_group(study[:240], folder=tmp_path, **QUICK)
+    assert fitted[6:] == ["007"]
+    bc.fit_group(study[:240].assign(block=lambda x: x.index // 120), folder=tmp_path, **QUICK)
+    assert fitted[7:] == ["007"]
