@@ -21,8 +21,8 @@ from bayesconf.fitting.settings import FEW_STRENGTHS, Settings
 from bayesconf.models.observer import Structure
 from bayesconf.models.population import Population, pooled_links
 from bayesconf.observers import ObserverLike, is_simulated, resolve
-from bayesconf.trials.study import Study
 from bayesconf.trials.scale import Levels
+from bayesconf.trials.study import Study
 from bayesconf.trials.subjects import (
     Reading,
     Subject,

@@ -19,10 +19,10 @@ OPTIONS: dict[str, Any] = {
 #: For what Python calls.
 kernel = cached_kernel(no_cfunc_wrapper=True, **OPTIONS)
 #: For what only kernels call, which compiles faster without a way in from Python.
-_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **OPTIONS}
-helper, inlined = njit(**_INTERNAL), njit(forceinline=True, **_INTERNAL)
+_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper, inlined = njit(**_INTERNAL, **OPTIONS), njit(forceinline=True, **_INTERNAL, **OPTIONS)
 #: For a loop whose every pass must round alike.
-strict = njit(**_INTERNAL | {"fastmath": False})
+strict = njit(**_INTERNAL, fastmath=False, error_model="numpy")
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
 #: Under 1e-150 it stops falling.

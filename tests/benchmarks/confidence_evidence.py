@@ -17,7 +17,8 @@ SHARED = Path(__file__).parents[3] / "shared"
 
 def main(likelihood="exact", seeds="20", *subjects):
     reference = pd.read_csv(
-        SHARED / "reference" / "evidence.csv", index_col=["subject", "observer"]
+        Path(__file__).parents[1] / "bayesconf/reference/evidence.csv",
+        index_col=["subject", "observer"],
     )
     trials = bc.read_trials(SHARED / "data" / "confidence" / "bang2017" / "exp2-S.csv")
     fits = {

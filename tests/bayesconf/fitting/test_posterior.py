@@ -51,7 +51,9 @@ def test_a_long_session_keeps_fewer_pointwise_draws_and_says_so(fit, tmp_path):
     mean = some.log_likelihood["response"].mean(["chain", "draw"]).sum()
     assert az.loo(some).elpd == pytest.approx(float(mean), abs=0.5)
     again = pm.compute_log_likelihood(
-        xr.DataTree.from_dict({"posterior": tree.posterior.to_dataset().sel(draw=[5, 10, 15, 245])}),
+        xr.DataTree.from_dict(
+            {"posterior": tree.posterior.to_dataset().sel(draw=[5, 10, 15, 245])}
+        ),
         model=bc.build_model(long, "max"),
         extend_inferencedata=False,
         progressbar=False,
