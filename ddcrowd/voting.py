@@ -43,7 +43,7 @@ class Voting(NamedTuple):
     drift : (decider, class, node)
     lean : (decider, class)
         The log odds of giving the apparent class are 2μ/σ² = gain × drift + lean.
-    log_error : (decider, class, answer, node or 1)
+    log_error : (decider, answer, class, node or 1)
         Log probability that a miss is this answer. Not read when there are two classes.
     slope : (worker, cue)
     tilt : (worker, cue, class)
@@ -51,7 +51,7 @@ class Voting(NamedTuple):
     follow : (worker,)
         The log odds that a member of a bloc repeats its source.
     prior : (task or 1, class)
-    mix : (worker, class)
+    mix : (worker, class or 0)
         The apparent class has the log weights ``prior`` + the mean ``mix`` of the task's workers.
     log_mass : (node,)
         The log probability of each node.
@@ -92,8 +92,8 @@ class Voting(NamedTuple):
 
     def judge(self, votes: Ballots) -> "Verdict":
         """Return what these votes say of their tasks."""
-        reals = [np.array(x, float, order="C") for x in (*self[:-1], *votes[3:])]
-        whole = [np.array(x, np.int32) for x in (self.bloc, *votes[:3])]
+        reals = [np.require(x, float, "CW") for x in (*self[:-1], *votes[3:])]
+        whole = [np.require(x, np.int32, "CW") for x in (self.bloc, *votes[:3])]
         arguments: list[Any] = [*reals[:-2], *whole, *reals[-2:], np.empty(0, np.int32), True]
         log_likelihood, *_, states, truth = sweep(*arguments)
         return Verdict(log_likelihood, states, truth)

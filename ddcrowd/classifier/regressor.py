@@ -4,9 +4,6 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from ddcrowd.classifier.fitted import Classifier, Kernel
 
@@ -19,6 +16,11 @@ MOST_TASKS = 1500
 
 def regress(features: np.ndarray, probabilities: np.ndarray) -> Classifier:
     """Fit an RBF plus white kernel, with the paper's bounds, to each task's latent value."""
+    # scikit-learn takes as long to import as the default method takes to fit.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+
     rows = np.random.default_rng(0).permutation(len(features))[:MOST_TASKS]
     kernel = Kernel.standardising(features, features[rows])
     latent = LATENT_SCALE * probabilities[rows]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
-from bayesconf._shared.density import free_shapes
 from bayesconf._shared.tables import Source
 from bayesconf._shared.waiting import progress
 from ddcrowd import timing
@@ -147,10 +146,7 @@ def build_model(
     chosen, crowd = method_named(method), prepare(labels, features, gold, ordered)
     layout = lay_out(crowd, chosen)
     if stage == "labels":
-        built = chosen.model(crowd, layout).model
-        # A fit keeps empty variables, such as blocs' where there are none, so as to compile once.
-        empty = {x: np.zeros(shape) for x, shape in free_shapes(built).items() if 0 in shape}
-        return pm.do(built, empty, make_interventions_shared=False) if empty else built
+        return chosen.model(crowd, layout).model
     if stage != "diffusion" or not chosen.second_stage or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
     best, *_ = _explain(Run(crowd, np.random.default_rng(random_seed)), chosen, layout)

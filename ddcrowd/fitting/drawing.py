@@ -93,7 +93,7 @@ def _judge(ways: Iterable[Voting], votes: Ballots, tasks: np.ndarray) -> list[np
 
 def _is_kept(name: str, values: np.ndarray, model: pm.Model) -> bool:
     large = values[0].size > KEPT_CONFUSIONS and name == "own_confusion"
-    return name in model and values.size > 0 and not large
+    return name in model and not large
 
 
 def _leave_one_out(truth: np.ndarray, gold: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def error_rows(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:
     """Return P(answer | worker, true class, wrong)."""
     wrong, n_workers = 1 - np.eye(len(crowd.classes)), len(crowd.workers)
     rows = wrong * sum(
-        x.weight * np.exp(x.voting.log_error[:n_workers]).mean(axis=3) for x in explanations
+        x.weight * np.exp(x.voting.log_error[:n_workers]).mean(axis=3).mT for x in explanations
     )
     return np.broadcast_to(rows / rows.sum(axis=2, keepdims=True), (n_workers, *wrong.shape))
 

@@ -1,1 +1,15 @@
-"""Numba kernels. They know arrays, and nothing of PyMC or pandas."""
+"""The likelihoods, on bare arrays. Nothing here knows of PyMC or pandas.
+
+A `kernel` is one compiled loop. It allocates little, and calls no other, so that it compiles in a
+fraction of a second. A `driver` strings kernels together in plain Python, so a fit compiles only
+the loops that it uses. Numba compiles the drivers too when PyMC's own samplers ask for them.
+"""
+
+from numba.extending import register_jitable
+
+from bayesconf._shared.compiling import cached_kernel
+
+kernel = cached_kernel(error_model="numpy", fastmath={"contract", "reassoc", "arcp"})
+#: For arithmetic whose order matters, and which must vanish into the loop that calls it.
+inlined = cached_kernel(error_model="numpy", fastmath={"contract"}, forceinline=True)
+driver = register_jitable

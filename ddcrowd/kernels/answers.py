@@ -1,158 +1,223 @@
 """The probability of an answer in each state of a task, and its derivatives.
 
-A state is an apparent class and a node of difficulty, numbered ``class * nodes + node``. Votes
-that are alike share a *row*, with a cell for each state. Logarithms are taken once a row, so a vote
-costs only additions. Its derivatives are counts, which `settle` turns into gradients once a row.
+A state s is an apparent class k and a node of difficulty q, numbered ``k * nodes + q``. With the
+odds x = 2μ/σ² of a hit in that state, and since S(x) = exp(x) / (1 + exp(x)),
+
+    log P(answer y | s) = -log(1 + exp(x)) + (x if y = k, and else log_error[y, k]).
+
+The first term is the same for every answer. So logarithms are taken once for each *row*, which is
+a decider, or a vote if votes have cues, and a vote then costs only additions. The derivatives are
+counts of votes, which `settle` turns into gradients once a row.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
-from ddcrowd.kernels.elementary import exp, log
+from ddcrowd.kernels import driver, kernel
+from ddcrowd.kernels.elementary import softplus
 
-compiled = njit(cache=True, fastmath={"contract", "reassoc"}, error_model="numpy")
-inlined = njit(cache=True, fastmath={"contract", "reassoc"}, error_model="numpy", forceinline=True)
+
+class Votes(NamedTuple):
+    """Votes in groups, usually by task. Those of group ``i`` are ``start[i]:start[i + 1]``."""
+
+    start: ndarray
+    row: ndarray
+    decider: ndarray
+    label: ndarray
+    weight: ndarray
+
+
+class Terms(NamedTuple):
+    """The three terms of log P(answer | state), or the derivatives of some sum in them.
+
+    Attributes
+    ----------
+    spent : (row, state)
+        log(1 + exp(x)), which is subtracted.
+    odds : (row, state)
+    error : (decider, answer, class × (1 or nodes))
+        Not read when there are two classes.
+    """
+
+    spent: ndarray
+    odds: ndarray
+    error: ndarray
 
 
 class Rows(NamedTuple):
-    """Who gave which answer, with what gain and what lean by class, for each kind of vote."""
+    """Each row's decider and cues. The last rows are the blocs' sources."""
 
     decider: ndarray
-    answer: ndarray
-    gain: ndarray
-    lean: ndarray
+    cues: ndarray
 
 
-@compiled
-def gather(
-    lean: ndarray, slope: ndarray, tilt: ndarray, worker: ndarray, label: ndarray, cues: ndarray
+@driver
+def rows_of(
+    n_workers: int, n_deciders: int, worker: ndarray, cues: ndarray
 ) -> tuple[Rows, ndarray]:
-    """Return the rows, and each vote's. The first rows are every answer of every bloc's source."""
-    (n_deciders, n_classes), n_workers = lean.shape, len(slope)
-    count = (n_deciders - n_workers) * n_classes
-    most = count + (worker.size if cues.size else min(worker.size, n_workers * n_classes))
-    decider, answer = np.empty(most, np.int32), np.empty(most, np.int32)
-    for r in range(count):
-        decider[r], answer[r] = n_workers + r // n_classes, r % n_classes
-    row, known = np.empty(worker.size, np.int32), np.full((n_workers, n_classes), -1, np.int32)
-    for j in range(worker.size):
-        w, y = worker[j], label[j]
-        if cues.size or known[w, y] < 0:
-            decider[count], answer[count], known[w, y] = w, y, count
-            count += 1
-        row[j] = known[w, y]
-
-    gain, own_lean = np.ones(count), np.empty((count, n_classes))
-    for r in range(count):
-        for k in range(n_classes):
-            own_lean[r, k] = lean[decider[r], k]
-    for c in range(cues.shape[1]):
-        for j in range(worker.size):
-            gain[row[j]] += slope[worker[j], c] * cues[j, c]
-            for k in range(n_classes):
-                own_lean[row[j], k] += tilt[worker[j], c, k] * cues[j, c]
-    return Rows(decider[:count], answer[:count], gain, own_lean), row
+    """Return the rows, and each vote's."""
+    deciders = np.arange(n_deciders, dtype=np.int32)
+    if not cues.size:
+        return Rows(deciders, np.empty((n_deciders, 0))), worker
+    sources = deciders[n_workers:]
+    no_cues = np.zeros((sources.size, cues.shape[1]))
+    rows = Rows(np.concatenate((worker, sources)), np.concatenate((cues, no_cues)))
+    return rows, np.arange(worker.size, dtype=np.int32)
 
 
-@compiled
-def scatter(
-    rows: Rows,
-    row: ndarray,
-    d_gain: ndarray,
-    d_own: ndarray,
-    cues: ndarray,
-    lean: ndarray,
-    tilt: ndarray,
-) -> tuple[ndarray, ndarray, ndarray]:
-    """Turn gradients in the rows' gains and leans into those of `gather`'s first three."""
-    d_lean, d_slope, d_tilt = np.zeros_like(lean), np.zeros(tilt.shape[:2]), np.zeros_like(tilt)
-    for r, w in enumerate(rows.decider):
-        for k in range(lean.shape[1]):
-            d_lean[w, k] += d_own[r, k]
-    for c in range(cues.shape[1]):
-        for j, r in enumerate(row):
-            d_slope[rows.decider[r], c] += d_gain[r] * cues[j, c]
-            for k in range(lean.shape[1]):
-                d_tilt[rows.decider[r], c, k] += d_own[r, k] * cues[j, c]
-    return d_lean, d_slope, d_tilt
+@driver
+def tabulate(
+    rows: Rows, drift: ndarray, lean: ndarray, slope: ndarray, tilt: ndarray, log_error: ndarray
+) -> tuple[Terms, ndarray]:
+    """Return the terms, and S(x) by row and state."""
+    count, (_, n_classes, n_nodes) = rows.decider.size, drift.shape
+    odds = np.empty((count, n_classes * n_nodes))
+    _odds(odds.reshape(count, n_classes, n_nodes), rows, drift, lean, slope, tilt)
+    spent, hit = softplus(odds)
+    return Terms(spent, odds, log_error.reshape(len(log_error), n_classes, -1)), hit
 
 
-@compiled
-def describe(rows: Rows, drift: ndarray, log_error: ndarray) -> tuple[ndarray, ndarray]:
-    """Return log P(answer | state), and its derivative in 2μ/σ² = gain × drift + lean, raveled."""
-    _, n_classes, n_nodes = drift.shape
-    log_answer = np.empty(rows.gain.size * n_classes * n_nodes)
-    slope = np.empty(log_answer.size)
-    for r in range(rows.gain.size):
-        w, y = rows.decider[r], rows.answer[r]
-        for k in range(n_classes):
-            side, at = 1.0 if k == y else -1.0, np.uint64((r * n_classes + k) * n_nodes)
-            scale, shift = side * rows.gain[r], side * rows.lean[r, k]
-            which = log_error[w, k, y, 0] if k != y and n_classes > 2 else 0.0
-            for q in range(np.uint64(n_nodes)):
-                slope[at + q], log_answer[at + q] = scale * drift[w, k, q] + shift, which
-            for q in range(1, log_error.shape[3] * (k != y)):
-                log_answer[at + np.uint64(q)] = log_error[w, k, y, q]
-    for s in range(slope.size):
-        odds = slope[s]  # Of a hit if the answer is the state's class, and else of a miss.
-        small = exp(-abs(odds))
-        log_answer[s] += min(odds, 0.0) - log(1 + small)
-        slope[s] = (small if odds > 0 else 1.0) / (1 + small)
-    return log_answer, slope
+@kernel
+def _odds(
+    odds: ndarray, rows: Rows, drift: ndarray, lean: ndarray, slope: ndarray, tilt: ndarray
+) -> None:
+    """Fill in x = (1 + slope · cues) drift + lean + tilt · cues."""
+    decider, cues = rows
+    for r in range(len(odds)):
+        w = decider[r]
+        for k in range(odds.shape[1]):
+            gain, shift = 1.0, lean[w, k]
+            for c in range(cues.shape[1] if w < len(slope) else 0):
+                gain += slope[w, c] * cues[r, c]
+                shift += tilt[w, c, k] * cues[r, c]
+            for q in range(odds.shape[2]):
+                odds[r, k, q] = gain * drift[w, k, q] + shift
 
 
-@compiled
+@driver
 def settle(
-    rows: Rows, counts: ndarray, slope: ndarray, drift: ndarray, d_error: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    """Return the gradients of Σ counts × log P(answer) in drift, and in each row's gain and lean.
-
-    That in ``log_error`` is added to ``d_error``.
-    """
-    _, n_classes, n_nodes = drift.shape
-    d_drift, d_lean = np.zeros_like(drift), np.empty_like(rows.lean)
-    d_gain = np.zeros(rows.gain.size)
-    for r in range(rows.gain.size):
-        w, y = rows.decider[r], rows.answer[r]
-        for k in range(n_classes):
-            side, at = 1.0 if k == y else -1.0, np.uint64((r * n_classes + k) * n_nodes)
-            scale, total, by_lean, by_gain = side * rows.gain[r], 0.0, 0.0, 0.0
-            for q in range(np.uint64(n_nodes)):
-                by_odds = counts[at + q] * slope[at + q]
-                d_drift[w, k, q] += scale * by_odds
-                by_gain += by_odds * drift[w, k, q]
-                by_lean += by_odds
-                total += counts[at + q]
-            d_lean[r, k] = side * by_lean
-            d_gain[r] += side * by_gain
-            if k != y and d_error.shape[3] > 1:
-                for q in range(np.uint64(n_nodes)):
-                    d_error[w, k, y, q] += counts[at + q]
-            elif k != y and n_classes > 2:
-                d_error[w, k, y, 0] += total
-    return d_drift, d_gain, d_lean
+    rows: Rows, counts: Terms, hit: ndarray, drift: ndarray, slope: ndarray, tilt: ndarray
+) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+    """Turn the derivatives in the terms into those in drift, lean, slope and tilt."""
+    d_odds = (counts.odds + hit * counts.spent).reshape(len(hit), drift.shape[1], drift.shape[2])
+    d_drift, d_lean = np.zeros(drift.shape), np.zeros(drift.shape[:2])
+    d_slope, d_tilt = np.zeros(slope.shape), np.zeros(tilt.shape)
+    _odds_gradient(d_odds, rows, drift, slope, d_drift, d_lean, d_slope, d_tilt)
+    return d_drift, d_lean, d_slope, d_tilt
 
 
-@inlined
-def add(target: ndarray, to: int, factor: float, source: ndarray, at: int, count: int) -> None:
-    """Add a multiple of a run of one array to a run of another."""
-    into, out_of = np.uint64(to), np.uint64(at)  # Unsigned, they need no check for negatives.
-    for s in range(np.uint64(count)):
-        target[into + s] += factor * source[out_of + s]
+@kernel
+def _odds_gradient(
+    d_odds: ndarray,
+    rows: Rows,
+    drift: ndarray,
+    slope: ndarray,
+    d_drift: ndarray,
+    d_lean: ndarray,
+    d_slope: ndarray,
+    d_tilt: ndarray,
+) -> None:
+    decider, cues = rows
+    for r in range(len(d_odds)):
+        w, gain = decider[r], 1.0
+        n_cues = cues.shape[1] if w < len(slope) else 0
+        for c in range(n_cues):
+            gain += slope[w, c] * cues[r, c]
+        for k in range(d_odds.shape[1]):
+            d_gain = d_shift = 0.0
+            for q in range(d_odds.shape[2]):
+                d_drift[w, k, q] += d_odds[r, k, q] * gain
+                d_gain += d_odds[r, k, q] * drift[w, k, q]
+                d_shift += d_odds[r, k, q]
+            d_lean[w, k] += d_shift
+            for c in range(n_cues):
+                d_slope[w, c] += d_gain * cues[r, c]
+                d_tilt[w, c, k] += d_shift * cues[r, c]
 
 
-@inlined
-def normalise(values: ndarray) -> float:
-    """Turn log weights into probabilities in place, and return the log of their total."""
-    top, total = -np.inf, 0.0
-    for s in range(values.size):
-        top = max(top, values[s])
-    for s in range(values.size):
-        values[s] = exp(values[s] - top)
-        total += values[s]
-    for s in range(values.size):
-        values[s] *= 1 / total
-    return top + log(total)
+@driver
+def add_votes(states: ndarray, votes: Votes, terms: Terms) -> None:
+    """Add Σ weight × log P(answer | state) over each group's votes to its row of ``states``."""
+    n_classes, width = terms.error.shape[1:]
+    _add_hits(states, votes, terms.spent, terms.odds, n_classes)
+    if n_classes > 2:
+        _add_errors(states.reshape(len(states), width, -1), votes, terms.error, np.empty(width))
+
+
+@driver
+def count_votes(states: ndarray, votes: Votes, counts: Terms) -> None:
+    """Undo `add_votes`: given derivatives in ``states``, add those in the terms to ``counts``."""
+    n_classes, width = counts.error.shape[1:]
+    _count_hits(states, votes, counts.spent, counts.odds, n_classes)
+    if n_classes > 2:
+        _count_errors(states.reshape(len(states), width, -1), votes, counts.error, np.empty(width))
+
+
+# Unsigned indices need no check for negatives, which would stop a loop from being vectorised.
+
+
+@kernel
+def _add_hits(states: ndarray, votes: Votes, spent: ndarray, odds: ndarray, n_classes: int) -> None:
+    start, row, _, label, weight = votes
+    n_nodes = np.uint64(states.shape[1] // n_classes)
+    for i in range(len(states)):
+        for j in range(np.uint64(start[i]), np.uint64(start[i + 1])):
+            r, first, share = np.uint64(row[j]), np.uint64(label[j]) * n_nodes, weight[j]
+            for s in range(states.shape[1]):
+                states[i, s] -= share * spent[r, s]
+            for q in range(n_nodes):
+                states[i, first + q] += share * odds[r, first + q]
+
+
+@kernel
+def _count_hits(
+    states: ndarray, votes: Votes, d_spent: ndarray, d_odds: ndarray, n_classes: int
+) -> None:
+    start, row, _, label, weight = votes
+    n_nodes = np.uint64(states.shape[1] // n_classes)
+    for i in range(len(states)):
+        for j in range(np.uint64(start[i]), np.uint64(start[i + 1])):
+            r, first, share = np.uint64(row[j]), np.uint64(label[j]) * n_nodes, weight[j]
+            for s in range(states.shape[1]):
+                d_spent[r, s] -= share * states[i, s]
+            for q in range(n_nodes):
+                d_odds[r, first + q] += share * states[i, first + q]
+
+
+@kernel
+def _add_errors(states: ndarray, votes: Votes, error: ndarray, total: ndarray) -> None:
+    """Here ``states`` is by group, column of ``error``, and the nodes that share that column."""
+    start, _, decider, label, weight = votes
+    per_class = total.size // error.shape[1]
+    for i in range(len(states)):
+        for e in range(total.size):
+            total[e] = 0.0
+        for j in range(start[i], start[i + 1]):
+            w, y, share = decider[j], label[j], weight[j]
+            for e in range(total.size):
+                total[e] += share * error[w, y, e]
+            for e in range(y * per_class, (y + 1) * per_class):  # That class's is no error.
+                total[e] -= share * error[w, y, e]
+        for e in range(total.size):
+            for q in range(states.shape[2]):
+                states[i, e, q] += total[e]
+
+
+@kernel
+def _count_errors(states: ndarray, votes: Votes, d_error: ndarray, total: ndarray) -> None:
+    start, _, decider, label, weight = votes
+    per_class = total.size // d_error.shape[1]
+    for i in range(len(states)):
+        for e in range(total.size):
+            mass = 0.0
+            for q in range(states.shape[2]):
+                mass += states[i, e, q]
+            total[e] = mass
+        for j in range(start[i], start[i + 1]):
+            w, y, share = decider[j], label[j], weight[j]
+            for e in range(total.size):
+                d_error[w, y, e] += share * total[e]
+            for e in range(y * per_class, (y + 1) * per_class):
+                d_error[w, y, e] = 0.0

@@ -3,77 +3,207 @@
 A bloc's source answers each task as a worker would, unseen. A member repeats that answer with
 probability f, and otherwise decides alone. With b the source's answer and s the task's state,
 
-    P(the members' votes | s) = Σ_b P(b | s) Π_j ((1 - f_j) P(vote j | s) + f_j [vote j = b]).
+    P(the members' votes | s) = Σ_b P(b | s) Π_j ((1 - f_j) P(vote j | s) + f_j [vote j = b])
+                              = Π_j P(vote j | s) × Π_j (1 - f_j) × Σ_b P(b | s) Π_{j: b} boost_j,
 
-Taking Π_j (1 - f_j) P(vote j | s) out of the sum leaves, for each b, a product of *boosts*
-1 + f_j / ((1 - f_j) P(vote j | s)) over only the votes for b. So each vote is touched once.
+where the last product is over only the votes for b, and boost_j = 1 + f_j / ((1 - f_j) P(vote j |
+s)). The first factor is that of independent workers, so this file supplies the other two.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from ddcrowd.kernels.answers import Rows, compiled, inlined
-from ddcrowd.kernels.elementary import exp, log
+from ddcrowd.kernels import driver, kernel
+from ddcrowd.kernels.answers import Terms, Votes, add_votes, count_votes
+from ddcrowd.kernels.elementary import exp, log, softplus
 
 
-@inlined
-def _softplus(x: float) -> float:
-    return max(x, 0.0) + log(1 + exp(-abs(x)))
+class Blocs(NamedTuple):
+    """The kinds of vote in blocs: every answer of each source in turn, and then members' votes.
 
-
-@compiled
-def boosts(rows: Rows, log_answer: ndarray, follow: ndarray, bloc: ndarray) -> ndarray:
-    """Return the log boosts of members' rows, and multiply their answers' probability by 1 - f."""
-    n_states, boost = np.uint64(log_answer.size // rows.gain.size), np.empty(log_answer.size)
-    for r, w in enumerate(rows.decider):
-        if w < bloc.size and bloc[w] >= 0:
-            odds, at, log_alone = follow[w], np.uint64(r) * n_states, -_softplus(follow[w])
-            for s in range(n_states):
-                boost[at + s] = _softplus(odds - log_answer[at + s])
-                log_answer[at + s] += log_alone
-    return boost
-
-
-@compiled
-def sum_out(state: ndarray, source: ndarray, first: int, n_classes: int, scratch: ndarray) -> None:
-    """Add log Σ_b exp(source[b, s]) to each state, and leave P(b | s) in ``source``.
-
-    This bloc's part of the raveled ``source`` begins at ``first``.
+    Attributes
+    ----------
+    kinds : Votes
+        One vote of each kind, in a group of its own.
+    kind : (vote,)
+        Each vote's, or -1 outside the blocs.
+    bloc : (worker,)
+    gain : (kind, state)
+        log P(b | s) for a source, and log boost for a member.
+    copied : (kind, state)
+        1 - 1/boost: the probability that a member who gave the source's answer copied it.
+    alone, d_alone : (worker,)
+        log(1 - f), and the derivative in it.
+    d_gain : (kind, state)
     """
-    n = np.uint64(state.size)
-    start = np.uint64(first)
-    for s in range(n):
-        scratch[s], scratch[n + s] = -np.inf, 0.0  # The largest term, and then the total.
-    for b in range(np.uint64(n_classes)):
-        for s in range(n):
-            scratch[s] = max(scratch[s], source[start + b * n + s])
-    for b in range(np.uint64(n_classes)):
-        for s in range(n):
-            source[start + b * n + s] = term = exp(source[start + b * n + s] - scratch[s])
-            scratch[n + s] += term
-    for s in range(n):
-        state[s] += scratch[s] + log(scratch[n + s])
-        scratch[s] = 1 / scratch[n + s]
-    for b in range(np.uint64(n_classes)):
-        for s in range(n):
-            source[start + b * n + s] *= scratch[s]
+
+    kinds: Votes
+    kind: ndarray
+    bloc: ndarray
+    gain: ndarray
+    copied: ndarray
+    alone: ndarray
+    d_alone: ndarray
+    d_gain: ndarray
 
 
-@compiled
-def discount(
-    rows: Rows, counts: ndarray, matched: ndarray, boost: ndarray, follow: ndarray, bloc: ndarray
-) -> ndarray:
-    """Take the copies out of members' counts, and return the gradient in ``follow``.
+@driver
+def describe_blocs(
+    votes: Votes, terms: Terms, follow: ndarray, bloc: ndarray, n_blocs: int
+) -> Blocs:
+    """Tabulate each kind of vote."""
+    (n_rows, n_states), n_classes = terms.odds.shape, terms.error.shape[1]
+    n_answers = n_blocs * n_classes
+    found, kind = np.empty((3, n_answers + votes.row.size), np.int32), np.empty_like(votes.row)
+    count = _kinds(found, kind, np.full((n_rows, n_classes), -1, np.int32), votes, bloc, n_blocs)
+    row, decider, label = found[0, :count], found[1, :count], found[2, :count]
+    kinds = Votes(np.arange(count + 1, dtype=np.int32), row, decider, label, np.ones(count))
 
-    ``matched`` counts the votes that were the source's answer. Of those, 1 - 1/boost are copies.
+    gain = np.zeros((count, n_states))
+    add_votes(gain, kinds, terms)
+    log_boost, copied = softplus(follow[decider[n_answers:]].reshape(-1, 1) - gain[n_answers:])
+    gain[n_answers:] = log_boost
+    alone = -np.logaddexp(0.0, follow)
+    return Blocs(kinds, kind, bloc, gain, copied, alone, np.zeros(bloc.size), np.zeros(gain.shape))
+
+
+@kernel
+def _kinds(
+    found: ndarray, kind: ndarray, known: ndarray, votes: Votes, bloc: ndarray, n_blocs: int
+) -> int:
+    """Fill in each kind's row, decider and label, and each vote's kind. Return their number."""
+    _, row, worker, label, _ = votes
+    count = 0
+    for g in range(n_blocs):
+        for b in range(known.shape[1]):
+            found[0, count], found[1, count] = len(known) - n_blocs + g, bloc.size + g
+            found[2, count] = b
+            count += 1
+    for j in range(row.size):
+        if bloc[worker[j]] >= 0 and known[row[j], label[j]] < 0:
+            found[0, count], found[1, count], found[2, count] = row[j], worker[j], label[j]
+            known[row[j], label[j]] = count
+            count += 1
+        kind[j] = known[row[j], label[j]]
+    return count
+
+
+@driver
+def add_blocs(states: ndarray, votes: Votes, blocs: Blocs, n_classes: int) -> ndarray:
+    """Add the log of both factors to each task's states.
+
+    Return P(b | s) for each bloc that is present on each task, in the order of their first votes.
     """
-    n_states, d_follow = np.uint64(counts.size // rows.gain.size), np.zeros_like(follow)
-    for r, w in enumerate(rows.decider):
-        if w < bloc.size and bloc[w] >= 0:
-            expected, at, surprise = 1 / (1 + exp(-follow[w])), np.uint64(r) * n_states, 0.0
+    n_blocs, n_states = (len(blocs.gain) - len(blocs.copied)) // n_classes, states.shape[1]
+    most = min(len(states) * n_blocs, votes.start[-1] - votes.start[0])
+    sources, scratch = np.empty((most, n_classes, n_states)), np.empty((2, n_states))
+    place = np.full(n_blocs, -1)
+    _add_blocs(
+        states, sources, votes, blocs.kind, blocs.bloc, blocs.gain, blocs.alone, place, scratch
+    )
+    return sources
+
+
+@kernel
+def _add_blocs(
+    states: ndarray,
+    sources: ndarray,
+    votes: Votes,
+    kind: ndarray,
+    bloc: ndarray,
+    gain: ndarray,
+    alone: ndarray,
+    place: ndarray,
+    scratch: ndarray,
+) -> None:
+    start, _, worker, label, weight = votes
+    _, n_classes, n_states = sources.shape
+    used = 0
+    for i in range(len(states)):
+        first, log_alone = used, 0.0
+        for j in range(start[i], start[i + 1]):
+            g = bloc[worker[j]]
+            if g >= 0:
+                if place[g] < first:
+                    place[g] = used
+                    for b in range(n_classes):
+                        for s in range(n_states):
+                            sources[used, b, s] = gain[g * n_classes + b, s]
+                    used += 1
+                m, y, own, share = place[g], label[j], kind[j], weight[j]
+                for s in range(n_states):
+                    sources[m, y, s] += share * gain[own, s]
+                log_alone += share * alone[worker[j]]
+
+        for m in range(first, used):  # Sum b out. The scratch has the largest term and the total.
             for s in range(n_states):
-                copies = matched[at + s] * (1 - exp(-boost[at + s]))
-                surprise += copies - expected * counts[at + s]
-                counts[at + s] -= copies
-            d_follow[w] += surprise
-    return d_follow
+                scratch[0, s], scratch[1, s] = sources[m, 0, s], 0.0
+            for b in range(n_classes):
+                for s in range(n_states):
+                    scratch[0, s] = max(scratch[0, s], sources[m, b, s])
+            for b in range(n_classes):
+                for s in range(n_states):
+                    sources[m, b, s] = exp(sources[m, b, s] - scratch[0, s])
+                    scratch[1, s] += sources[m, b, s]
+            for b in range(n_classes):
+                for s in range(n_states):
+                    sources[m, b, s] /= scratch[1, s]
+            for s in range(n_states):
+                states[i, s] += scratch[0, s] + log(scratch[1, s])
+        for s in range(n_states):
+            states[i, s] += log_alone
+
+
+@driver
+def count_blocs(states: ndarray, sources: ndarray, votes: Votes, blocs: Blocs) -> None:
+    """Undo `add_blocs`: given derivatives in ``states``, add those in ``gain`` and ``alone``."""
+    place = np.full((len(blocs.gain) - len(blocs.copied)) // sources.shape[1], -1)
+    _count_blocs(states, sources, votes, blocs.kind, blocs.bloc, blocs.d_gain, blocs.d_alone, place)
+
+
+@kernel
+def _count_blocs(
+    states: ndarray,
+    sources: ndarray,
+    votes: Votes,
+    kind: ndarray,
+    bloc: ndarray,
+    d_gain: ndarray,
+    d_alone: ndarray,
+    place: ndarray,
+) -> None:
+    start, _, worker, label, weight = votes
+    _, n_classes, n_states = sources.shape
+    used = 0
+    for i in range(len(states)):
+        first, mass = used, 0.0
+        for s in range(n_states):
+            mass += states[i, s]
+        for j in range(start[i], start[i + 1]):
+            g = bloc[worker[j]]
+            if g >= 0:
+                if place[g] < first:
+                    place[g] = used
+                    for b in range(n_classes):
+                        for s in range(n_states):
+                            d_gain[g * n_classes + b, s] += states[i, s] * sources[used, b, s]
+                    used += 1
+                m, y, own, share = place[g], label[j], kind[j], weight[j]
+                for s in range(n_states):
+                    d_gain[own, s] += share * states[i, s] * sources[m, y, s]
+                d_alone[worker[j]] += share * mass
+
+
+@driver
+def settle_blocs(blocs: Blocs, counts: Terms, follow: ndarray) -> ndarray:
+    """Add the sources' answers to ``counts``, and take the members' copies out of them.
+
+    Return the gradient in ``follow``.
+    """
+    n_answers = len(blocs.gain) - len(blocs.copied)
+    copies = blocs.d_gain[n_answers:] * blocs.copied
+    count_votes(np.concatenate((blocs.d_gain[:n_answers], -copies)), blocs.kinds, counts)
+    by_worker = np.bincount(blocs.kinds.decider[n_answers:], copies.sum(axis=1), follow.size)
+    return by_worker - np.exp(follow + blocs.alone) * blocs.d_alone

@@ -1,15 +1,16 @@
 """How coarse the clock was, judged from tied times."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
+
+from ddcrowd.kernels import kernel
 
 # The next tick of the same clock holds at least this share as many times. Stray times from a finer
 # clock hold far fewer.
 COMPARABLE = 0.2
 
 
-@njit(cache=True)
+@kernel
 def tick_widths(times: ndarray, counts: ndarray, worker: ndarray, shortest: float) -> ndarray:
     """Return the distance from each tied time to that worker's nearest one of comparable count.
 

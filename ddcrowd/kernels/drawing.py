@@ -1,11 +1,12 @@
 """Votes drawn from the model whose likelihood is `ddcrowd.kernels.votes.sweep`."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
+from ddcrowd.kernels import kernel
 
-@njit(cache=True)
+
+@kernel
 def draw_votes(
     drift: ndarray,
     lean: ndarray,
@@ -32,7 +33,7 @@ def draw_votes(
     for i in range(start.size - 1):
         votes = range(start[i], start[i + 1])
         classes = prior[i % len(prior)].copy()
-        for j in votes:
+        for j in range(start[i], start[i + 1] if mix.size else 0):
             classes += mix[worker[j]] * weight[j] / weight[start[i] : start[i + 1]].sum()
         k = _choose(np.exp(classes - classes.max()), by_task[i, 0])
         q = _choose(np.exp(log_mass), by_task[i, 1])
@@ -44,13 +45,13 @@ def draw_votes(
             odds = drift[w, k, q] + lean[w, k]
             for c in range(cues.shape[1] * (w < bloc.size)):
                 odds += cues[j, c] * (slope[w, c] * drift[w, k, q] + tilt[w, c, k])
-            answer = np.exp(log_error[w % len(log_error), k, :, q % log_error.shape[3]])
+            answer = np.exp(log_error[w % len(log_error), :, k, q % log_error.shape[3]])
             answer[k] = np.exp(min(odds, 100.0))  # The misses' probabilities sum to 1.
             label[j] = _choose(answer, chance)
     return label
 
 
-@njit(cache=True)
+@kernel
 def _choose(weights: ndarray, chance: float) -> int:
     reached = np.cumsum(weights)
     return int(np.sum(reached < chance * reached[-1]))

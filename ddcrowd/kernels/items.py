@@ -1,13 +1,13 @@
 """What each task's difficulty adds to the drift of the decisions about it."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
+from ddcrowd.kernels import kernel
 from ddcrowd.kernels.elementary import exp
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+@kernel
 def item_effects(
     states: ndarray,
     logit: ndarray,

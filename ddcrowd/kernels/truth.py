@@ -1,71 +1,177 @@
 """The true class, given the state of a task and its votes.
 
-In a state whose apparent class is a, the true class z has the weight
+In a state s whose apparent class is a, the true class z has the weight
 
-    pull[z] × (1 if z = a, and else exp(mislead[state]) × share[z]),
+    pull[z] × (1 if z = a, and else exp(mislead[s]) × share[z]),
 
 where ``share`` divides the odds of being misled among the other classes in proportion to
-rival[state, z] + support[z].
+rival[s, z] + support[z]. A task's support[z] is the mean, over its votes, of the ``credit`` of
+those who gave z. Its log pull[z] is the same mean of their ``insight``, plus the class's log weight
+and its ``truth_lean``.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from ddcrowd.kernels.answers import compiled
-from ddcrowd.kernels.elementary import exp, log
+from ddcrowd.kernels import driver, kernel
+from ddcrowd.kernels.answers import Votes
+from ddcrowd.kernels.elementary import normalise
 
 
-@compiled
-def truth_by_state(mislead: ndarray, rival: ndarray, support: ndarray, pull: ndarray) -> ndarray:
-    """Return P(true class | apparent class, node)."""
-    n_classes, n_nodes = mislead.shape
-    truth = np.empty((n_classes, n_nodes, n_classes))
-    for a in range(n_classes):
-        for q in range(n_nodes):
-            total = pulled = 0.0
-            for z in range(n_classes):
-                weight = rival[a, q, z] + support[z] if z != a else 0.0
-                total, pulled = total + weight, pulled + weight * pull[z]
-            odds = exp(mislead[a, q]) / total
-            scale = 1 / (pull[a] + odds * pulled)
-            for z in range(n_classes):
-                truth[a, q, z] = scale * pull[z] * odds * (rival[a, q, z] + support[z])
-            truth[a, q, a] = scale * pull[a]
-    return truth
+class Truth(NamedTuple):
+    """The parameters, or the derivatives of some sum in them. `Voting` describes each."""
+
+    mislead: ndarray
+    rival: ndarray
+    truth_lean: ndarray
+    credit: ndarray
+    insight: ndarray
 
 
-@compiled
-def condition(
-    state: ndarray,
-    truth: ndarray,
-    gold: int,
-    rival: ndarray,
-    support: ndarray,
-    d_mislead: ndarray,
-    d_rival: ndarray,
-) -> tuple[float, ndarray, ndarray]:
-    """Return log P(gold | votes), and its gradients in ``support`` and in log ``pull``.
+class _Link(NamedTuple):
+    """What leads from some tasks' states to their true classes.
 
-    Those in ``mislead`` and ``rival`` are added to their arrays. ``state``, the posterior given the
-    votes, is replaced by how much gold changes it, which is the gradient in its log weights.
+    Attributes
+    ----------
+    pull, support : (task, class)
+    misled : (state,)
+        exp(mislead).
+    rival, other : (class, state)
+        The second is 1 where the class is not the state's own, and else 0.
     """
-    n_classes, n_nodes, _ = truth.shape
-    d_support, d_pull, surprise = np.zeros(n_classes), np.zeros(n_classes), np.empty(n_classes)
-    likelihood = 0.0
-    for s in range(state.size):
-        likelihood += state[s] * truth[s // n_nodes, s % n_nodes, gold]
-    for s in range(state.size):
-        a, q, total = s // n_nodes, s % n_nodes, 0.0
-        given = state[s] * truth[a, q, gold] / likelihood
-        state[s] = given - state[s]
-        for z in range(n_classes):
-            surprise[z] = given * ((z == gold) - truth[a, q, z])
-            d_pull[z] += surprise[z]
-            total += rival[a, q, z] + support[z] if z != a else 0.0
-        d_mislead[a, q] -= surprise[a]
-        for z in range(n_classes):
-            if z != a:
-                change = surprise[z] / (rival[a, q, z] + support[z]) + surprise[a] / total
-                d_rival[a, q, z] += change
-                d_support[z] += change
-    return log(likelihood), d_support, d_pull
+
+    pull: ndarray
+    support: ndarray
+    misled: ndarray
+    rival: ndarray
+    other: ndarray
+
+
+@driver
+def _link(weights: ndarray, votes: Votes, truth: Truth) -> _Link:
+    n_classes, n_nodes = truth.mislead.shape
+    support = np.zeros((votes.start.size - 1, n_classes))
+    pull = support + (weights + truth.truth_lean)
+    _by_answer(support, truth.credit, votes, True)
+    _by_answer(pull, truth.insight, votes, True)
+    normalise(pull)
+    rival = truth.rival.reshape(-1, n_classes).T.copy()
+    other = np.repeat(1 - np.eye(n_classes), n_nodes).reshape(rival.shape)
+    return _Link(pull, support, np.exp(truth.mislead.ravel()), rival, other)
+
+
+@kernel
+def _by_answer(by_task: ndarray, by_worker: ndarray, votes: Votes, forward: bool) -> None:
+    """Add each voter's share of their number to the class that they gave, or the transpose."""
+    start, _, worker, label, weight = votes
+    for i in range(len(by_task)):
+        total = 0.0
+        for j in range(start[i], start[i + 1]):
+            total += weight[j]
+        for j in range(start[i], start[i + 1]):
+            if forward:
+                by_task[i, label[j]] += weight[j] / total * by_worker[worker[j]]
+            else:
+                by_worker[worker[j]] += weight[j] / total * by_task[i, label[j]]
+
+
+@kernel
+def _by_state(table: ndarray, sums: ndarray, link: _Link, i: int) -> None:
+    """Fill in P(true class | state) for a task. Leave the total of its rivals in ``sums[0]``."""
+    pull, support, misled, rival, other = link
+    n_classes, n_states = table.shape
+    for s in range(n_states):
+        sums[0, s] = sums[1, s] = 0.0
+    for z in range(n_classes):
+        backing = support[i, z]
+        for s in range(n_states):
+            table[z, s] = other[z, s] * (rival[z, s] + backing)
+            sums[0, s] += table[z, s]
+    for z in range(n_classes):
+        weight = pull[i, z]
+        for s in range(n_states):
+            table[z, s] = weight * (1 - other[z, s] + misled[s] * table[z, s] / sums[0, s])
+            sums[1, s] += table[z, s]
+    for z in range(n_classes):
+        for s in range(n_states):
+            table[z, s] /= sums[1, s]
+
+
+@driver
+def true_classes(states: ndarray, weights: ndarray, votes: Votes, truth: Truth) -> ndarray:
+    """Return P(true class | votes) by task, given P(state | votes)."""
+    link = _link(weights, votes, truth)
+    found = np.empty(link.pull.shape)
+    _average(found, states, link, np.empty(link.rival.shape), np.empty((2, states.shape[1])))
+    return found
+
+
+@kernel
+def _average(found: ndarray, states: ndarray, link: _Link, table: ndarray, sums: ndarray) -> None:
+    for i in range(len(states)):
+        _by_state(table, sums, link, i)
+        for z in range(len(table)):
+            total = 0.0
+            for s in range(states.shape[1]):
+                total += states[i, s] * table[z, s]
+            found[i, z] = total
+
+
+@driver
+def condition(
+    states: ndarray, gold: ndarray, weights: ndarray, votes: Votes, truth: Truth, d_truth: Truth
+) -> tuple[ndarray, ndarray]:
+    """Return each task's log P(gold | votes), and its gradient in the classes' log weights.
+
+    The other gradients are added to ``d_truth``. ``states``, the posterior given the votes, is
+    replaced by how much gold changes it, which is the gradient in its own log weights.
+    """
+    link, n_states = _link(weights, votes, truth), states.shape[1]
+    likelihood, d_pull, d_support = (
+        np.empty(len(states)),
+        np.zeros(link.pull.shape),
+        np.zeros(link.pull.shape),
+    )
+    gradients = d_pull, d_support, d_truth.mislead.reshape(-1), d_truth.rival.reshape(n_states, -1)
+    table, sums = np.empty(link.rival.shape), np.empty((2, n_states))
+    _condition(likelihood, states, gold, link, gradients, table, sums)
+    _by_answer(d_support, d_truth.credit, votes, False)
+    _by_answer(d_pull, d_truth.insight, votes, False)
+    d_truth.truth_lean[:] += d_pull.sum(axis=0)
+    return np.log(likelihood), d_pull
+
+
+@kernel
+def _condition(
+    likelihood: ndarray,
+    states: ndarray,
+    gold: ndarray,
+    link: _Link,
+    gradients: tuple[ndarray, ndarray, ndarray, ndarray],
+    table: ndarray,
+    sums: ndarray,
+) -> None:
+    support, rival = link.support, link.rival
+    d_pull, d_support, d_mislead, d_rival = gradients
+    n_classes, n_states = table.shape
+    for i in range(len(states)):
+        _by_state(table, sums, link, i)
+        total = 0.0
+        for s in range(n_states):
+            total += states[i, s] * table[gold[i], s]
+        likelihood[i] = total
+        for s in range(n_states):
+            a, given = s * n_classes // n_states, states[i, s] * table[gold[i], s] / total
+            states[i, s] = given - states[i, s]
+            # The derivative in a class's log weight is how far it was seen, less expected.
+            kept = given * ((a == gold[i]) - table[a, s])
+            d_mislead[s] -= kept
+            for z in range(n_classes):
+                surprise = given * ((z == gold[i]) - table[z, s])
+                d_pull[i, z] += surprise
+                if z != a:
+                    change = surprise / (rival[z, s] + support[i, z]) + kept / sums[0, s]
+                    d_rival[s, z] += change
+                    d_support[i, z] += change

@@ -12,9 +12,9 @@ diffusion models. Journal of Mathematical Psychology 53, 222-230.
 import math
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
+from ddcrowd.kernels import inlined, kernel
 from ddcrowd.kernels.elementary import LIMIT, exp, log
 
 # The short-time and the long-time series are both 1 - 3r + 5r³ - 7r⁶ + ..., and meet here with
@@ -27,7 +27,7 @@ SHORTEST = 1e-30
 ROOM = 264
 
 
-@njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
+@inlined
 def _driftless(u: float) -> tuple[float, float, float]:
     """Return the density at one boundary as factor × exp(exponent), and its log's slope."""
     early, rate = u < CROSSOVER, 1 / u
@@ -40,7 +40,7 @@ def _driftless(u: float) -> tuple[float, float, float]:
     return factor * series, exponent, slope + r * (15 * r * r - 3) * d_log_r / series
 
 
-@njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
+@inlined
 def passage(u: float, a: float, variance: float) -> tuple[float, float, float, float, float]:
     """Return the density of leaving through +1 at time ``u``, for a drift of N(a, variance).
 
@@ -57,7 +57,7 @@ def passage(u: float, a: float, variance: float) -> tuple[float, float, float, f
     return factor * math.sqrt(shrink), exponent, d_u, d_a, (d_a * d_a - u * shrink) / 2
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@kernel
 def _densities(u: ndarray, a: ndarray, spread: ndarray, out: ndarray, count: int) -> None:
     """Fill seven runs of ``out``, in a loop simple enough to be vectorised.
 
@@ -76,7 +76,7 @@ def _densities(u: ndarray, a: ndarray, spread: ndarray, out: ndarray, count: int
         out[5 * ROOM + j], out[6 * ROOM + j] = slope, -slope * a[j] * flatten**2 * (math.pi / 4)
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract", "arcp"})
+@kernel
 def time_likelihood(
     logit: ndarray,
     variance: ndarray,
@@ -150,7 +150,7 @@ def time_likelihood(
     return total, d_logit, d_variance, d_non_decision, d_outliers, d_coupling
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def sample_times(drift: ndarray, rng: np.random.Generator) -> ndarray:
     """Draw one exact passage time for each standard drift.
 

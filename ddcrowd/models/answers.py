@@ -15,7 +15,7 @@ from scipy.special import log_softmax
 
 from ddcrowd.data import Crowd
 from ddcrowd.models.assumptions import assumed
-from ddcrowd.models.parts import BY_CLASS, TAILS, error_spread, size
+from ddcrowd.models.parts import BY_CLASS, TAILS, error_spread, has, size
 
 #: A task's difficulty is summed over this many nodes. Time grows with their number.
 NODES = 8
@@ -113,7 +113,7 @@ def many_classes(crowd: Crowd) -> Answers:
     return Answers(
         drift=by_class[:, :, None] * (floor + (1 - floor) * ease),
         lean=lean,
-        log_error=error_spread(crowd, preference[:, None, :] + sight[:, None] * confusion),
+        log_error=error_spread(crowd, preference[:, :, None] + sight[:, None] * confusion.T),
         log_mass=pt.as_tensor(log_softmax(-(scores**2) / 2)),
         rival=rival[:, None, :] * np.ones((NODES, 1)),
         typical=by_class + lean,
@@ -158,7 +158,7 @@ def grades(crowd: Crowd) -> Answers:
     return Answers(
         drift=logit - chance,
         lean=pt.zeros(logit.shape[:2]) + chance,
-        log_error=pt.log(answer) - pt.log1p(-hit)[:, :, None, :],
+        log_error=pt.log(answer.swapaxes(1, 2)) - pt.log1p(-hit)[:, None],
         log_mass=pt.full(NODES, -np.log(NODES)),
         rival=truth / (truth.sum(axis=2) - same)[:, :, None] + 1e-3,
         typical=logit.mean(axis=2),
@@ -181,6 +181,7 @@ def _deciders(name: str, centre: object, spread: object, *dims: str) -> TensorVa
     parts = [
         pm.StudentT(prefix + name, nu=TAILS, mu=centre, sigma=spread, dims=(who, *dims))
         for prefix, who in (("", "worker"), ("bloc_", "bloc"))
+        if has(who)
     ]
     return pt.concatenate(parts)
 

@@ -25,6 +25,7 @@ from ddcrowd.models.parts import (
     by_class,
     class_dims,
     class_prior,
+    has,
     new_model,
     observe,
     size,
@@ -44,7 +45,7 @@ def label_model(crowd: Crowd, layout: Layout) -> LabelModel:
     coords = {
         "bloc": range(bloc.max() + 1),
         "member": crowd.workers[bloc >= 0],
-        "team": range(team.max() + 1),
+        "team": range(team.max() + 1 if team.any() else 0),
         "cue": layout.cues,
         "gap": range(len(crowd.classes) - 2),
     }
@@ -79,6 +80,8 @@ def label_model(crowd: Crowd, layout: Layout) -> LabelModel:
 
 def _copying(crowd: Crowd, bloc: np.ndarray) -> tuple[TensorVariable, TensorVariable]:
     """Return each worker's log odds of repeating a source, and the share of votes that do."""
+    if not has("bloc"):
+        return pt.zeros(size("worker")), pt.zeros(())
     members = np.flatnonzero(bloc >= 0)
     # Most people answer for themselves, so each copier makes an explanation less likely.
     copying = pm.StudentT("copying", nu=3, mu=-3, sigma=1, dims="member")
@@ -91,20 +94,26 @@ def _accuracy(answers: Answers, follow: TensorVariable, bloc: TensorVariable) ->
     """Add each worker's chance of giving the apparent class, over tasks of every difficulty."""
     right = pt.sigmoid(answers.drift + answers.lean[:, :, None])
     own = pt.sum(right * pt.exp(answers.log_mass), axis=2)
-    alone, source = own[: size("worker")], own[size("worker") + bloc]
-    copies = (pt.sigmoid(follow) * (bloc >= 0))[:, None]
-    pm.Deterministic("accuracy", alone + copies * (source - alone), dims=BY_CLASS)
+    accuracy = own[: size("worker")]
+    if has("bloc"):
+        copies = (pt.sigmoid(follow) * (bloc >= 0))[:, None]
+        accuracy += copies * (own[size("worker") + bloc] - accuracy)
+    pm.Deterministic("accuracy", accuracy, dims=BY_CLASS)
 
 
 def _teams(crowd: Crowd, team: np.ndarray) -> TensorVariable:
     """Return by worker how the classes of their team's tasks differ from the rest."""
+    if not has("team"):
+        return pt.zeros((size("worker"), 0))
     spread = pm.Gamma("team_mix_sd", 2, 2)
     mix = pm.StudentT("team_mix", nu=TAILS, mu=0, sigma=spread, dims=class_dims(crowd, "team"))
-    return by_class(crowd, mix * (size("team") > 1))[pm.Data("worker_team", team)]
+    return by_class(crowd, mix)[pm.Data("worker_team", team)]
 
 
 def _slopes() -> TensorVariable:
     """Return how much one SD of each cue adds to a worker's drift, as a share of it."""
+    if not has("cue"):
+        return pt.zeros((size("worker"), 0))
     crowd = pm.StudentT("crowd_slope", nu=1, mu=0, sigma=SLIGHT, dims="cue")
     spread = pm.LogNormal("slope_sd", np.log(2 * SLIGHT), 1, dims="cue")
     return pm.StudentT("slope", nu=TAILS, mu=crowd, sigma=spread, dims=("worker", "cue"))
@@ -116,6 +125,8 @@ def _tilts(crowd: Crowd) -> TensorVariable:
     People are often surer of one answer than of another, right or wrong. Without this the model
     could explain that only by making the class of that answer common.
     """
+    if not has("cue"):
+        return pt.zeros((size("worker"), 0, size("true_class")))
     shared = pm.Normal("crowd_tilt", dims=class_dims(crowd, "cue"))
     spread, dims = pm.Gamma("tilt_sd", 2, 3), class_dims(crowd, "worker", "cue")
     return 2 * by_class(crowd, pm.Normal("tilt", shared, spread, dims=dims))

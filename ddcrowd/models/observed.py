@@ -9,9 +9,15 @@ from pytensor.tensor import TensorVariable
 from ddcrowd.ops import DrawVotes, VoteLikelihood
 from ddcrowd.voting import Ballots, Voting
 
-# The shapes of a `Voting`'s arrays, and then of `Ballots`, in gufunc notation.
-VOTING = "(d,k,q),(d,k),(e,l,m,n),(w,c),(w,c,k),(w),(p,k),(w,k),(q),(k,q),(k,q,k),(k),(w),(w),(w)"
-START, WORKER, LABEL, WEIGHT, CUES = "(t)", "(v)", "(v)", "(v)", "(v,c)"
+# In gufunc notation: the shapes of a `Voting`'s arrays that the votes depend on, of those that
+# only the truth does, of the blocs, and then of `Ballots`.
+ANSWERING, TRUTH = (
+    "(d,k,q),(d,k),(e,l,m,n),(w,c),(w,c,k),(w),(p,k),(w,x),(q)",
+    "(k,q),(k,q,k),(k),(w),(w)",
+)
+BLOC, START, WORKER, LABEL, WEIGHT, CUES = "(w)", "(t)", "(v)", "(v)", "(v)", "(v,c)"
+NO_GOLD = np.empty(0, np.int32)
+NO_TRUTH = tuple(np.empty((0,) * ndim) for ndim in (2, 3, 1, 1, 1))
 
 
 def vote_data(prefix: str, votes: Ballots) -> Ballots:
@@ -23,11 +29,11 @@ def observe_votes(voting: Voting, votes: Ballots) -> None:
     """Add the variable ``votes``. A task's votes are not independent, so its density is by task."""
     pm.CustomDist(
         "votes",
-        *voting,
-        *(votes.start, votes.worker, votes.weight, votes.cues),
+        *voting[: Voting._fields.index("mislead")],
+        *(voting.bloc, votes.start, votes.worker, votes.weight, votes.cues),
         dist=_draw_votes,
         logp=_log_votes,
-        signature=f"{VOTING},{START},{WORKER},{WEIGHT},{CUES}->{LABEL}",
+        signature=f"{ANSWERING},{BLOC},{START},{WORKER},{WEIGHT},{CUES}->{LABEL}",
         observed=votes.label,
     )
 
@@ -40,17 +46,15 @@ def observe_gold(voting: Voting, votes: Ballots, gold: TensorVariable) -> None:
         *votes,
         dist=_draw_gold,
         logp=_log_gold,
-        signature=f"{VOTING},{START},{WORKER},{LABEL},{WEIGHT},{CUES}->(g)",
+        signature=f"{ANSWERING},{TRUTH},{BLOC},{START},{WORKER},{LABEL},{WEIGHT},{CUES}->(g)",
         observed=gold,
     )
 
 
 def _log_votes(label: Any, *arguments: Any) -> Any:
-    *voting, start, worker, weight, cues = arguments
-    no_gold = np.empty(0, np.int32)
-    return VoteLikelihood().log_density(
-        *voting, start, worker, label, weight, cues, no_gold, np.False_
-    )
+    *answering, bloc, start, worker, weight, cues = arguments
+    votes = start, worker, label, weight, cues
+    return VoteLikelihood().log_density(*answering, *NO_TRUTH, bloc, *votes, NO_GOLD, np.False_)
 
 
 def _log_gold(gold: Any, *arguments: Any) -> Any:
@@ -59,15 +63,13 @@ def _log_gold(gold: Any, *arguments: Any) -> Any:
 
 def _draw_gold(*arguments: Any) -> Any:
     *given, _ = arguments
-    truth = VoteLikelihood().make_node(*given, np.empty(0, np.int32), np.True_).outputs[-1]
+    truth = VoteLikelihood().make_node(*given, NO_GOLD, np.True_).outputs[-1]
     return pm.Categorical.dist(truth)
 
 
 def _draw_votes(*arguments: Any) -> Any:
-    *voting, start, worker, weight, cues, _ = arguments
-    given = Voting(*voting)
-    blocs = given.lean.shape[0] - given.bloc.shape[0]
-    by_task = pm.Uniform.dist(size=(start.shape[0] - 1, 2 + blocs))
+    *given, _ = arguments
+    drift, *_, bloc, start, worker, _, _ = given
+    by_task = pm.Uniform.dist(size=(start.shape[0] - 1, 2 + drift.shape[0] - bloc.shape[0]))
     by_vote = pm.Uniform.dist(size=(worker.shape[0], 2))
-    answering = given[: Voting._fields.index("mislead")]
-    return DrawVotes()(*answering, given.bloc, start, worker, weight, cues, by_task, by_vote)
+    return DrawVotes()(*given, by_task, by_vote)

@@ -38,7 +38,7 @@ def paper_model(crowd: Crowd, layout: Layout) -> LabelModel:
         log_error = pt.zeros((1, 2, 2, 1))
         if crowd.multiclass:
             confusion = pm.Normal("crowd_confusion", dims=("true_class", "answer"))
-            log_error = error_spread(crowd, pt.zeros((workers, 1, 1)) + confusion)
+            log_error = error_spread(crowd, pt.zeros((workers, 1, 1)) + confusion.T)
         voting = Voting(
             drift=logit[:, :, None],
             lean=pt.zeros((workers, classes)),
@@ -47,7 +47,7 @@ def paper_model(crowd: Crowd, layout: Layout) -> LabelModel:
             tilt=pt.zeros((workers, 0, classes)),
             follow=pt.zeros(workers),
             prior=class_prior(crowd, layout.basis),
-            mix=pt.zeros((workers, classes)),
+            mix=pt.zeros((workers, 0)),
             log_mass=pt.zeros(1),
             mislead=pt.full((classes, 1), NEVER),
             rival=pt.ones((classes, 1, classes)),

@@ -71,8 +71,13 @@ def new_model(crowd: Crowd, **coords: object) -> pm.Model:
 
 
 def size(dim: str) -> TensorVariable:
-    """Return a dimension's length symbolically, so that one compiled model serves any data."""
+    """Return a dimension's length symbolically, so that one graph serves any data."""
     return pm.modelcontext(None).dim_lengths[dim]
+
+
+def has(dim: str) -> bool:
+    """Tell whether a dimension has any members. A model has no variables along one without."""
+    return len(pm.modelcontext(None).coords[dim]) > 0
 
 
 def by_class(crowd: Crowd, values: TensorVariable) -> TensorVariable:
@@ -107,15 +112,15 @@ def class_prior(crowd: Crowd, basis: Basis | None) -> TensorVariable:
 
 
 def error_spread(crowd: Crowd, appeal: TensorVariable) -> TensorVariable:
-    """Return log P(answer | decider, class, a miss), given each answer's appeal to each decider.
+    """Return a `Voting`'s ``log_error``, given appeals by decider, answer and class.
 
     Each worker also has confusions of their own.
     """
     if len(crowd.workers) * len(crowd.classes) ** 2 <= OWN_CONFUSIONS:
         spread = pm.Gamma("own_confusion_sd", 2, 4)
         own = pm.Normal("own_confusion", 0, spread, dims=(*BY_CLASS, "answer"))
-        appeal = appeal[: size("worker")].inc(own)
-    total = pt.sum(pt.exp(appeal) * (1 - pt.eye(size("answer"))), axis=2, keepdims=True)
+        appeal = appeal[: size("worker")].inc(own.mT)
+    total = pt.sum(pt.exp(appeal) * (1 - pt.eye(size("answer"))), axis=1, keepdims=True)
     return (appeal - pt.log(total))[..., None]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
-from scipy.stats import beta
+from scipy.special import betaincinv
 
 from bayesconf._shared.canvas import PALETTE, grid_axes, one_axes, plain
 from ddcrowd.plots.style import class_style, legend, short
@@ -27,7 +27,7 @@ def reliability(fit: CrowdFit, truth: Gold, ax: Axes | None = None) -> Axes:
     scored = fit.against(truth).rename(columns={"probability": "sure"})
     bins = scored.groupby(np.digitize(scored["sure"], [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98]))
     sure, right, count = bins["sure"].mean(), bins["right"].sum(), bins.size()
-    low, high = (beta.ppf(level, right + 0.5, count - right + 0.5) for level in (0.05, 0.95))
+    low, high = (betaincinv(right + 0.5, count - right + 0.5, level) for level in (0.05, 0.95))
     ax = one_axes(ax, (4.4, 4.0))
     start = min(sure.min(), 0.55) - 0.05
     ax.plot([start, 1], [start, 1], color="k", linewidth=0.8, label="calibrated")

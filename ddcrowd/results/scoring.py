@@ -57,7 +57,8 @@ class Scorer:
     def to_tree(self) -> xr.DataTree:
         """Return the arrays, for saving."""
         arrays = {"weights": (("explanation",), self.weights)}
-        for name, values in zip(Voting._fields, zip(*self.votings, strict=True), strict=True):
+        fields = zip(*map(_swapped, self.votings), strict=True)
+        for name, values in zip(Voting._fields, fields, strict=True):
             dims = (f"{name}_{axis}" for axis in range(values[0].ndim))
             arrays[name] = (("explanation", *dims), np.array(values))  # type: ignore[assignment]
         return xr.DataTree.from_dict(
@@ -69,7 +70,12 @@ class Scorer:
         """Undo `to_tree`."""
         fields = zip(*(tree[name].to_numpy() for name in Voting._fields), strict=True)
         scales = dataset_to_frame(tree.children["scales"])
-        return cls([*map(Voting._make, fields)], tree["weights"].to_numpy(), scales)
+        return cls([_swapped(Voting(*x)) for x in fields], tree["weights"].to_numpy(), scales)
+
+
+def _swapped(voting: Voting) -> Voting:
+    """Go between a file's errors, which are by class and then answer, and the kernels'."""
+    return voting._replace(log_error=voting.log_error.swapaxes(1, 2))
 
 
 def _with_newcomer(voting: Voting) -> Voting:

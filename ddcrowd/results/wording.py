@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from scipy.stats import beta
+from scipy.special import betaincinv
 
 if TYPE_CHECKING:
     from ddcrowd.results.fit import CrowdFit
@@ -23,7 +23,7 @@ def count(number: int, noun: str) -> str:
 
 def share_right(right: pd.Series) -> str:
     """Return a measured accuracy with its Jeffreys interval."""
-    low, high = beta.ppf([0.05, 0.95], right.sum() + 0.5, (~right).sum() + 0.5)
+    low, high = betaincinv(right.sum() + 0.5, (~right).sum() + 0.5, [0.05, 0.95])
     return f"{right.mean():.0%} (90% interval {low:.0%} to {high:.0%})"
 
 

@@ -12,7 +12,7 @@ def test_patterns_of_votes_come_as_often_as_the_likelihood_says():
     rng, tasks = np.random.default_rng(0), 20_000
     errors = rng.normal(size=(4, 3, 3, 2)) - 99 * np.eye(3)[..., None]
     answering = [
-        *(rng.normal(1, 1, (4, 3, 2)), rng.normal(size=(4, 3)), log_softmax(errors, axis=2)),
+        *(rng.normal(1, 1, (4, 3, 2)), rng.normal(size=(4, 3)), log_softmax(errors, axis=1)),
         *(rng.normal(size=(3, 1)), rng.normal(size=(3, 1, 3)), rng.normal(size=3)),
         *(rng.normal(size=(1, 3)), rng.normal(size=(3, 3)), np.log([0.3, 0.7])),
     ]

@@ -1,4 +1,5 @@
 import itertools
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ START = np.array([0, 4, 5, 7], dtype=np.int32)
 WORKER = np.array([0, 1, 2, 3, 1, 0, 2], dtype=np.int32)
 
 
-def case(seed, n_classes, rows, n_cues, bloc):
+def case(seed, n_classes, rows, n_cues, bloc, teams=True):
     rng, deciders = np.random.default_rng(seed), 4 + max(bloc) + 1
     nodes = 1 + seed % 2 * (n_classes > 2)
     errors = rng.normal(size=(deciders, n_classes, n_classes, nodes))
@@ -22,11 +23,11 @@ def case(seed, n_classes, rows, n_cues, bloc):
     voting = Voting(
         drift=rng.normal(1, 2, (deciders, n_classes, 2)),
         lean=rng.normal(size=(deciders, n_classes)),
-        log_error=log_softmax(errors, axis=2),
+        log_error=log_softmax(errors, axis=1),
         slope=rng.normal(0, 0.5, (4, n_cues)),
         tilt=rng.normal(0, 0.5, (4, n_cues, n_classes)),
         follow=rng.normal(size=4),
-        mix=rng.normal(size=(4, n_classes)),
+        mix=rng.normal(size=(4, n_classes * teams)),
         prior=rng.normal(size=(rows, n_classes)),
         mislead=rng.normal(size=(n_classes, 2)),
         rival=rng.uniform(0.1, 1, (n_classes, 2, n_classes)),
@@ -48,6 +49,7 @@ cases = st.builds(
     st.sampled_from([1, 3]),
     st.sampled_from([0, 2]),
     st.sampled_from([(-1, -1, -1, -1), (0, -1, 0, 0), (0, 1, 0, 1)]),
+    st.booleans(),
 )
 
 
@@ -56,12 +58,14 @@ def enumerate_task(voting, votes, i):
 
     def says(w, answer, k, q, gain=1.0, tilt=0.0):
         odds = gain * voting.drift[w, k, q] + voting.lean[w, k] + tilt
-        error = np.exp(np.resize(voting.log_error[w, k, answer], 2)[q])
+        error = np.exp(np.resize(voting.log_error[w, answer, k], 2)[q])
         return expit(odds) if answer == k else expit(-odds) * error
 
     own = list(zip(*(x[START[i] : START[i + 1]] for x in votes[1:]), strict=True))
     n_classes, total = voting.lean.shape[1], sum(vote[2] for vote in own)
-    prior = voting.prior[i % len(voting.prior)] + sum(voting.mix[v[0]] * v[2] for v in own) / total
+    prior = voting.prior[i % len(voting.prior)]
+    if voting.mix.size:
+        prior = prior + sum(voting.mix[v[0]] * v[2] for v in own) / total
     pull, support = (
         sum(np.eye(n_classes)[v[1]] * v[2] * x[v[0]] for v in own) / total
         for x in (voting.insight, voting.credit)
@@ -111,9 +115,19 @@ def test_gradients_match_finite_differences(case, told):
             np.testing.assert_allclose(gradient.ravel(), numeric, atol=1e-5, err_msg=name)
 
 
+@given(cases, st.booleans(), st.booleans())
+def test_the_length_of_a_run_of_tasks_changes_nothing(case, told, keep):
+    voting, votes, gold = case
+    whole = sweep(*voting, *votes, gold[: 3 * told], keep)
+    with patch("ddcrowd.kernels.votes.RUN", 6):
+        for ours, theirs in zip(sweep(*voting, *votes, gold[: 3 * told], keep), whole, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
 @pytest.mark.parametrize("bloc", [(-1, -1, -1, -1), (0, 0, 0, 0)])
 def test_is_finite_when_certain_workers_disagree(bloc):
     voting, votes, gold = case(0, 2, 1, 0, bloc)
     voting = voting._replace(drift=np.full(voting.drift.shape, 900.0), follow=np.full(4, 50.0))
     votes = votes._replace(label=np.array([0, 1, 1, 0, 0, 0, 1], dtype=np.int32))
-    assert all(np.isfinite(part).all() for part in sweep(*voting, *votes, gold, True))
+    assert all(np.isfinite(part).all() for part in sweep(*voting, *votes, gold, False))
+    assert all(np.isfinite(part).all() for part in voting.judge(votes))
