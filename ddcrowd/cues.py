@@ -17,11 +17,9 @@ def normal_scores(ratings: np.ndarray, worker: np.ndarray) -> np.ndarray:
     return np.nan_to_num(ndtri(own.rank() / (own.transform("count") + 1)).to_numpy())
 
 
-def scales(ratings: np.ndarray, worker: np.ndarray) -> pd.DataFrame:
+def scales(ratings: np.ndarray, scores: np.ndarray, worker: np.ndarray) -> pd.DataFrame:
     """Return enough of each worker's ratings and scores, in rising order, to place later ones."""
-    rated = np.isfinite(ratings)
-    table = pd.DataFrame({"worker": worker[rated], "rating": ratings[rated]})
-    table["score"] = normal_scores(ratings[rated], worker[rated])
+    table = pd.DataFrame({"worker": worker, "rating": ratings, "score": scores}).dropna()
     steps = table.assign(score=(table["score"] / STEP).round())
     kept = table[~steps.duplicated(["worker", "score"])]
     return kept.sort_values(["worker", "rating"], ignore_index=True)

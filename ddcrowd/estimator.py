@@ -5,9 +5,9 @@ from typing import Self
 
 import pandas as pd
 
+from ddcrowd.fits import CrowdFit
 from ddcrowd.fitting.crowd import fit_crowd
 from ddcrowd.reading.labels import Votes, read_votes
-from ddcrowd.results.fit import CrowdFit
 
 COLUMNS = ["task", "worker", "label"]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.waiting import progress
+from ddcrowd.fits import CrowdFit
 from ddcrowd.fitting.crowd import fit_crowd
 from ddcrowd.fitting.methods import METHODS
-from ddcrowd.results.fit import CrowdFit
 from ddcrowd.simulation import SimulatedCrowd, simulate, sine_tasks
 
 #: The lowest and the highest drift, then diffusion, for each of the two classes.

@@ -16,8 +16,9 @@ from ddcrowd import plots
 from ddcrowd.alpha import krippendorff_alpha
 from ddcrowd.reading.tasks import Gold
 from ddcrowd.results import wording
-from ddcrowd.results.fit import FLAGS, CrowdFit
-from ddcrowd.results.questions import QuestionFits
+from ddcrowd.results.questions import QuestionRecords
+from ddcrowd.results.record import CrowdRecord
+from ddcrowd.results.tables import FLAGS
 
 type Section = list[Block | page.Picture]
 
@@ -32,13 +33,13 @@ CONSENT = (
 )
 
 
-def write_report(fit: CrowdFit, path: PathLike, pseudonyms: bool, truth: Gold | None) -> Path:
+def write_report(fit: CrowdRecord, path: PathLike, pseudonyms: bool, truth: Gold | None) -> Path:
     """Write the page. See `CrowdFit.report`."""
     fit = _renamed(fit, _pseudonyms(fit.annotators.index)) if pseudonyms else fit
     return page.write_page(path, "Crowd labels", _sections(fit, truth))
 
 
-def write_questions(fits: QuestionFits, path: PathLike, pseudonyms: bool) -> Path:
+def write_questions(fits: QuestionRecords, path: PathLike, pseudonyms: bool) -> Path:
     """Write one page for several questions. A worker has the same pseudonym in all."""
     names = _pseudonyms(pd.concat([fit.annotators for fit in fits.values()]).index.unique())
     sections: dict[str, Section] = {
@@ -50,7 +51,7 @@ def write_questions(fits: QuestionFits, path: PathLike, pseudonyms: bool) -> Pat
     return page.write_page(path, "Crowd labels", sections)
 
 
-def _sections(fit: CrowdFit, truth: Gold | None) -> dict[str, Section]:
+def _sections(fit: CrowdRecord, truth: Gold | None) -> dict[str, Section]:
     sections = {
         "Summary": _summary(fit, truth),
         "Whom to review": _review(fit),
@@ -66,7 +67,7 @@ def _pseudonyms(ids: pd.Index) -> dict[Any, str]:
     return page.pseudonyms(ids[secrets.SystemRandom().sample(range(len(ids)), len(ids))], "W")
 
 
-def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
+def _renamed(fit: CrowdRecord, names: Mapping[Any, str]) -> CrowdRecord:
     """Rename workers, and sort their rows so that position tells nothing."""
     order = pd.Index([names[worker] for worker in fit.annotators.index]).argsort()
     tables = {
@@ -76,7 +77,7 @@ def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
     return replace(fit, idata=fit.idata.isel(worker=order), **tables)
 
 
-def _summary(fit: CrowdFit, truth: Gold | None) -> Section:
+def _summary(fit: CrowdRecord, truth: Gold | None) -> Section:
     section: Section = []
     if truth is not None:
         right = fit.against(truth)["right"]
@@ -105,7 +106,7 @@ def _summary(fit: CrowdFit, truth: Gold | None) -> Section:
     return section
 
 
-def _review(fit: CrowdFit) -> Section:
+def _review(fit: CrowdRecord) -> Section:
     section: Section = []
     if len(suspects := fit.suspects()):
         section += [
@@ -122,7 +123,7 @@ def _review(fit: CrowdFit) -> Section:
     return section or ["Nobody stands out."]
 
 
-def _relabel(fit: CrowdFit) -> Section:
+def _relabel(fit: CrowdRecord) -> Section:
     doubtful = int((fit.tasks["probability"] < DOUBTFUL).sum())
     columns = fit.tasks.columns.intersection(["label", "probability", "votes", "information"])
     section: Section = [
@@ -138,7 +139,7 @@ def _relabel(fit: CrowdFit) -> Section:
     return section
 
 
-def _workers(fit: CrowdFit) -> Section:
+def _workers(fit: CrowdRecord) -> Section:
     section: Section = [
         page.picture(plots.accuracies(fit), "Each worker's accuracy, with 90% intervals."),
         page.picture(plots.confusion(fit), "What the crowd answers for each true class."),
@@ -156,7 +157,7 @@ def _workers(fit: CrowdFit) -> Section:
     return [*section, fit.worker_rows(most=MOST_ROWS)]
 
 
-def _times(fit: CrowdFit) -> Section:
+def _times(fit: CrowdRecord) -> Section:
     caption = (
         "Drift is how fast evidence for the right answer builds up on a typical item, and "
         "diffusion is its noise. One point for each worker and true class, with 90% intervals."
@@ -169,7 +170,7 @@ def _times(fit: CrowdFit) -> Section:
     ]
 
 
-def _details(fit: CrowdFit) -> Section:
+def _details(fit: CrowdRecord) -> Section:
     section: Section = []
     if fit.examples is not None:
         caption = "The classifier, paler where it is less sure."

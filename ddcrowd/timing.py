@@ -60,7 +60,9 @@ def unrounded(rt: np.ndarray, worker: np.ndarray) -> np.ndarray:
     A density can grow without bound on tied times, such as whole seconds, and has none at zero.
     """
     timed = np.flatnonzero(np.isfinite(rt))
-    order = timed[np.lexsort((rt[timed], worker[timed]))]
+    # Many short sorts take a third of the time of one sort by worker and time.
+    own = (timed[rows] for rows in pd.Series(timed).groupby(worker[timed]).indices.values())
+    order = np.concatenate([rows[np.argsort(rt[rows], kind="stable")] for rows in own])
     times, owner = rt[order], worker[order]
     first = np.flatnonzero((np.diff(times, prepend=-1) != 0) | (np.diff(owner, prepend=-1) != 0))
     counts = np.diff(first, append=times.size)

@@ -92,8 +92,8 @@ class Voting(NamedTuple):
 
     def judge(self, votes: Ballots) -> "Verdict":
         """Return what these votes say of their tasks."""
-        reals = [np.require(x, float, "CW") for x in (*self[:-1], *votes[3:])]
-        whole = [np.require(x, np.int32, "CW") for x in (self.bloc, *votes[:3])]
+        reals = [np.require(x, float, ["C", "W"]) for x in (*self[:-1], *votes[3:])]
+        whole = [np.require(x, np.int32, ["C", "W"]) for x in (self.bloc, *votes[:3])]
         arguments: list[Any] = [*reals[:-2], *whole, *reals[-2:], np.empty(0, np.int32), True]
         log_likelihood, *_, states, truth = sweep(*arguments)
         return Verdict(log_likelihood, states, truth)

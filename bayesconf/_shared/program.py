@@ -293,7 +293,11 @@ class _Script:
         dtype, count = getattr(node.outputs[0].type, "dtype", None), len(node.outputs)
         if isinstance(op, KernelOp):
             return self._kernel(op, names)
-        if isinstance(op, Sum) and node.inputs[0].type.dtype == "float64" and node.outputs[0].ndim:
+        if (
+            isinstance(op, Sum)
+            and node.inputs[0].type.dtype == "float64"
+            and node.outputs[0].type.ndim
+        ):
             # Along a short axis this is four times faster than add.reduce.
             axes = list(range(node.inputs[0].type.ndim))
             kept = [x for x in axes if x not in op.axis]

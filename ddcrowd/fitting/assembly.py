@@ -15,8 +15,7 @@ from ddcrowd.classifier.fitted import Classifier
 from ddcrowd.classifier.regressor import regress
 from ddcrowd.data import Crowd
 from ddcrowd.fitting.explanations import Explanation
-from ddcrowd.fitting.stages import Draws
-from ddcrowd.inference.posterior import Posterior
+from ddcrowd.inference.posterior import Draws, Posterior
 from ddcrowd.models.parts import Layout
 from ddcrowd.results.scoring import Scorer
 
@@ -24,6 +23,8 @@ from ddcrowd.results.scoring import Scorer
 CLASSIFIER_DRAWS = 100
 # Tasks whose features are kept, to draw on the classifier's boundary.
 EXAMPLES = 500
+# The tables use every draw, but ``idata`` keeps only this many numbers, or else this many draws.
+KEPT_NUMBERS, FEWEST_KEPT = 25_000_000, 50
 
 
 def classifier(
@@ -61,8 +62,8 @@ def scorer(crowd: Crowd, layout: Layout, explanations: Sequence[Explanation]) ->
         by_task = len(voting.prior) > 1 and (crowd.gold < 0).any()
         shares = softmax(voting.prior[crowd.gold < 0] if by_task else voting.prior, axis=1)
         votings.append(voting._replace(prior=np.log(shares.mean(axis=0, keepdims=True))))
-    ratings = crowd.confidence if layout.cues else crowd.confidence[:0]
-    scales = cues.scales(ratings, crowd.worker[: ratings.size])
+    scores = layout.votes.cues.ravel()  # There is one cue or none.
+    scales = cues.scales(crowd.confidence[: scores.size], scores, crowd.worker[: scores.size])
     return Scorer(votings, np.array([x.weight for x in explanations]), scales)
 
 
@@ -92,7 +93,10 @@ def idata(crowd: Crowd, stages: Mapping[str, Posterior], draws: Draws) -> xr.Dat
             x: pd.Index(coords[x], tupleize_cols=False) for x in {"member", "cue"} & set(coords)
         }
     posterior = xr.Dataset(
-        {name: (("chain", "draw", *dims.get(name, ())), x[None]) for name, x in draws.items()}
+        {
+            name: (("chain", "draw", *dims.get(name, ())), x[None])
+            for name, x in _kept(draws).items()
+        }
     )
     labelled = {
         dim: _coordinate(ids[dim]) if dim in ids else np.arange(length)
@@ -103,6 +107,15 @@ def idata(crowd: Crowd, stages: Mapping[str, Posterior], draws: Draws) -> xr.Dat
     data = model_data(stages["labels"].target.model)
     assumed = xr.Dataset({name: x for name, x in data.items() if name.startswith("assumed_")})
     return xr.DataTree.from_dict(groups | {"constant_data": assumed})
+
+
+def _kept(draws: Draws) -> Draws:
+    """Return all the draws, or if they are too many, evenly spaced ones in single precision."""
+    count, numbers = len(draws["accuracy"]), sum(x.size for x in draws.values())
+    if numbers <= KEPT_NUMBERS:
+        return draws
+    rows = np.linspace(0, count - 1, max(count * KEPT_NUMBERS // numbers, FEWEST_KEPT), dtype=int)
+    return {name: x[rows].astype(np.float32) for name, x in draws.items()}
 
 
 def _coordinate(ids: pd.Index) -> np.ndarray:

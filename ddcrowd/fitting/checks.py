@@ -33,7 +33,7 @@ def check_diffusion(
     coupling = np.mean(draws.get("coupling", 0.0))
     workers = pd.Series(decisions.worker).groupby(decisions.worker).indices
     count = int(np.clip(BUDGET // len(workers), SIMULATED // 8, SIMULATED))
-    levels, results = np.array(QUANTILES), []
+    levels, verdicts, results = np.array(QUANTILES), [], []
     for w, own in workers.items():
         time, side, weight, probability, shift, variance, _ = decisions.rows.take(own, axis=0).T
         time, weight = time * decisions.unit, weight * probability
@@ -55,12 +55,12 @@ def check_diffusion(
         differs = np.abs(seen - expected) > np.maximum(LARGEST_GAP, STANDARD_ERRORS * error)
         verdict = ("fits", *MISFITS)[differs[0] + 2 * differs[1:].any()]
         predicted = simulated[(levels * count).astype(int)]
-        results.append(
-            [
-                verdict if round(total) >= FEWEST_LABELS else "too few labels",
-                *np.column_stack([[accuracy, *observed], [right.mean(), *predicted]]).ravel(),
-            ]
-        )
+        verdicts.append(verdict if round(total) >= FEWEST_LABELS else "too few labels")
+        results.append([[accuracy, *observed], [right.mean(), *predicted]])
     names = ["accuracy", *(f"q{100 * level:.0f}" for level in QUANTILES)]
-    columns = ["verdict", *(f"{kind}_{x}" for x in names for kind in ("observed", "predicted"))]
-    return pd.DataFrame(results, index=crowd.workers[list(workers)], columns=columns)
+    columns = [f"{kind}_{x}" for x in names for kind in ("observed", "predicted")]
+    table = pd.DataFrame(
+        np.array(results).mT.reshape(len(results), -1), crowd.workers[list(workers)], columns
+    )
+    table.insert(0, "verdict", verdicts)
+    return table

@@ -1,40 +1,53 @@
-"""`fit_crowd` and `build_model`: the stages of a fit, in order."""
+"""`fit_crowd` and `build_model`: from what a user gives to a fit, or to its model."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, overload
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 
 from bayesconf._shared.tables import Source
-from bayesconf._shared.waiting import progress
-from ddcrowd import timing
-from ddcrowd.data import Crowd, prepare
-from ddcrowd.fitting import assembly, summaries
-from ddcrowd.fitting.checks import MISFITS, check_diffusion
-from ddcrowd.fitting.drawing import draw
-from ddcrowd.fitting.explanations import Explanation, explain, with_gold
-from ddcrowd.fitting.guesses import guesses
+from ddcrowd.fits import CrowdFit, QuestionFits
 from ddcrowd.fitting.layout import lay_out
-from ddcrowd.fitting.methods import Method, method_named
-from ddcrowd.fitting.stages import Run
-from ddcrowd.models.diffusion import diffusion_model
-from ddcrowd.models.parts import Layout
+from ddcrowd.fitting.methods import method_named
+from ddcrowd.fitting.sequence import fit_prepared, second_stage
+from ddcrowd.preparing import prepare
 from ddcrowd.reading.labels import Votes, read_votes
 from ddcrowd.reading.questions import gold_by_question, ordered_by_question
 from ddcrowd.reading.tasks import Gold
-from ddcrowd.results.fit import CrowdFit
-from ddcrowd.results.questions import QuestionFits
 
 type Seed = int | np.random.Generator | None
 
 
 @overload
-def fit_crowd(*arguments: Any, by: str, **options: Any) -> QuestionFits: ...
+def fit_crowd(
+    labels: Source | Votes,
+    features: Source | None = ...,
+    gold: Gold | None = ...,
+    method: str = ...,
+    random_seed: Seed = ...,
+    *,
+    ordered: bool | None = ...,
+    by: None = ...,
+    reading: Mapping[str, Any] | None = ...,
+    max_steps: int = ...,
+    progressbar: bool = ...,
+) -> CrowdFit: ...
 @overload
-def fit_crowd(*arguments: Any, **options: Any) -> CrowdFit: ...
-def fit_crowd(  # type: ignore[misc]
+def fit_crowd(
+    labels: Source | Votes,
+    features: Source | None = ...,
+    gold: Gold | None = ...,
+    method: str = ...,
+    random_seed: Seed = ...,
+    *,
+    ordered: bool | Collection[Any] | None = ...,
+    by: str,
+    reading: Mapping[str, Any] | None = ...,
+    max_steps: int = ...,
+    progressbar: bool = ...,
+) -> QuestionFits: ...
+def fit_crowd(
     labels: Source | Votes,
     features: Source | None = None,
     gold: Gold | None = None,
@@ -97,7 +110,7 @@ def fit_crowd(  # type: ignore[misc]
         if not isinstance(ordered, bool | np.bool_ | None):
             raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
         crowd = prepare(read_votes(labels, **options), features, gold, ordered)
-        return _fit(crowd, settings, "Fitting the crowd", progressbar)
+        return fit_prepared(crowd, settings, "Fitting the crowd", progressbar)
 
     if by != "question":
         options["columns"] = {**options.get("columns", {}), "question": by}
@@ -110,7 +123,10 @@ def fit_crowd(  # type: ignore[misc]
         except ValueError as error:
             raise ValueError(f"Question {question!r}: {error}") from error
     return QuestionFits(
-        {name: _fit(x, settings, f"Fitting {name}", progressbar) for name, x in crowds.items()}
+        {
+            name: fit_prepared(x, settings, f"Fitting {name}", progressbar)
+            for name, x in crowds.items()
+        }
     )
 
 
@@ -144,72 +160,8 @@ def build_model(
     True
     """
     chosen, crowd = method_named(method), prepare(labels, features, gold, ordered)
-    layout = lay_out(crowd, chosen)
     if stage == "labels":
-        return chosen.model(crowd, layout).model
+        return chosen.model(crowd, lay_out(crowd, chosen)).model
     if stage != "diffusion" or not chosen.second_stage or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
-    best, *_ = _explain(Run(crowd, np.random.default_rng(random_seed)), chosen, layout)
-    return diffusion_model(crowd, _decisions(crowd, best))
-
-
-def _explain(run: Run, method: Method, layout: Layout) -> list[Explanation]:
-    starts = guesses(run.crowd, layout.agreement, layout.guess, rivals=method.rival_starts)
-    return explain(run, method.model(run.crowd, layout), layout, starts)
-
-
-def _decisions(crowd: Crowd, best: Explanation) -> timing.Decisions:
-    return timing.decisions(crowd, best.verdict.states, best.voting.logit, best.typical)
-
-
-def _fit(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
-    method, rng = method_named(settings["method"]), np.random.default_rng(settings["random_seed"])
-    with progress(title, 100, progressbar) as advance:
-        run, layout = Run(crowd, rng, settings["max_steps"], advance), lay_out(crowd, method)
-        explanations = _explain(run, method, layout)
-        run.stages["labels"] = explanations[0].posterior
-        drawn = draw(run, layout.votes, explanations)
-        draws = drawn.draws
-        mixed = np.sum([x.weight * x.verdict.truth for x in explanations], axis=0)
-        probabilities = with_gold(crowd, mixed)
-
-        check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
-        if crowd.timed and method.diffusion is not None:
-            decisions = _decisions(crowd, explanations[0])
-            draws |= method.diffusion(run, decisions, probabilities, draws)
-            check = check_diffusion(crowd, decisions, draws, rng)
-            for name in draws.keys() & {"drift", "diffusion", "non_decision", "outliers"}:
-                draws[name][:, ~crowd.workers.isin(check.index)] = np.nan
-        classifier = assembly.classifier(crowd, layout.basis, draws, probabilities)
-
-    errors = summaries.error_rows(crowd, explanations)
-    verdict = check["verdict"].reindex(crowd.workers, fill_value="not checked")
-    misfit = np.repeat(verdict.isin(MISFITS).to_numpy(), len(crowd.classes))
-    annotators = summaries.annotator_table(crowd, draws, errors, layout.agreement.bloc)
-    diagnostics = assembly.diagnostics(run.stages, explanations)
-    return CrowdFit(
-        probabilities=pd.DataFrame(probabilities, crowd.tasks, crowd.classes),
-        tasks=summaries.task_table(crowd, probabilities, explanations),
-        prevalence=summaries.prevalence_table(crowd, probabilities, drawn.shares),
-        audit=summaries.audit_table(crowd, drawn.held_out),
-        explanations=summaries.explanation_table(crowd, explanations),
-        counts=summaries.count_table(crowd),
-        workers=summaries.worker_table(crowd, probabilities, draws).assign(misfit=misfit),
-        annotators=annotators.assign(diffusion_check=verdict),
-        confusion=summaries.confusion_table(crowd, draws["accuracy"], errors),
-        time_check=check,
-        diagnostics=diagnostics,
-        idata=assembly.idata(crowd, run.stages, draws),
-        scorer=assembly.scorer(crowd, layout, explanations),
-        classifier=classifier,
-        examples=assembly.examples(crowd),
-        converged=bool(diagnostics["converged"].all()),
-        data_notes=crowd.notes,
-        settings=settings
-        | {
-            "features": 0 if crowd.features is None else crowd.features.shape[1],
-            "gold": int(np.sum(crowd.gold >= 0)),
-            "ordered": bool(crowd.ordered),
-            "left_out": crowd.left_out,
-        },
-    )
+    return second_stage(crowd, chosen, np.random.default_rng(random_seed))

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 
 import numpy as np
-import pymc as pm
 from scipy.special import expit, logit
 
 from ddcrowd.fitting.explanations import Explanation, votings
-from ddcrowd.fitting.stages import Draws, Run
-from ddcrowd.voting import Ballots, Voting
+from ddcrowd.fitting.stages import Run
+from ddcrowd.inference.posterior import Draws, joined
+from ddcrowd.voting import Ballots
 
 # This many draws judge the gold and a sample of this many other tasks. That gives an interval's
 # ends to about a tenth of its width.
 JUDGING_DRAWS, SAMPLED_TASKS = 200, 200
+# A draw costs as much as all workers' confusion matrices. So where those have more cells in all
+# than this budget, fewer draws judge the sample, which at worst doubles that error.
+FEWEST_JUDGING, JUDGING_BUDGET = 50, 100_000_000
 # With more gold than this, leaving one task out changes nothing that could be seen.
 AUDITED_TASKS = 1000
 # Past this many cells, the workers' own confusions are too many to keep draws of.
@@ -54,46 +56,47 @@ def draw(run: Run, votes: Ballots, explanations: Sequence[Explanation]) -> Drawn
         ]
     )
     held_out = np.einsum("eg,egk->gk", weights / weights.sum(axis=0), [x.held_out for x in parts])
-    draws = {name: np.concatenate([x.draws[name] for x in parts]) for name in parts[0].draws}
+    draws = joined([x.draws for x in parts])
     return Drawn(draws, held_out, np.concatenate([x.shares for x in parts]))
 
 
 def _draw_one(run: Run, votes: Ballots, explanation: Explanation, count: int) -> Drawn:
-    crowd, truth, model = run.crowd, explanation.verdict.truth, explanation.posterior.target.model
+    crowd, truth = run.crowd, explanation.verdict.truth
     known, rest = np.flatnonzero(crowd.gold >= 0), np.flatnonzero(crowd.gold < 0)
-    sample, pieces, judged = run.rng.permutation(rest)[:SAMPLED_TASKS], [], list[np.ndarray]()
-    for batch in explanation.posterior.widened(run.rng).batches(count, run.rng):
-        judged += _judge(islice(votings(batch), JUDGING_DRAWS - len(judged)), votes, sample)
-        pieces.append({name: x for name, x in batch.items() if _is_kept(name, x, model)})
-    draws = {name: np.concatenate([x[name] for x in pieces]) for name in pieces[0]}
+    sample, posterior = run.rng.permutation(rest)[:SAMPLED_TASKS], explanation.posterior
+    widened = posterior.widened(run.rng)
+    draws = joined([_without_many_confusions(x) for x in widened.batches(count, run.rng)])
     shortfall = explanation.shortfall[np.arange(count) % len(explanation.shortfall)]
     draws["accuracy"] = expit(logit(draws["accuracy"]) + shortfall)
 
     # Each class's count: what is known, what is expected of the rest, how that varies with the
     # parameters, and how it varies by chance given them.
     expected = np.bincount(crowd.gold[known], minlength=truth.shape[1]) + truth[rest].sum(axis=0)
-    sums = np.sum(judged, axis=1) * rest.size / max(sample.size, 1)
+    cells = len(crowd.workers) * len(crowd.classes) ** 2
+    judging = int(np.clip(JUDGING_BUDGET // cells, FEWEST_JUDGING, JUDGING_DRAWS))
+    judged = _judge(widened.batches(min(judging, count), run.rng, watched=True), votes, sample)
+    sums = judged.sum(axis=1) * rest.size / max(sample.size, 1)
     chance = np.sqrt(np.sum(truth[rest] * (1 - truth[rest]), axis=0))
     counts = expected + (sums - sums.mean(axis=0))[np.arange(count) % len(sums)]
     counts += chance * run.rng.standard_normal(counts.shape)
 
     held_out = truth[known]
     if 0 < known.size <= AUDITED_TASKS:
-        batches = explanation.posterior.batches(JUDGING_DRAWS, run.rng, mirrored=True)
-        on_gold = _judge(chain.from_iterable(map(votings, batches)), votes, known)
-        held_out = _leave_one_out(np.array(on_gold), crowd.gold[known])
+        batches = posterior.batches(JUDGING_DRAWS, run.rng, mirrored=True, watched=True)
+        held_out = _leave_one_out(_judge(batches, votes, known), crowd.gold[known])
     return Drawn(draws, held_out.clip(1e-12), np.clip(counts / len(truth), 0, 1))
 
 
-def _judge(ways: Iterable[Voting], votes: Ballots, tasks: np.ndarray) -> list[np.ndarray]:
-    """Return some tasks' probabilities under each way of voting."""
-    some = votes.of(tasks)
-    return [x._replace(prior=x.prior[tasks % len(x.prior)]).judge(some).truth for x in ways]
+def _judge(batches: Iterable[Draws], votes: Ballots, tasks: np.ndarray) -> np.ndarray:
+    """Return some tasks' probabilities, by draw, task and class."""
+    some, ways = votes.of(tasks), (voting for batch in batches for voting in votings(batch))
+    return np.array(
+        [x._replace(prior=x.prior[tasks % len(x.prior)]).judge(some).truth for x in ways]
+    )
 
 
-def _is_kept(name: str, values: np.ndarray, model: pm.Model) -> bool:
-    large = values[0].size > KEPT_CONFUSIONS and name == "own_confusion"
-    return name in model and not large
+def _without_many_confusions(draws: Draws) -> Draws:
+    return {k: x for k, x in draws.items() if k != "own_confusion" or x[0].size <= KEPT_CONFUSIONS}
 
 
 def _leave_one_out(truth: np.ndarray, gold: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 
 from ddcrowd.data import Crowd
 from ddcrowd.fitting.guesses import Guess, alike
-from ddcrowd.fitting.stages import Draws, Run
-from ddcrowd.inference.posterior import Posterior
+from ddcrowd.fitting.stages import Run
+from ddcrowd.inference.posterior import Draws, Posterior
 from ddcrowd.models.batches import vote_batches
 from ddcrowd.models.parts import LabelModel, Layout
 from ddcrowd.models.starts import starting_values
@@ -52,11 +52,6 @@ class Explanation:
     shortfall: np.ndarray
     weight: float = 1.0
 
-    @property
-    def elbo(self) -> float:
-        """The evidence lower bound, over the last steps of its fit."""
-        return float(self.posterior.approximation.elbo[-48:].mean())
-
 
 def explain(
     run: Run, built: LabelModel, layout: Layout, guesses: Sequence[Guess]
@@ -71,7 +66,7 @@ def explain(
     ]
 
     found: list[Explanation] = []
-    for posterior in sorted(fits, key=lambda fit: -fit.approximation.elbo[-48:].mean()):
+    for posterior in sorted(fits, key=lambda fit: -fit.approximation.evidence):
         glance = _survey(run, layout, posterior, 1).verdict.truth if found else None
         if glance is None or not any(alike(glance, other.verdict.truth, SAME) for other in found):
             pairs = int(np.clip(BUDGET // run.size, FEWEST_PAIRS, MOST_PAIRS))
@@ -98,7 +93,7 @@ def with_gold(crowd: Crowd, probabilities: np.ndarray) -> np.ndarray:
 def _survey(run: Run, layout: Layout, posterior: Posterior, pairs: int) -> Explanation:
     """Judge every task under mirrored pairs of draws, and average."""
     verdict, means, shortfall = [0.0] * len(Verdict._fields), dict[str, np.ndarray](), []
-    for draws in posterior.batches(2 * pairs, run.rng, mirrored=True):
+    for draws in posterior.batches(2 * pairs, run.rng, mirrored=True, watched=True):
         for voting, accuracy in zip(votings(draws), draws["accuracy"], strict=True):
             judged = voting.judge(layout.votes)
             verdict = [total + x / (2 * pairs) for total, x in zip(verdict, judged, strict=True)]
@@ -140,6 +135,7 @@ def _weights(found: Sequence[Explanation], rng: np.random.Generator) -> np.ndarr
     by_task = np.array([x.verdict.log_likelihood for x in found])
     by_task -= by_task.mean(axis=1, keepdims=True)
     covariance = by_task @ by_task.T + ELBO_ERROR**2 * np.eye(len(found))
-    evidence = rng.multivariate_normal([x.elbo for x in found], covariance, 4000, method="eigh")
+    elbos = [x.posterior.approximation.evidence for x in found]
+    evidence = rng.multivariate_normal(elbos, covariance, 4000, method="eigh")
     shares = np.exp(evidence - evidence.max(axis=1, keepdims=True))
     return np.mean(shares / shares.sum(axis=1, keepdims=True), axis=0)

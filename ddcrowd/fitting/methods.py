@@ -8,7 +8,8 @@ import numpy as np
 from bayesconf._shared.tables import listing
 from ddcrowd import timing
 from ddcrowd.data import Crowd
-from ddcrowd.fitting.stages import Draws, Run
+from ddcrowd.fitting.stages import Run
+from ddcrowd.inference.posterior import Draws
 from ddcrowd.models.diffusion import diffusion_model, diffusion_start
 from ddcrowd.models.labels import label_model
 from ddcrowd.models.paper import paper_model, regularised_model, rescale

@@ -8,10 +8,8 @@ import numpy as np
 import pymc as pm
 
 from ddcrowd.data import Crowd
-from ddcrowd.inference.posterior import Posterior, Target
+from ddcrowd.inference.posterior import Draws, Posterior, Target
 from ddcrowd.models.batches import MOST_BATCHES, time_batches
-
-type Draws = dict[str, np.ndarray]
 
 # Draws kept: the most, the fewest, and the budget of numbers for one variable.
 DRAWS, FEWEST_DRAWS, DRAW_BUDGET = 1000, 200, 500_000

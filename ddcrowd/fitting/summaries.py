@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, expit
 
-from ddcrowd.cues import normal_scores
 from ddcrowd.data import Crowd
 from ddcrowd.fitting.explanations import Explanation, with_gold
+from ddcrowd.models.parts import Layout
 
 # Intervals are these quantiles.
 ENDS = (0.05, 0.95)
@@ -120,7 +120,7 @@ def confusion_table(crowd: Crowd, accuracy: np.ndarray, errors: np.ndarray) -> p
 
 
 def annotator_table(
-    crowd: Crowd, draws: Mapping[str, np.ndarray], errors: np.ndarray, bloc: np.ndarray
+    crowd: Crowd, draws: Mapping[str, np.ndarray], errors: np.ndarray, layout: Layout
 ) -> pd.DataFrame:
     """Return each worker's balanced accuracy, and the probability of each way of not helping."""
     accuracy, chance = draws["accuracy"], 1 / len(crowd.classes)
@@ -130,7 +130,7 @@ def annotator_table(
     inverted = ~constant & (balanced < max(chance - NEAR_CHANCE, chance / 2))
     guessing = ~constant & ~inverted & (balanced < chance + NEAR_CHANCE)
     unknown = np.full((1, len(crowd.workers)), np.nan)
-    copying = np.zeros(unknown.shape)
+    copying, bloc = np.zeros(unknown.shape), layout.agreement.bloc
     copying[0, bloc >= 0] = expit(draws["copying"]).mean(axis=0) if "copying" in draws else 0
     columns = {
         "accuracy": balanced,
@@ -144,7 +144,7 @@ def annotator_table(
     if "slope" in draws:
         # Someone with one rating, or none, has the crowd's slope, and nothing for it to act on.
         # Nor does it act on a copied vote, or on no skill.
-        varied = np.bincount(crowd.worker, normal_scores(crowd.confidence, crowd.worker) != 0) > 0
+        varied = np.bincount(crowd.worker, layout.votes.cues[:, 0] != 0) > 0
         slope = draws["slope"][:, :, 0] * varied * (1 - copying)
         informative = (slope > INFORMATIVE) & ~guessing & ~constant
         columns |= {"confidence_slope": slope, "confidence_informative": informative}

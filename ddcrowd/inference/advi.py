@@ -2,7 +2,8 @@
 
 The family is Gaussian, with a full covariance inside each block of parameters and none between
 blocks. Steps are taken in the coordinates in which the current approximation is a standard
-normal, so one step size serves every parameter, from ten labels to a million.
+normal, so one step size serves every parameter, from ten labels to a million. `step` has the
+formulas, and this file decides when to stop.
 
 References
 ----------
@@ -11,19 +12,23 @@ Kucukelbir et al. (2017), Automatic differentiation variational inference. JMLR 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from bayesconf._shared.density import LogDensity
 from ddcrowd.inference.approximation import Approximation
-from ddcrowd.inference.minibatch import LogDensity, Minibatches
+from ddcrowd.inference.minibatch import Minibatches
+from ddcrowd.inference.step import Blocks
 
-START_SCALE = 0.2
 # The first steps only fit the scales. A hierarchical prior would otherwise see workers that
 # are all alike and all certain, and collapse onto them.
 WARM_UP = 15
-STEP, MOMENTUM = 0.25, 0.75
-# Limits on one step, in standard deviations and in the parameters' own unconstrained units.
-LARGEST_STANDARD_STEP, LARGEST_STEP = 3.0, 0.2
+STEP = 0.25
+# The covariances move at a rate that halves over this many steps, from the first to the second.
+RATE_STEPS, FIRST_RATE, LAST_RATE = 20, 0.8, 0.08
+# A draw at which the density overflows is tried again at half the width, this many times.
+RETRIES = 20
 # The two halves of the final average must agree to this many standard deviations (RMS).
 AGREEMENT = 0.5
 # The mismatch is averaged over about this many numbers, which gives it to a few percent.
@@ -61,41 +66,22 @@ def fit_advi(
         Called after each step.
     """
     density = Minibatches(batches)
-    search = _Search(density, start, blocks, rng)
-
-    def run(steps: int, size: float) -> tuple[np.ndarray, list[np.ndarray], float]:
-        """Take some steps; return the average mean, factors and ELBO."""
-        mean, factors = np.zeros(start.size), [np.zeros(f.shape) for f in search.factors]
-        density.anchor(search.mean)
-        for _ in range(steps):
-            search.step(size)
-            on_step()
-            mean += search.mean / steps
-            for average, factor in zip(factors, search.factors, strict=True):
-                average += factor / steps
-        return mean, factors, float(np.mean(search.elbo[-steps:]))
-
-    run(WARM_UP, 0.0)
-    *_, previous = run(WARM_UP, STEP / 2)
-    level = False
+    search = _Search(density, start, blocks, rng, on_step)
+    search.run(WARM_UP, 0.0)
+    late, level = search.run(WARM_UP, STEP / 2), False
     while not level and len(search.elbo) < max_steps:
-        *_, elbo = run(window, STEP)
-        level, previous = elbo - previous < tolerance * start.size, elbo
+        early, late = late, search.run(window, STEP)
+        level = late.elbo - early.elbo < tolerance * start.size
 
-    late = run(window, STEP / 2)
+    late = search.run(window, STEP / 2)
     while True:
-        early, late = late, run(window, STEP / 2)
-        factors = [(a + b) / 2 for a, b in zip(early[1], late[1], strict=True)]
-        shift = late[0] - early[0]
-        distance = sum(
-            np.sum(shift[index] ** 2 / np.sum(factor**2, axis=2))
-            for index, factor in zip(blocks, factors, strict=True)
-        )
-        still = distance < AGREEMENT**2 * start.size
+        early, late = late, search.run(window, STEP / 2)
+        factors = [(a + b) / 2 for a, b in zip(early.factors, late.factors, strict=True)]
+        found = Approximation((early.mean + late.mean) / 2, blocks, factors, np.array(search.elbo))
+        still = np.mean((late.mean - early.mean) ** 2 / found.variance()) < AGREEMENT**2
         if still or len(search.elbo) >= max_steps:
-            mean, trace = early[0] + shift / 2, np.array(search.elbo)
-            found = Approximation(mean, blocks, factors, trace, level and bool(still))
-            return replace(found, mismatch=_mismatch(found, density, rng))
+            mismatch = _mismatch(found, density, rng)
+            return replace(found, converged=bool(level and still), mismatch=mismatch)
 
 
 def _mismatch(found: Approximation, density: Minibatches, rng: np.random.Generator) -> float:
@@ -108,8 +94,16 @@ def _mismatch(found: Approximation, density: Minibatches, rng: np.random.Generat
     return float(np.sqrt(max(np.mean(first * second), 0)))
 
 
+class _Average(NamedTuple):
+    """The mean of some steps, with its factors as an `Approximation` holds them."""
+
+    mean: np.ndarray
+    factors: list[np.ndarray]
+    elbo: float
+
+
 class _Search:
-    """The approximation while it moves."""
+    """The approximation while it moves, and the estimate of the ELBO at each step."""
 
     def __init__(
         self,
@@ -117,75 +111,49 @@ class _Search:
         start: np.ndarray,
         blocks: Sequence[np.ndarray],
         rng: np.random.Generator,
+        on_step: Callable[[], object],
     ) -> None:
-        self.density, self.blocks, self.rng = density, blocks, rng
-        self.mean, self.velocity = start.astype(float), np.zeros(start.size)
-        self.factors = [
-            np.tile(START_SCALE * np.eye(index.shape[1]), (len(index), 1, 1)) for index in blocks
-        ]
-        self.log_volume = start.size * np.log(START_SCALE * np.sqrt(2 * np.pi))
+        self._density, self._rng, self._on_step = density, rng, on_step
+        self._parts = [Blocks(index.T.copy(), start) for index in blocks]
+        self._order = np.argsort(np.concatenate([x.index.ravel() for x in self._parts]))
         self.elbo: list[float] = []
 
-    def step(self, size: float) -> None:
-        """Move once, on the gradients at a draw and at its mirror image.
+    def run(self, steps: int, size: float) -> _Average:
+        """Take some steps of one size, and return their average."""
+        self._density.anchor(self._joined([x.mean for x in self._parts]))
+        means = [np.zeros(x.mean.shape) for x in self._parts]
+        factors = [np.zeros(x.factor.shape) for x in self._parts]
+        for _ in range(steps):
+            self._step(size)
+            self._on_step()
+            for part, mean, factor in zip(self._parts, means, factors, strict=True):
+                mean += part.mean
+                factor += part.factor
+        factors = [x.transpose(2, 0, 1).copy() / steps for x in factors]
+        return _Average(self._joined(means) / steps, factors, float(np.mean(self.elbo[-steps:])))
 
-        Their sum is the slope, and their difference the curvature along the draw. Both are free
-        of noise once the approximation matches a Gaussian posterior.
-        """
-        noise, offset, ends = self._probe()
-        (above, gradient_above), (below, gradient_below) = ends
-        entropy = self.log_volume + sum(np.vdot(z, z) for z in noise) / 2
-        self.elbo.append((above + below) / 2 + entropy)
+    def _step(self, size: float) -> None:
+        noise, value, slope, bend = self._probe()
+        self.elbo.append(value + sum(map(Blocks.entropy, self._parts, noise)))
+        rate = max(LAST_RATE, FIRST_RATE / (1 + len(self.elbo) / RATE_STEPS))
+        for part, z in zip(self._parts, noise, strict=True):
+            part.step(z, slope[part.index], bend[part.index], size, rate)
 
-        slope, bend = (gradient_above + gradient_below) / 2, (gradient_above - gradient_below) / 2
-        rate = max(0.08, 0.8 / (1 + len(self.elbo) / 20))
-        for index, factor, z in zip(self.blocks, self.factors, noise, strict=True):
-            whiten = factor.swapaxes(1, 2)
-            uphill = _times(whiten, slope[index])
-            move = _within(size * uphill, LARGEST_STANDARD_STEP)
-            velocity = MOMENTUM * self.velocity[index] + _times(factor, move)
-            self.velocity[index] = _within(velocity, LARGEST_STEP)
-
-            misfit = _times(whiten, bend[index]) + z
-            stretch = _within(rate / 2 * misfit * z, 0.5)
-            if size and index.shape[1] > 1:
-                self._shear(factor, z, offset[index], misfit, rate / np.sqrt(index.shape[1]))
-                stretch /= 2
-            factor *= np.exp(stretch)[:, None, :]
-            self.log_volume += stretch.sum()
-        self.mean += self.velocity
-
-    def _probe(self) -> tuple[list[np.ndarray], np.ndarray, list[tuple[float, np.ndarray]]]:
-        """Evaluate a mirrored pair of draws, narrowing the approximation if either overflows."""
-        centre, offset = self.mean + MOMENTUM * self.velocity, np.empty(self.mean.size)
-        for _ in range(20):
-            noise = [self.rng.standard_normal(index.shape) for index in self.blocks]
-            for index, factor, z in zip(self.blocks, self.factors, noise, strict=True):
-                offset[index] = _times(factor, z)
-            log_density = self.density.next()
-            ends = [log_density(centre + offset), log_density(centre - offset)]
-            if all(np.isfinite(value + gradient.sum()) for value, gradient in ends):
-                return noise, offset, ends
-            for factor in self.factors:
-                factor /= 2
-            self.log_volume -= offset.size * np.log(2)
+    def _probe(self) -> tuple[list[np.ndarray], float, np.ndarray, np.ndarray]:
+        """Return the noise of a mirrored pair of draws, their mean log density, slope and bend."""
+        centre = self._joined([x.ahead for x in self._parts])
+        for _ in range(RETRIES):
+            noise = [self._rng.standard_normal(x.index.shape) for x in self._parts]
+            offset = self._joined([*map(Blocks.colour, self._parts, noise)])
+            (high, above), (low, below) = map(
+                self._density.next(), (centre + offset, centre - offset)
+            )
+            if np.isfinite(high + low + above.sum() + below.sum()):
+                return noise, (high + low) / 2, (above + below) / 2, (above - below) / 2
+            for part in self._parts:
+                part.scale(np.full(part.index.shape, -np.log(2)))
         raise FloatingPointError("The model's log density is not finite, so it cannot be fitted.")
 
-    def _shear(
-        self, factor: np.ndarray, z: np.ndarray, offset: np.ndarray, misfit: np.ndarray, rate: float
-    ) -> None:
-        """Update the correlations: multiply each factor by I + (r zᵀ + z rᵀ), r ∝ ``misfit``."""
-        z_z = np.sum(z**2, axis=1)
-        reach = rate * np.sqrt(np.sum(misfit**2, axis=1) * z_z)
-        r = misfit * (rate / 4 / np.maximum(1, reach))[:, None]
-        factor += np.stack([_times(factor, r), offset], axis=2) @ np.stack([z, r], axis=1)
-        self.log_volume += np.log((1 + np.sum(r * z, axis=1)) ** 2 - np.sum(r**2, 1) * z_z).sum()
-
-
-def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("bij,bj->bi", matrices, vectors)
-
-
-def _within(vectors: np.ndarray, limit: float) -> np.ndarray:
-    """Shorten each row, keeping its direction, until no element exceeds the limit."""
-    return vectors / np.maximum(1, np.abs(vectors).max(axis=1, keepdims=True) / limit)
+    def _joined(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """Return one vector of the parameters, given an array for each size of block."""
+        return np.concatenate([x.ravel() for x in parts])[self._order]

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# The shortest final average has this many steps.
+LAST_STEPS = 48
+
 
 @dataclass(frozen=True)
 class Approximation:
@@ -33,9 +36,21 @@ class Approximation:
     blocks: Sequence[np.ndarray]
     factors: Sequence[np.ndarray]
     elbo: np.ndarray
-    converged: bool
+    converged: bool = False
     mismatch: float = np.nan
     joint: np.ndarray | None = None
+
+    @property
+    def evidence(self) -> float:
+        """The ELBO over the last steps."""
+        return float(self.elbo[-LAST_STEPS:].mean())
+
+    def variance(self) -> np.ndarray:
+        """Return each parameter's variance within its block."""
+        variance = np.empty(self.mean.size)
+        for index, factor in zip(self.blocks, self.factors, strict=True):
+            variance[index] = np.sum(factor**2, axis=2)
+        return variance
 
     def colour(self, noise: np.ndarray) -> np.ndarray:
         """Multiply columns by the square root of the blocks' covariance."""

@@ -1,7 +1,6 @@
 """What ADVI evaluates of a PyMC model, made once in a process for each structure."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pymc as pm
@@ -25,11 +24,13 @@ class Functions:
     density : FlatDensity
     unconstrain : ModelProgram
         From a value of each free variable to the values that the density takes.
+    variables, everything : ModelProgram
+        From those values, each with an axis of draws before its own, to the free and deterministic
+        variables; and to those and then the watched graphs.
     """
 
-    def __init__(self, model: pm.Model, outputs: Sequence[Variable]) -> None:
-        self._model, self._outputs = model, list(outputs)
-        self._values = [model.rvs_to_values[rv] for rv in model.free_RVs]
+    def __init__(self, model: pm.Model, watched: Sequence[Variable]) -> None:
+        values = [model.rvs_to_values[rv] for rv in model.free_RVs]
         batches = pytensor.shared(1.0, name=BATCHES)
         terms = [
             batches * pt.sum(term) if x in model.observed_RVs else pt.sum(term)
@@ -37,7 +38,7 @@ class Functions:
                 [*model.basic_RVs, *model.potentials], model.logp(sum=False), strict=True
             )
         ]
-        self.density = FlatDensity(self._values, pt.add(*terms))
+        self.density = FlatDensity(values, pt.add(*terms))
 
         given = {rv: rv.type() for rv in model.free_RVs}
         forward = [unconstrained(model, rv, value) for rv, value in given.items()]
@@ -45,23 +46,22 @@ class Functions:
         forward = graph_replace(forward, given, strict=False)
         self.unconstrain = ModelProgram(list(given.values()), forward)
 
-    @cached_property
-    def outputs(self) -> ModelProgram:
-        """The outputs, from each unconstrained variable with an axis of draws before its own."""
-        draws = {value: pt.tensor(shape=(None, *value.type.shape)) for value in self._values}
-        outputs = vectorize_graph(self._model.replace_rvs_by_values(self._outputs), draws)
-        return ModelProgram(list(draws.values()), outputs)
+        draws = {value: pt.tensor(shape=(None, *value.type.shape)) for value in values}
+        named = [*model.free_RVs, *model.deterministics]
+        outputs = vectorize_graph(model.replace_rvs_by_values([*named, *watched]), draws)
+        self.variables = ModelProgram(list(draws.values()), outputs[: len(named)])
+        self.everything = ModelProgram(list(draws.values()), outputs)
 
 
 _MADE: dict[Hashable, Functions] = {}
 
 
-def functions_of(model: pm.Model, outputs: Mapping[str, Variable]) -> Functions:
+def functions_of(model: pm.Model, watched: Sequence[Variable]) -> Functions:
     """Return the functions of an earlier model if it did the same sums, and else new ones."""
-    graphs = [pt.as_tensor(x) for x in outputs.values()]
-    key = _structure([*model.basic_RVs, *model.potentials, *model.rvs_to_values.values(), *graphs])
+    named = [*model.basic_RVs, *model.deterministics, *model.potentials]
+    key = _structure([*named, *model.rvs_to_values.values(), *watched])
     if key not in _MADE:
-        _MADE[key] = Functions(model, graphs)
+        _MADE[key] = Functions(model, watched)
     return _MADE[key]
 
 

@@ -17,12 +17,13 @@ class Minibatches:
 
     def __init__(self, batches: Sequence[LogDensity]) -> None:
         self._batches, self._corrected, self._turn = batches, batches, -1
+        self._anchor = np.empty(0)
 
     def anchor(self, point: np.ndarray) -> None:
         """Make every estimate exact at this point, at the cost of one pass over the data."""
-        if len(self._batches) == 1:
+        if len(self._batches) == 1 or np.array_equal(point, self._anchor):
             return
-        point = point.copy()
+        self._anchor = point = point.copy()
         values, gradients = map(np.array, zip(*(f(point) for f in self._batches), strict=True))
 
         def corrected(batch: LogDensity, gap: float, tilt: np.ndarray) -> LogDensity:

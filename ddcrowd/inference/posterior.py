@@ -14,6 +14,9 @@ from ddcrowd.inference.approximation import Approximation
 from ddcrowd.inference.functions import BATCHES, functions_of
 from ddcrowd.inference.response import widen
 
+#: Variables by name, each with an axis of draws before its own.
+type Draws = dict[str, np.ndarray]
+
 # A larger block's covariance would cost more to learn than the density costs to evaluate.
 LARGEST_BLOCK = 40
 # Draws are made and transformed in batches of about this many numbers.
@@ -46,9 +49,9 @@ class Target:
         batches: Sequence[Mapping[str, Any]] = ({},),
     ) -> None:
         self.model = model
-        named = {x.name: x for x in (*model.free_RVs, *model.deterministics)} | dict(watched or {})
-        self.names = {name: x.type.ndim for name, x in named.items()}
-        self._functions = functions_of(model, named)
+        self._variables = {x.name: x.type.ndim for x in (*model.free_RVs, *model.deterministics)}
+        self._watched = {name: x.type.ndim for name, x in (watched or {}).items()}
+        self._functions = functions_of(model, list((watched or {}).values()))
         self._data = model_data(model) | {BATCHES: len(batches)}
 
         example = self._unconstrained(dict.fromkeys(free_shapes(model), 0.5))
@@ -72,13 +75,14 @@ class Target:
         whole = (np.full(shape, values[x], float) for x, shape in free_shapes(self.model).items())
         return self._functions.unconstrain(self._data, *whole)
 
-    def evaluate(self, points: np.ndarray) -> dict[str, np.ndarray]:
-        """Return every variable and watched graph at these points, with an axis of draws."""
-        parts = (points[:, index] for index in self.positions.values())
-        values = self._functions.outputs(self._data, *parts)
+    def evaluate(self, points: np.ndarray, watched: bool) -> Draws:
+        """Return every variable at these points, and if asked every watched graph."""
+        program = self._functions.everything if watched else self._functions.variables
+        values = program(self._data, *(points[:, index] for index in self.positions.values()))
+        names = self._variables | (self._watched if watched else {})
         return {  # What depends on no variable comes without that axis.
             name: np.broadcast_to(x, (len(points), *x.shape[x.ndim - ndim :]))
-            for (name, ndim), x in zip(self.names.items(), values, strict=True)
+            for (name, ndim), x in zip(names.items(), values, strict=True)
         }
 
 
@@ -95,20 +99,22 @@ class Posterior:
         return replace(self, approximation=wider)
 
     def batches(
-        self, count: int, rng: np.random.Generator, mirrored: bool = False
-    ) -> Iterator[dict[str, np.ndarray]]:
-        """Yield this many draws of every variable, by name, a few at a time."""
+        self, count: int, rng: np.random.Generator, *, mirrored: bool = False, watched: bool = False
+    ) -> Iterator[Draws]:
+        """Yield this many draws, a few at a time. See `Target.evaluate`."""
         step = 2 * max(1, BATCH // (2 * self.approximation.mean.size))
         for done in range(0, count, step):
-            yield self.target.evaluate(
-                self.approximation.sample(min(step, count - done), rng, mirrored)
-            )
+            points = self.approximation.sample(min(step, count - done), rng, mirrored)
+            yield self.target.evaluate(points, watched)
 
-    def draws(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Return draws of the free and deterministic variables, by name."""
-        kept = [x for x in self.target.names if x in self.target.model]
-        pieces = [[batch[name] for name in kept] for batch in self.batches(count, rng)]
-        return dict(zip(kept, map(np.concatenate, zip(*pieces, strict=True)), strict=True))
+    def draws(self, count: int, rng: np.random.Generator) -> Draws:
+        """Return draws of the free and deterministic variables."""
+        return joined(list(self.batches(count, rng)))
+
+
+def joined(batches: Sequence[Draws]) -> Draws:
+    """Return several batches of draws as one."""
+    return {name: np.concatenate([x[name] for x in batches]) for name in batches[0]}
 
 
 def _blocks(

@@ -14,8 +14,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesconf._shared.density import LogDensity
 from ddcrowd.inference.approximation import Approximation
-from ddcrowd.inference.minibatch import LogDensity
 
 # Probes are mirrored pairs of draws. The members' number averages out their noise, so a large
 # model needs the fewest, and this budget of numbers sets how many a smaller one gets.

@@ -1,6 +1,6 @@
 """The likelihoods, on bare arrays. Nothing here knows of PyMC or pandas.
 
-A `kernel` is one compiled loop. It allocates little, and calls no other, so that it compiles in a
+A `kernel` is one compiled loop. It allocates little and calls few others, so that it compiles in a
 fraction of a second. A `driver` strings kernels together in plain Python, so a fit compiles only
 the loops that it uses. Numba compiles the drivers too when PyMC's own samplers ask for them.
 """

@@ -14,7 +14,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from ddcrowd.kernels import inlined, kernel
+from ddcrowd.kernels import driver, inlined, kernel
 from ddcrowd.kernels.elementary import LIMIT, exp, log
 
 # The short-time and the long-time series are both 1 - 3r + 5r³ - 7r⁶ + ..., and meet here with
@@ -22,9 +22,15 @@ from ddcrowd.kernels.elementary import LIMIT, exp, log
 CROSSOVER = 2 / math.pi
 # Any earlier time, including a negative one, has no density to speak of.
 SHORTEST = 1e-30
-# Votes are taken in groups of at most this many rows, which fit in the processor's cache. One
-# vote has a row for each class, so this must exceed the limit on classes.
+# Votes are taken in runs of at most this many rows, which fit in the processor's cache. One vote
+# has a row for each class, so this must exceed the limit on classes.
 ROOM = 264
+# Where each quantity has its run in the scratch array. With fixed places in one array the compiler
+# can see that they do not overlap, and vectorise. The last six are by vote, and the others by row.
+(U, A, SPREAD, DENSITY, ANSWER, D_U, D_A, D_SPREAD, ANSWER_D_A, ANSWER_D_SPREAD) = range(
+    0, 10 * ROOM, ROOM
+)
+(DECISION, STRAY, OUTLIERS, WEIGHT, SHARE, D_OUTLIERS) = range(10 * ROOM, 16 * ROOM, ROOM)
 
 
 @inlined
@@ -57,26 +63,7 @@ def passage(u: float, a: float, variance: float) -> tuple[float, float, float, f
     return factor * math.sqrt(shrink), exponent, d_u, d_a, (d_a * d_a - u * shrink) / 2
 
 
-@kernel
-def _densities(u: ndarray, a: ndarray, spread: ndarray, out: ndarray, count: int) -> None:
-    """Fill seven runs of ``out``, in a loop simple enough to be vectorised.
-
-    They hold the density of ``u`` given the answer, and log P(answer); the derivatives of the
-    joint log density in ``u``, ``a`` and ``spread``; and those of log P(answer) in the last two.
-    """
-    for j in range(count):
-        factor, exponent, d_u, d_a, d_spread = passage(max(u[j], SHORTEST), a[j], spread[j])
-        # S(2a), averaged over the drift's spread by the usual probit approximation.
-        flatten = 1 / math.sqrt(1 + math.pi / 2 * spread[j])
-        against = exp(-2 * a[j] * flatten)
-        slope = 2 * flatten * against / (1 + against)
-        out[j] = factor * exp(exponent) * (1 + against) if exponent > -LIMIT else 0.0
-        out[ROOM + j] = -log(1 + against)
-        out[2 * ROOM + j], out[3 * ROOM + j], out[4 * ROOM + j] = d_u, d_a, d_spread
-        out[5 * ROOM + j], out[6 * ROOM + j] = slope, -slope * a[j] * flatten**2 * (math.pi / 4)
-
-
-@kernel
+@driver
 def time_likelihood(
     logit: ndarray,
     variance: ndarray,
@@ -110,44 +97,101 @@ def time_likelihood(
         Time; +1 if right and -1 if wrong; the vote's weight; p; the mean and variance of what
         the item adds to μ/σ²; the density of the time if it is an outlier.
     """
+    parameters = logit, variance, non_decision, outliers
     d_logit, d_variance = np.zeros(logit.shape), np.zeros(logit.shape)
     d_non_decision, d_outliers = np.zeros(outliers.size), np.zeros(outliers.size)
+    gradients = d_logit, d_variance, d_non_decision, d_outliers
+    scratch, vote = np.empty(16 * ROOM), np.empty(ROOM, np.uint64)
+    total, d_coupling = _runs(
+        parameters, coupling, start, worker, true_class, rows, gradients, scratch, vote
+    )
+    return total, d_logit, d_variance, d_non_decision, d_outliers, d_coupling
+
+
+@kernel
+def _runs(
+    parameters: tuple[ndarray, ...],
+    coupling: float,
+    start: ndarray,
+    worker: ndarray,
+    true_class: ndarray,
+    rows: ndarray,
+    gradients: tuple[ndarray, ...],
+    x: ndarray,
+    vote: ndarray,
+) -> tuple[float, float]:
+    """Add to the gradients, and return the log likelihood and its derivative in the coupling.
+
+    No loop is over one vote's rows, since their number would be a branch that cannot be predicted.
+    """
+    logit, variance, non_decision, outliers = parameters
+    d_logit, d_variance, d_non_decision, d_outliers = gradients
     total = d_coupling = 0.0
-    u, a, spread, out = np.empty(ROOM), np.empty(ROOM), np.empty(ROOM), np.empty(7 * ROOM)
-    density, log_answer, d_u, d_a, d_spread, answer_d_a, answer_d_spread = out.reshape(7, ROOM)
-    first = last = 0
+    last = 0
     while last < start.size - 1:
         first, base = last, start[last]
         while last < start.size - 1 and start[last + 1] - base <= ROOM:
             last += 1
-        for j in range(base, start[last]):
-            w, k = worker[j], true_class[j]
-            u[j - base] = variance[w, k] * (rows[j, 0] - non_decision[w])
-            a[j - base] = rows[j, 1] * (logit[w, k] / 2 + coupling * rows[j, 4])
-            spread[j - base] = coupling**2 * rows[j, 5]
-        _densities(u, a, spread, out, start[last] - base)
+        n_votes, n_rows = last - first, start[last] - base
 
-        for v in range(first, last):
-            w, weight, stray_density = worker[start[v]], rows[start[v], 2], rows[start[v], 6]
-            decision = 0.0
-            for j in range(start[v], start[v + 1]):
-                decision += rows[j, 3] * variance[w, true_class[j]] * density[j - base]
-                total += weight * rows[j, 3] * log_answer[j - base]
-            mixture = (1 - outliers[w]) * decision + outliers[w] * stray_density
-            total += weight * math.log(mixture)
-            d_outliers[w] += weight * (stray_density - decision) / mixture
-            for j in range(start[v], start[v + 1]):
-                c, k = j - base, true_class[j]
-                share = weight * rows[j, 3] * (1 - outliers[w]) * density[c] / mixture
-                decided = share * variance[w, k]
-                rest = weight * rows[j, 3] - decided
-                by_a = (decided * d_a[c] + rest * answer_d_a[c]) * rows[j, 1]
-                by_spread = decided * d_spread[c] + rest * answer_d_spread[c]
-                d_logit[w, k] += by_a / 2
-                d_variance[w, k] += share * (1 + d_u[c] * u[c])
-                d_non_decision[w] -= decided * d_u[c] * variance[w, k]
-                d_coupling += by_a * rows[j, 4] + by_spread * 2 * coupling * rows[j, 5]
-    return total, d_logit, d_variance, d_non_decision, d_outliers, d_coupling
+        v = 0  # Each row's process, in standard units.
+        for c in range(n_rows):
+            j = np.uint64(base + c)
+            w, k = np.uint64(worker[j]), np.uint64(true_class[j])
+            x[U + c] = variance[w, k] * (rows[j, 0] - non_decision[w])
+            x[A + c] = rows[j, 1] * (logit[w, k] / 2 + coupling * rows[j, 4])
+            x[SPREAD + c] = coupling**2 * rows[j, 5]
+            v += base + c == start[first + v + 1]
+            vote[c], x[DECISION + v], x[OUTLIERS + v] = v, 0.0, outliers[w]
+            x[WEIGHT + v], x[STRAY + v] = rows[j, 2], rows[j, 6]
+
+        _densities(x, n_rows)
+
+        for c in range(n_rows):  # Each vote's density if it is a decision, Σ p σ² f(u).
+            j = np.uint64(base + c)
+            x[DENSITY + c] *= rows[j, 3] * variance[np.uint64(worker[j]), np.uint64(true_class[j])]
+            x[np.uint64(DECISION) + vote[c]] += x[DENSITY + c]
+            total += rows[j, 2] * rows[j, 3] * x[ANSWER + c]
+        for v in range(n_votes):  # Its mixture with outliers.
+            mixture = (1 - x[OUTLIERS + v]) * x[DECISION + v] + x[OUTLIERS + v] * x[STRAY + v]
+            total += x[WEIGHT + v] * log(mixture)
+            x[SHARE + v] = x[WEIGHT + v] * (1 - x[OUTLIERS + v]) / mixture
+            x[D_OUTLIERS + v] = x[WEIGHT + v] * (x[STRAY + v] - x[DECISION + v]) / mixture
+
+        for v in range(n_votes):
+            d_outliers[worker[start[first + v]]] += x[D_OUTLIERS + v]
+        for c in range(n_rows):
+            j = np.uint64(base + c)
+            w, k = np.uint64(worker[j]), np.uint64(true_class[j])
+            # The weights of the joint log density, and of log P(answer), in the derivative.
+            decided = x[np.uint64(SHARE) + vote[c]] * x[DENSITY + c]
+            rest = rows[j, 2] * rows[j, 3] - decided
+            by_a = (decided * x[D_A + c] + rest * x[ANSWER_D_A + c]) * rows[j, 1]
+            by_spread = decided * x[D_SPREAD + c] + rest * x[ANSWER_D_SPREAD + c]
+            d_logit[w, k] += by_a / 2
+            d_variance[w, k] += decided * (1 + x[D_U + c] * x[U + c]) / variance[w, k]
+            d_non_decision[w] -= decided * x[D_U + c] * variance[w, k]
+            d_coupling += by_a * rows[j, 4] + by_spread * 2 * coupling * rows[j, 5]
+    return total, d_coupling
+
+
+@kernel
+def _densities(x: ndarray, count: int) -> None:
+    """Fill in the density of ``u`` given the answer, log P(answer), and their derivatives.
+
+    The first three derivatives are those of the joint log density of time and answer.
+    """
+    for c in range(count):
+        a, spread = x[A + c], x[SPREAD + c]
+        factor, exponent, d_u, d_a, d_spread = passage(max(x[U + c], SHORTEST), a, spread)
+        # S(2a), averaged over the drift's spread by the usual probit approximation.
+        flatten = 1 / math.sqrt(1 + math.pi / 2 * spread)
+        against = exp(-2 * a * flatten)
+        slope = 2 * flatten * against / (1 + against)
+        x[DENSITY + c] = factor * exp(exponent) * (1 + against) if exponent > -LIMIT else 0.0
+        x[ANSWER + c] = -log(1 + against)
+        x[D_U + c], x[D_A + c], x[D_SPREAD + c] = d_u, d_a, d_spread
+        x[ANSWER_D_A + c], x[ANSWER_D_SPREAD + c] = slope, -slope * a * flatten**2 * (math.pi / 4)
 
 
 @kernel

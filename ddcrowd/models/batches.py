@@ -12,13 +12,16 @@ from ddcrowd.voting import Ballots, rows_of
 BATCH_VOTES, MOST_BATCHES = 15_000, 24
 # With fewer of a worker's votes than this, a batch misjudges that worker's curvature too badly.
 WORKER_VOTES = 16
+# That is for two classes, and doubles with four. With more, so few votes fall in each class that
+# its curvature is mostly the prior's, which has no noise.
+MOST_CLASSES = 4
 
 
 def vote_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, Any]]:
     """Deal the tasks of a model of the votes at random into equal batches."""
     votes = Ballots(*(_data(model, f"vote_{name}") for name in Ballots._fields))
     n_votes, n_tasks = votes.worker.size, votes.start.size - 1
-    cells = len(model.coords["worker"]) * len(model.coords["true_class"])
+    cells = len(model.coords["worker"]) * min(len(model.coords["true_class"]), MOST_CLASSES)
     most = min(n_votes // BATCH_VOTES, 2 * n_votes // (WORKER_VOTES * cells), n_tasks // 100)
     count = min(most, MOST_BATCHES)
     if count < 2:

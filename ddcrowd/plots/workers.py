@@ -10,10 +10,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from bayesconf._shared.canvas import PALETTE, grid_axes, one_axes
 from ddcrowd.plots.style import NAMED, SUSPECT, class_style, crowding, legend, short
-from ddcrowd.results.fit import CrowdFit
+from ddcrowd.results.record import CrowdRecord
 
 
-def accuracies(fit: CrowdFit, ax: Axes | None = None) -> Axes:
+def accuracies(fit: CrowdRecord, ax: Axes | None = None) -> Axes:
     """Draw workers' accuracies with 90% intervals, worst first, and shade the suspects.
 
     Up to 40 workers are named, and with two classes their specificity and sensitivity are shown
@@ -51,7 +51,7 @@ def accuracies(fit: CrowdFit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def confusion(fit: CrowdFit, worker: Any = None, ax: Axes | None = None) -> Axes:
+def confusion(fit: CrowdRecord, worker: Any = None, ax: Axes | None = None) -> Axes:
     """Draw the probability of each answer for each true class, for one worker or the crowd.
 
     The crowd's weighs each worker by the labels that they gave.
@@ -82,7 +82,7 @@ def confusion(fit: CrowdFit, worker: Any = None, ax: Axes | None = None) -> Axes
     return ax
 
 
-def drift_diffusion(fit: CrowdFit, ax: Axes | None = None) -> Axes:
+def drift_diffusion(fit: CrowdRecord, ax: Axes | None = None) -> Axes:
     """Draw workers' drift against diffusion, with 90% intervals.
 
     Misfits are hollow, suspects are ringed, and up to 40 workers are named where there is room.
@@ -128,7 +128,7 @@ def _name(ax: Axes, places: pd.DataFrame) -> None:
             taken.append(place)
 
 
-def times(fit: CrowdFit, ax: Any = None) -> np.ndarray:
+def times(fit: CrowdRecord, ax: Any = None) -> np.ndarray:
     """Draw each worker's observed against predicted time quantiles, and accuracy beside them."""
     check = fit.time_check
     if check.empty:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,16 +10,16 @@ import xarray as xr
 from bayesconf._shared.display import Block, Printable, Rows
 from bayesconf._shared.storage import PathLike, save_tree
 from ddcrowd.results import saving
-from ddcrowd.results.fit import CrowdFit
+from ddcrowd.results.record import CrowdRecord
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class QuestionFits(Printable, Mapping[Any, CrowdFit]):
-    """What ``fit_crowd(by=...)`` returns: a mapping from each question to its `CrowdFit`."""
+class QuestionRecords[Fit: CrowdRecord](Printable, Mapping[Any, Fit]):
+    """A mapping from each question to its fit."""
 
-    fits: dict[Any, CrowdFit]
+    fits: dict[Any, Fit]
 
-    def __getitem__(self, question: Any) -> CrowdFit:
+    def __getitem__(self, question: Any) -> Fit:
         return self.fits[question]
 
     def __iter__(self) -> Iterator[Any]:
@@ -46,15 +45,9 @@ class QuestionFits(Printable, Mapping[Any, CrowdFit]):
 
     def save(self, path: PathLike) -> None:
         """Write every fit to one netCDF file, which `load` opens."""
-        trees, records = zip(*(saving.to_tree(vars(fit)) for fit in self.values()), strict=True)
+        trees, records = zip(*(saving.to_tree(fit) for fit in self.values()), strict=True)
         tree = xr.DataTree(children={f"question_{place}": x for place, x in enumerate(trees)})
         save_tree(path, tree, "ddcrowd.QuestionFits", {"questions": [*self], "fits": records})
-
-    def report(self, path: PathLike, *, pseudonyms: bool = False) -> Path:
-        """Write one HTML page with every question's report, and return its path."""
-        from ddcrowd.report import write_questions  # It loads matplotlib and ArviZ.
-
-        return write_questions(self, path, pseudonyms)
 
     def _blocks(self) -> Iterator[Block]:
         yield Rows(self.overview, {"expected_accuracy": ".2f"})

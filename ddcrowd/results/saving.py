@@ -10,6 +10,7 @@ import xarray as xr
 from bayesconf._shared.storage import dataset_to_frame, frame_to_dataset
 from ddcrowd.classifier.fitted import Classifier
 from ddcrowd.results.scoring import Scorer
+from ddcrowd.results.tables import CrowdTables
 
 GROUPS = ("posterior", "elbo", "constant_data")
 TABLES = (
@@ -18,22 +19,21 @@ TABLES = (
 )
 
 
-def to_tree(fields: Mapping[str, Any]) -> tuple[xr.DataTree, dict[str, Any]]:
+def to_tree(fit: CrowdTables) -> tuple[xr.DataTree, dict[str, Any]]:
     """Return a fit's arrays, and its record of everything else."""
-    tree = fields["idata"].copy()
+    tree = fit.idata.copy()
     for name in (*TABLES, "examples"):
-        if fields[name] is not None:
-            tree[f"tables/{name}"] = xr.DataTree(frame_to_dataset(fields[name]))
-    if fields["classifier"] is not None:
-        tree["classifier"] = xr.DataTree(fields["classifier"].to_dataset())
-    if fields["scorer"] is not None:
-        tree["scorer"] = fields["scorer"].to_tree()
-    record = {"converged": fields["converged"], "notes": fields["data_notes"]}
-    return tree, fields["settings"] | record
+        if (table := getattr(fit, name)) is not None:
+            tree[f"tables/{name}"] = xr.DataTree(frame_to_dataset(table))
+    if fit.classifier is not None:
+        tree["classifier"] = xr.DataTree(fit.classifier.to_dataset())
+    if fit.scorer is not None:
+        tree["scorer"] = fit.scorer.to_tree()
+    return tree, fit.settings | {"converged": fit.converged, "notes": fit.data_notes}
 
 
 def from_tree(tree: xr.DataTree, record: Mapping[str, Any], version: int) -> dict[str, Any]:
-    """Undo `to_tree`, for a file of this format version."""
+    """Undo `to_tree`, for a file of this format version, and return the fit's fields."""
     settings, parts = dict(record), tree.children
     tables = {name: dataset_to_frame(stored) for name, stored in parts["tables"].children.items()}
     if version == 1:

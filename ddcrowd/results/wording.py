@@ -1,12 +1,9 @@
 """What a fit found, and what should lower trust in it, in plain words."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 from scipy.special import betaincinv
 
-if TYPE_CHECKING:
-    from ddcrowd.results.fit import CrowdFit
+from ddcrowd.results.tables import CrowdTables
 
 SURE = 0.95
 #: An explanation with this much weight, that changes this share of labels, is worth notice.
@@ -27,7 +24,7 @@ def share_right(right: pd.Series) -> str:
     return f"{right.mean():.0%} (90% interval {low:.0%} to {high:.0%})"
 
 
-def what_was_read(fit: "CrowdFit") -> str:
+def what_was_read(fit: CrowdTables) -> str:
     """Return the sizes of the table."""
     kinds = "ordered grades" if fit.settings.get("ordered") else "classes"
     left_out = fit.settings.get("left_out")
@@ -39,7 +36,7 @@ def what_was_read(fit: "CrowdFit") -> str:
     )
 
 
-def trust(fit: "CrowdFit") -> str:
+def trust(fit: CrowdTables) -> str:
     """Return how far the labels can be trusted, and on what grounds."""
     rest, sentences = fit.tasks[~fit.tasks["gold"]], []
     if len(rest):
@@ -69,7 +66,7 @@ def trust(fit: "CrowdFit") -> str:
     return " ".join(sentences)
 
 
-def workers(fit: "CrowdFit") -> str:
+def workers(fit: CrowdTables) -> str:
     """Return who is not helping, and who counts for less."""
     text = f"{count(len(fit.suspects()), 'worker')} seemed to be guessing, constant or inverted."
     if len(copiers := fit.copiers()):
@@ -79,7 +76,7 @@ def workers(fit: "CrowdFit") -> str:
     return text
 
 
-def doubts(fit: "CrowdFit") -> list[str]:
+def doubts(fit: CrowdTables) -> list[str]:
     """Return what should lower trust in the results."""
     notes = []
     if not fit.converged:

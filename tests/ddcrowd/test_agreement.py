@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import ddcrowd as dd
 from ddcrowd.agreement import measure_agreement
-from ddcrowd.data import prepare
+from ddcrowd.preparing import prepare
 
 
 def measured(labels):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ddcrowd.data import prepare
+from ddcrowd.preparing import prepare
 
 LABELS = pd.DataFrame({"task": [3, 1, 1, 2], "worker": list("aabb"), "label": list("xyyx")})
 FEATURES = pd.DataFrame({"size": [30.0, 10.0, 20.0]}, index=[3, 1, 2])

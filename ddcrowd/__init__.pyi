@@ -1,0 +1,11 @@
+from . import plots as plots
+from .estimator import DriftDiffusion as DriftDiffusion
+from .experiments import paper_experiment as paper_experiment
+from .experiments import paper_table as paper_table
+from .fits import CrowdFit as CrowdFit
+from .fits import load as load
+from .fitting.crowd import build_model as build_model
+from .fitting.crowd import fit_crowd as fit_crowd
+from .reading.labels import read_labels as read_labels
+from .simulation import SimulatedCrowd as SimulatedCrowd
+from .simulation import simulate as simulate

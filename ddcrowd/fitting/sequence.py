@@ -1,0 +1,92 @@
+"""The stages of a fit, in order."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+from bayesconf._shared.waiting import progress, waiting
+from ddcrowd import timing
+from ddcrowd.data import Crowd
+from ddcrowd.fits import CrowdFit
+from ddcrowd.fitting import assembly, summaries
+from ddcrowd.fitting.checks import MISFITS, check_diffusion
+from ddcrowd.fitting.drawing import draw
+from ddcrowd.fitting.explanations import Explanation, explain, with_gold
+from ddcrowd.fitting.guesses import guesses
+from ddcrowd.fitting.layout import lay_out
+from ddcrowd.fitting.methods import Method, method_named
+from ddcrowd.fitting.stages import Run
+from ddcrowd.models.diffusion import diffusion_model
+from ddcrowd.models.parts import Layout
+
+
+def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
+    """Fit with a ``method``, a ``random_seed`` and ``max_steps``, which are the settings."""
+    method, rng = method_named(settings["method"]), np.random.default_rng(settings["random_seed"])
+    with progress(title, 100, progressbar) as advance:
+        run, layout = Run(crowd, rng, settings["max_steps"], advance), lay_out(crowd, method)
+        explanations = _explain(run, method, layout)
+        run.stages["labels"] = explanations[0].posterior
+        drawn = draw(run, layout.votes, explanations)
+        draws = drawn.draws
+        mixed = np.sum([x.weight * x.verdict.truth for x in explanations], axis=0)
+        probabilities = with_gold(crowd, mixed)
+
+        check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
+        if crowd.timed and method.diffusion is not None:
+            decisions = _decisions(crowd, explanations[0])
+            draws |= method.diffusion(run, decisions, probabilities, draws)
+            check = check_diffusion(crowd, decisions, draws, rng)
+            for name in draws.keys() & {"drift", "diffusion", "non_decision", "outliers"}:
+                draws[name][:, ~crowd.workers.isin(check.index)] = np.nan
+        classifier = assembly.classifier(crowd, layout.basis, draws, probabilities)
+
+    errors = summaries.error_rows(crowd, explanations)
+    verdict = check["verdict"].reindex(crowd.workers, fill_value="not checked")
+    misfit = np.repeat(verdict.isin(MISFITS).to_numpy(), len(crowd.classes))
+    annotators = summaries.annotator_table(crowd, draws, errors, layout)
+    diagnostics = assembly.diagnostics(run.stages, explanations)
+    return CrowdFit(
+        probabilities=pd.DataFrame(probabilities, crowd.tasks, crowd.classes),
+        tasks=summaries.task_table(crowd, probabilities, explanations),
+        prevalence=summaries.prevalence_table(crowd, probabilities, drawn.shares),
+        audit=summaries.audit_table(crowd, drawn.held_out),
+        explanations=summaries.explanation_table(crowd, explanations),
+        counts=summaries.count_table(crowd),
+        workers=summaries.worker_table(crowd, probabilities, draws).assign(misfit=misfit),
+        annotators=annotators.assign(diffusion_check=verdict),
+        confusion=summaries.confusion_table(crowd, draws["accuracy"], errors),
+        time_check=check,
+        diagnostics=diagnostics,
+        idata=assembly.idata(crowd, run.stages, draws),
+        scorer=assembly.scorer(crowd, layout, explanations),
+        classifier=classifier,
+        examples=assembly.examples(crowd),
+        converged=bool(diagnostics["converged"].all()),
+        data_notes=crowd.notes,
+        settings=settings
+        | {
+            "features": 0 if crowd.features is None else crowd.features.shape[1],
+            "gold": int(np.sum(crowd.gold >= 0)),
+            "ordered": bool(crowd.ordered),
+            "left_out": crowd.left_out,
+        },
+    )
+
+
+def second_stage(crowd: Crowd, method: Method, rng: np.random.Generator) -> pm.Model:
+    """Fit the first stage, and return the model of the times given its likeliest explanation."""
+    with waiting("Fitting the labels, which the diffusion model is given"):
+        best, *_ = _explain(Run(crowd, rng), method, lay_out(crowd, method))
+    return diffusion_model(crowd, _decisions(crowd, best))
+
+
+def _explain(run: Run, method: Method, layout: Layout) -> list[Explanation]:
+    starts = guesses(run.crowd, layout.agreement, layout.guess, rivals=method.rival_starts)
+    return explain(run, method.model(run.crowd, layout), layout, starts)
+
+
+def _decisions(crowd: Crowd, best: Explanation) -> timing.Decisions:
+    return timing.decisions(crowd, best.verdict.states, best.voting.logit, best.typical)

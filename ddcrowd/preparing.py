@@ -1,0 +1,219 @@
+"""From the tables of votes, features and gold to a `Crowd`: matched, checked and numbered."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from bayesconf._shared.tables import Source, listing, number_ids
+from ddcrowd.data import Crowd
+from ddcrowd.reading.labels import Votes, read_votes
+from ddcrowd.reading.matrix import NO_ANSWER
+from ddcrowd.reading.tasks import Gold, class_positions, positions, read_features, read_gold
+
+#: What is refused, because it would need more than a few gigabytes.
+LIMITS = {
+    "labels": 20_000_000,
+    "classes": 200,
+    "tasks × classes": 10_000_000,
+    "workers × classes": 1_000_000,
+    "workers × classes²": 30_000_000,
+    "workers × grades²": 3_000_000,
+    "features": 20_000,
+    "tasks with features": 1_000_000,
+}
+# A median time above this many seconds is more likely to be milliseconds.
+SUSPICIOUSLY_SLOW = 300
+
+
+def prepare(
+    labels: Source | Votes,
+    features: Source | None = None,
+    gold: Gold | None = None,
+    ordered: bool | None = None,
+) -> Crowd:
+    """Read and check the inputs of a fit. The order of their rows makes no difference."""
+    read = read_votes(labels)
+    votes, notes = read.single_question(), read.account
+    task, tasks = number_ids(votes["task"])
+    worker, workers = number_ids(votes["worker"])
+    known = None if gold is None else _without_unknowns(read_gold(gold), votes["label"])
+    known = _with_control_tasks(known, votes, notes)
+    declared = bool(getattr(votes["label"].dtype, "ordered", False))
+    classes = _classes(votes["label"], known, notes)
+    if ordered and not declared and classes.dtype.kind not in "biuf":
+        raise ValueError(
+            f"The order of the labels {listing(classes)} is not known. Give it by making them "
+            "pd.Categorical(labels, categories=[lowest, ..., highest], ordered=True), or numbers."
+        )
+    ordered = declared if ordered is None else ordered
+    _refuse_beyond_limits(
+        {
+            "labels": len(votes),
+            "classes": len(classes),
+            "tasks × classes": len(tasks) * len(classes),
+            "workers × classes": len(workers) * len(classes),
+            "workers × classes²": len(workers) * len(classes) ** 2,
+            "workers × grades²": len(workers) * len(classes) ** 2 * ordered,
+        }
+    )
+    label = classes.get_indexer(np.asarray(votes["label"]))
+    rt = votes["rt"].to_numpy() if "rt" in votes else np.full(len(votes), np.nan)
+    confidence = read.confidence
+    pair = task * len(workers) + worker
+    order = np.argsort(pair)
+    repeats = np.diff(np.flatnonzero(np.diff(pair[order], prepend=-1, append=-1)))
+
+    if (again := len(votes) - len(repeats)) > 0:
+        order = np.lexsort((confidence, rt, pair * len(classes) + label))
+        notes.append(f"{again:,} labels repeat a worker and task; repeats share one vote.")
+    if np.isfinite(rt).any() and (median := np.nanmedian(rt)) > SUSPICIOUSLY_SLOW:
+        notes.append(
+            f"The median time is {median:,.0f} seconds. If the times are milliseconds, read them "
+            "with time_unit='ms': it changes drift and diffusion, and no label."
+        )
+    crowd = Crowd(
+        tasks=tasks.rename("task"),
+        workers=workers.rename("worker"),
+        classes=classes.rename("label"),
+        task=task[order].astype(np.int32),
+        worker=worker[order].astype(np.int32),
+        label=label[order].astype(np.int32),
+        rt=rt[order],
+        confidence=confidence[order],
+        weight=np.repeat(1 / repeats, repeats),
+        gold=_match_gold(known, tasks, classes, notes),
+        features=None if features is None else _match_features(features, tasks, notes),
+        ordered=bool(ordered),
+        categorical=declared,
+        left_out=sum(read.left_out.values()),
+        notes=notes,
+    )
+    if known is not None:
+        _check_gold(crowd)
+    return crowd
+
+
+def _with_control_tasks(
+    gold: pd.Series | None, votes: pd.DataFrame, notes: list[str]
+) -> pd.Series | None:
+    """Add the table's own known labels to the gold that was given, which comes first."""
+    if "known_label" not in votes or votes["known_label"].isna().all():
+        return gold
+    rows = votes.dropna(subset="known_label").drop_duplicates("task")
+    control = _without_unknowns(rows.set_index("task")["known_label"], votes["label"])
+    if gold is not None:
+        control = control[positions(control.index, gold.index.unique(), "gold") < 0]
+    if control.empty:
+        return gold
+    notes.append(f"The known labels of {len(control):,} control tasks are used as gold.")
+    return pd.concat([control] if gold is None else [gold, control]).infer_objects()
+
+
+def _refuse_beyond_limits(sizes: dict[str, int]) -> None:
+    for what, count in sizes.items():
+        if count > LIMITS[what]:
+            raise ValueError(
+                f"Too many {what}: {count:,}, and the limit is {LIMITS[what]:,}. Check that each "
+                "column is the one you meant, then merge what is rare or fit the project in parts."
+            )
+
+
+def _classes(labels: pd.Series, gold: pd.Series | None, notes: list[str]) -> pd.Index:
+    """Return the labels that were given or declared, and those that only gold has."""
+    if isinstance(labels.dtype, pd.CategoricalDtype):
+        classes = labels.cat.categories
+    else:
+        classes = pd.Index(labels.unique()).sort_values()
+    if gold is not None:
+        unseen = pd.Index(np.asarray(gold)[class_positions(gold, classes) < 0]).unique()
+        alike = pd.api.types.is_numeric_dtype(unseen.infer_objects()) == (
+            classes.dtype.kind in "biuf"
+        )
+        if len(unseen) and (not alike or len(unseen) == gold.nunique() > 1):
+            raise ValueError(
+                f"gold has the labels {listing(unseen)}, and the workers used {listing(classes)}. "
+                "Code both in the same way."
+            )
+        if len(unseen):
+            notes.append(f"gold has the labels {listing(unseen)}, which no worker gave.")
+            if getattr(labels.dtype, "ordered", False):
+                raise ValueError(f"{notes[-1]} Give them a place among the ordered categories.")
+            classes = classes.union(unseen.infer_objects())
+    if len(classes) == 1:
+        only = classes.tolist()[0]
+        other = f"not {only}" if isinstance(only, str) else type(only)(not only)
+        notes.append(f"Every label is {only!r}, so the other class is called {other!r}.")
+        classes = pd.Index(sorted([only, other]))
+    return classes
+
+
+def _without_unknowns(gold: pd.Series, labels: pd.Series) -> pd.Series:
+    """Leave out gold such as "NA", unless workers gave it as a class."""
+    unused = class_positions(gold, pd.Index(labels.unique().tolist())) < 0
+    return gold[~(gold.astype(str).str.casefold().isin(NO_ANSWER).to_numpy() & unused)]
+
+
+def _check_gold(crowd: Crowd) -> None:
+    """Look out for gold in other codes than the votes, since it would overturn every label."""
+    counts, known = crowd.counts()[crowd.gold >= 0], crowd.gold[crowd.gold >= 0]
+    used = np.bincount(crowd.label, minlength=len(crowd.classes)) > 0
+    agrees = (counts[np.arange(len(known)), known] == counts.max(axis=1))[used[known]]
+    chance = 1 / max(int(used.sum()), 2)
+    message = f"The vote agrees with gold on only {agrees.sum():,} of {len(known):,} tasks"
+    if not used[known].all() and len(agrees) >= 5 and agrees.mean() < chance:
+        raise ValueError(
+            f"{message}: gold has the labels {listing(crowd.classes[np.unique(known)])}, and the "
+            f"workers used {listing(crowd.classes[used])}. Code both in the same way."
+        )
+    if len(agrees) and bdtr(int(agrees.sum()), len(agrees), chance) < 0.01:
+        crowd.notes.append(
+            f"{message}, which is worse than chance. The fit believes gold, so check that it is "
+            "coded as the labels are."
+        )
+        warnings.warn(crowd.notes[-1], stacklevel=4)
+
+
+def _match_gold(
+    gold: pd.Series | None, tasks: pd.Index, classes: pd.Index, notes: list[str]
+) -> np.ndarray:
+    known = np.full(len(tasks), -1, dtype=np.int32)
+    if gold is None or gold.empty:
+        return known
+    gold = gold[~pd.DataFrame({"task": gold.index, "label": gold.array}).duplicated().to_numpy()]
+    row = positions(tasks, gold.index, "gold")
+    known[row >= 0] = class_positions(gold, classes)[row[row >= 0]]
+    if len(strangers := gold.index.delete(row[row >= 0])):
+        message = (
+            f"gold has {len(strangers):,} tasks that nobody labelled: {listing(strangers, 5)}. "
+            f"The labelled tasks are {listing(tasks, 3)}."
+        )
+        if len(strangers) == len(gold):
+            raise ValueError(f"{message} Index gold by the same task ids.")
+        notes.append(message)
+        warnings.warn(message, stacklevel=4)
+    return known
+
+
+def _match_features(source: Source, tasks: pd.Index, notes: list[str]) -> pd.DataFrame:
+    features = read_features(source)
+    _refuse_beyond_limits({"features": features.shape[1], "tasks with features": len(tasks)})
+    row = positions(tasks, features.index, "features")
+    if (row < 0).any():
+        raise ValueError(
+            f"features has no row for {(row < 0).sum():,} labelled tasks: "
+            f"{listing(tasks[row < 0], 5)}. Its own are {listing(features.index, 3)}. Index it "
+            "by the same task ids, with a row for each."
+        )
+    if len(spare := features.index.delete(row)):
+        notes.append(
+            f"features has {len(spare):,} tasks that nobody labelled ({listing(spare, 3)}); "
+            "predict gives them labels."
+        )
+    features = features.iloc[row].set_axis(tasks)
+    # Scaled to unit variance, the rounding error of a constant would count as a feature.
+    low, high = features.min(), features.max()
+    size = np.maximum(-low, high)
+    constant = (high - low <= 1e-12 * size) | ((size < 1e-14) & (features == 0).any())
+    return features.mask(np.broadcast_to(constant, features.shape), low, axis=1)

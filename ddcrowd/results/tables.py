@@ -1,0 +1,126 @@
+"""What a fit found, and the selections from it that a user acts on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from ddcrowd.classifier.fitted import Classifier
+from ddcrowd.reading.tasks import Gold, class_positions, positions, read_gold
+from ddcrowd.results.scoring import Scorer
+
+FLAGS = ("guessing", "constant", "inverted")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrowdTables:
+    """A fitted crowd.
+
+    Attributes
+    ----------
+    probabilities : DataFrame
+        Tasks by classes.
+    tasks : DataFrame
+        By task: ``label``, its ``probability``, ``votes``, ``difficulty`` (minus the log of the
+        factor by which the task scales the drift), ``information`` (the bits that one more
+        label is expected to give) and whether it has ``gold``. Grades add ``expected_grade``: the
+        mean of their values if they are numbers, and else of their places, from 0.
+    prevalence : DataFrame
+        By class: its ``share`` of the tasks, with a 90% interval from ``lower`` to ``upper``.
+    audit : DataFrame
+        By gold task: its ``gold``, the ``label`` and ``probability`` that it would have had without
+        it, and whether that is ``right``.
+    explanations : DataFrame
+        Each distinct reading of the votes: its ``weight``, and the share of labels on which it
+        ``differs`` from the first.
+    counts : DataFrame
+        How many workers gave each class, by task.
+    workers : DataFrame
+        By worker and true class: ``labels``, then ``accuracy``, ``drift`` and ``diffusion``,
+        each with the ``_low`` and ``_high`` ends of its 90% interval, and ``misfit``, which is
+        true where the diffusion model does not describe the worker.
+    annotators : DataFrame
+        By worker: balanced ``accuracy``; the probability of ``guessing``, ``constant`` and
+        ``inverted``; their ``bloc`` or -1, and the share of votes spent ``copying`` its source;
+        ``non_decision`` time, share of ``outliers``, and ``diffusion_check``. With ratings,
+        ``confidence_slope`` is the share of drift that one SD of confidence adds, and
+        ``confidence_informative`` the probability that it is more than a trifle.
+    confusion : DataFrame
+        The probability of each answer, by worker and true class.
+    time_check : DataFrame
+        Observed and predicted accuracy and time quantiles, by worker with times.
+    diagnostics : DataFrame
+        By stage: ADVI's ``steps``, whether it ``converged``, and the ``mismatch`` between the
+        posterior and its approximation, which should be under 1.5.
+    idata : DataTree
+        Both stages' draws in ``posterior``, their traces in ``elbo``, and the priors' settings in
+        ``constant_data``.
+    scorer : Scorer or None
+    classifier : Classifier or None
+    examples : DataFrame or None
+        The features of up to 500 tasks, for figures.
+    converged : bool
+    data_notes : list of str
+        What was left out of the data, or changed.
+    settings : dict
+    """
+
+    probabilities: pd.DataFrame
+    tasks: pd.DataFrame
+    prevalence: pd.DataFrame
+    audit: pd.DataFrame
+    explanations: pd.DataFrame
+    counts: pd.DataFrame
+    workers: pd.DataFrame
+    annotators: pd.DataFrame
+    confusion: pd.DataFrame
+    time_check: pd.DataFrame
+    diagnostics: pd.DataFrame
+    idata: xr.DataTree
+    scorer: Scorer | None
+    classifier: Classifier | None
+    examples: pd.DataFrame | None
+    converged: bool
+    data_notes: list[str]
+    settings: dict[str, Any]
+
+    @property
+    def labels(self) -> pd.Series:
+        """The most probable label of each task."""
+        return self.tasks["label"]
+
+    @property
+    def expected_accuracy(self) -> float:
+        """The share of the tasks without gold that it expects to have right."""
+        return float(self.tasks.loc[~self.tasks["gold"], "probability"].mean())
+
+    def against(self, truth: Gold) -> pd.DataFrame:
+        """Return the ``probability`` of each label with a known truth, and whether it is ``right``.
+
+        Tasks that the fit was given as gold are left out.
+        """
+        known = read_gold(truth)
+        row = positions(self.tasks.index, known.index, "truth")
+        scored = (row >= 0) & ~self.tasks["gold"].to_numpy()
+        actual = class_positions(known, self.probabilities.columns)[row[scored]]
+        if not (actual >= 0).any():
+            raise ValueError(
+                "truth has none of the fit's tasks and labels, gold apart. Index it by task id."
+            )
+        right = self.probabilities.to_numpy()[scored].argmax(axis=1) == actual
+        return self.tasks.loc[scored, ["probability"]].assign(right=right)
+
+    def needs_labels(self, count: int = 20) -> pd.DataFrame:
+        """Return the tasks about which one more label would say most, best first."""
+        return self.tasks.nlargest(count, "information")
+
+    def suspects(self, threshold: float = 0.5) -> pd.DataFrame:
+        """Return the workers more likely than this to be guessing, constant or inverted."""
+        doubt = self.annotators[list(FLAGS)].sum(axis=1).sort_values(ascending=False, kind="stable")
+        return self.annotators.loc[doubt.index[doubt > threshold]]
+
+    def copiers(self, threshold: float = 0.3) -> pd.DataFrame:
+        """Return the workers who repeat their bloc's source on more than this share of tasks."""
+        copiers = self.annotators[self.annotators["copying"] > threshold]
+        return copiers.sort_values("bloc", kind="stable")
