@@ -24,7 +24,7 @@ from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.math import Sum
 from pytensor.tensor.random.op import RandomVariable
-from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
+from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
 from bayesconf._shared.native import KernelOp
 
@@ -308,6 +308,8 @@ class _Script:
         if isinstance(op, MakeVector):
             items = ", ".join(["{}"] * len(names))
             return self.write(f"{{}}([{items}], {dtype!r})", self.name(np.array), *names)
+        if isinstance(op, Reshape):
+            return self.write("{}.reshape({})", *names)
         if isinstance(op, Alloc):
             shape = self.write(f"({'{}, ' * (len(names) - 1)})", *names[1:])
             return self.call(_filled, shape, names[0])

@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.compile import Mode
 from pytensor.graph import Apply, Op
 from scipy.optimize import approx_fprime, minimize
-
-from bayesconf._shared.density import INTERPRETED
 
 #: Returns the log density at a point, and its gradient.
 type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -63,7 +62,7 @@ def run_chain(
     with pm.Model(model=None) as model:
         pm.Potential("density", evaluate.make_node(pm.Flat("z", shape=len(start))).outputs[0])
     point, points, records = {"z": start}, [], []
-    options = {"mode": INTERPRETED.including("merge")}
+    options = {"mode": Mode(linker="py", optimizer="fast_run")}
     step = pm.NUTS(
         model=model,
         target_accept=target_accept,

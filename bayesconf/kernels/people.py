@@ -21,7 +21,8 @@ import numpy as np
 from bayesconf.kernels.special import inlined, kernel
 
 #: Passes over a person's cells end once no cell's mean moves by this many standard deviations.
-SETTLED, MOST_PASSES = 0.02, 40
+#: The next would move it some twenty times less.
+SETTLED, MOST_PASSES = 0.1, 40
 
 
 @kernel
