@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -77,7 +79,9 @@ def test_runs_a_graph_that_is_vectorised_over_draws(step):
     batches = [pt.tensor(shape=(None, *x.type.shape)) for x in INPUTS]
     outputs = vectorize_graph([step(ROW, NUMBER)], dict(zip(INPUTS, batches, strict=True)))
     arguments = [*values(0, 4), np.int32([2, 0, 2]), np.ones(3)]
-    assert_same(Program(batches + DATA, outputs)(*arguments), batches + DATA, outputs, arguments)
+    with patch("pytensor.function", None), patch("pytensor.graph.Op.make_thunk", None):
+        found = Program(batches + DATA, outputs)(*arguments)  # Nothing may be compiled.
+    assert_same(found, batches + DATA, outputs, arguments)
 
 
 class Counted(pytensor.graph.Op):
