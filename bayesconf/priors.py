@@ -1,4 +1,4 @@
-"""A scalar prior whose numbers can be data, so that models which differ in them compile once."""
+"""A scalar prior whose numbers can be data, so that models which differ in them are built once."""
 
 import inspect
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomType
 
 from bayesconf._shared.density import INTERPRETED
+from bayesconf._shared.internals import family_of, parameters_of, with_parameters
 from bayesconf.links import Link
 
 
@@ -31,10 +32,9 @@ class Prior:
     @cached_property
     def numbers(self) -> list[float]:
         """The distribution's parameters, or none if they are not plain numbers."""
-        node = self.dist.owner
-        if not isinstance(node.op, RandomVariable):
+        if not isinstance(family_of(self.dist), RandomVariable):
             return []
-        parameters: list[Any] = list(node.op.dist_params(node))
+        parameters = parameters_of(self.dist)
         if any(x.ndim for x in parameters) or any(
             isinstance(x.type, RandomType) for x in ancestors(parameters)
         ):
@@ -44,15 +44,13 @@ class Prior:
     @cached_property
     def key(self) -> str:
         """The same for priors that differ only in their ``numbers``."""
-        kind = type(self.dist.owner.op).__name__
+        kind = type(family_of(self.dist)).__name__
         return kind if self.numbers else kind + sha256(self.draws.tobytes()).hexdigest()
 
     def build(self, numbers: Sequence[Any], size: tuple[Any, ...] = ()) -> Any:
         """Return a new random variable, with these graphs in place of its ``numbers``."""
         rv = change_dist_size(self.dist, size)
-        if not self.numbers:
-            return rv
-        return rv.owner.op.make_node(*rv.owner.inputs[: -len(numbers)], *numbers).outputs[rv.index]
+        return with_parameters(rv, numbers) if self.numbers else rv
 
     def parameter(self, rv: Any) -> Any:
         """Return the parameter that a variable from ``build`` stands for."""
@@ -69,7 +67,7 @@ class Prior:
         return float(low), float(high)
 
     def __str__(self) -> str:
-        op = self.dist.owner.op
+        op = family_of(self.dist)
         family = type(op).__name__.removesuffix("RV")
         if not self.numbers:
             low, middle, high = np.quantile(self.draws, [0.05, 0.5, 0.95])
@@ -99,10 +97,8 @@ class LinkedPrior(Prior):
 
 def checked_prior(name: str, dist: Any, low: float = -np.inf, high: float = np.inf) -> Prior:
     """Return a user's prior for a scalar parameter, if it keeps to the parameter's range."""
-    unnamed = getattr(dist, "owner", None) is not None and dist.name is None
-    if not (unnamed and hasattr(dist.owner.op, "dist_params") and dist.ndim == 0) or (
-        not dist.dtype.startswith("float")
-    ):
+    unnamed = family_of(dist) is not None and dist.name is None
+    if not (unnamed and dist.ndim == 0 and dist.dtype.startswith("float")):
         raise ValueError(
             f"The prior of {name!r} must be a continuous scalar PyMC distribution made with "
             ".dist, such as pm.HalfNormal.dist(1.0)."
@@ -118,10 +114,9 @@ def checked_prior(name: str, dist: Any, low: float = -np.inf, high: float = np.i
 
 def concentration_of(dist: Any) -> np.ndarray:
     """Return the concentration of a user's prior for ``p``."""
-    node = getattr(dist, "owner", None)
-    if node is None or not isinstance(node.op, pm.Dirichlet) or dist.ndim != 1:
+    if not isinstance(family_of(dist), pm.Dirichlet) or dist.ndim != 1:
         raise ValueError(
             "The prior of 'p' must be pm.Dirichlet.dist(a), with one number in a for each "
             "confidence of choice 1, and then for each of choice 2."
         )
-    return np.asarray(pm.draw(node.op.dist_params(node)[0], mode=INTERPRETED), dtype=float)
+    return np.asarray(pm.draw(parameters_of(dist)[0], mode=INTERPRETED), dtype=float)

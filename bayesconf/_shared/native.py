@@ -1,7 +1,7 @@
 """PyTensor Ops that run a Numba kernel natively and are cached on disk."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,9 @@ import pytensor.tensor as pt
 from numba import njit
 from numba.extending import is_jitted
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.cache import compile_numba_function_src
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from bayesconf._shared.compiling import source_digest
+from bayesconf._shared.internals import register_native
 
 type Signature = Sequence[tuple[str, int]]
 
@@ -66,8 +65,8 @@ class KernelOp(Op):
         return tuple(results) if self.gives[1:] else results[0]
 
 
-@register_funcify_default_op_cache_key(KernelOp)
-def _funcify(op: KernelOp, **_: Any) -> tuple[Callable, int]:
+def _as_source(op: KernelOp) -> tuple[str, dict[str, Any], int]:
+    """Return what ``register_native`` takes."""
     # Numba compiles a function again for each memory layout, so the kernel is given only one.
     names = [f"x{index}" for index in range(len(op.takes))]
     arguments = ", ".join(
@@ -76,13 +75,15 @@ def _funcify(op: KernelOp, **_: Any) -> tuple[Callable, int]:
     )
     results = [f"y{index}" for index in range(len(op.gives))]
     source = (
-        f"def call_kernel({', '.join(names)}):\n"
+        f"def run({', '.join(names)}):\n"
         f"    {', '.join(results)} = kernel({arguments})\n"
         f"    return {', '.join(f'np.asarray({name})' for name in results)}\n"
     )
     kernel = op.kernel if is_jitted(op.kernel) else njit(op.kernel)
-    call = compile_numba_function_src(source, "call_kernel", {"np": np, "kernel": kernel})
     # PyTensor's own cache key ignores the kernel's code. Kernels call their neighbours, so the
     # version covers the whole folder.
     folder = Path(inspect.getfile(kernel.py_func)).parent
-    return numba_njit(call), source_digest(folder)
+    return source, {"np": np, "kernel": kernel}, source_digest(folder)
+
+
+register_native(KernelOp, _as_source)

@@ -63,7 +63,10 @@ class Density:
     def bind(
         self, data: Data, repeats: np.ndarray | None = None
     ) -> Callable[[np.ndarray], np.ndarray]:
-        """Return ``log_terms`` for these data, in which each observation has so many repeats."""
+        """Return the function from points to their log prior and log likelihood: shape (2, points).
+
+        The prior has its Jacobian. Each observation in the data counts as so many ``repeats``.
+        """
         batches = self._batches(data)
 
         def of_batch(batch: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -75,10 +78,6 @@ class Density:
             return np.round(terms / RESOLUTION) * RESOLUTION
 
         return log_terms
-
-    def log_terms(self, points: np.ndarray, data: Data) -> np.ndarray:
-        """Return the log prior, with its Jacobian, and the log likelihood: shape (2, draws)."""
-        return self.bind(data)(points)
 
     def log_priors(self, draws: Sequence[np.ndarray], data: Data) -> tuple[np.ndarray, ...]:
         """Return each free variable's log prior at its draws, on its own scale."""

@@ -1,6 +1,6 @@
 """The exact tails of every observer in ``bayesconf.kernels.forms``, and their gradient.
 
-One kernel serves them all, with the form as data, so that they share their compiled models. For
+One kernel serves them all, with the form as data, so that they share their models' graphs. For
 each choice it finds the criterion, and then the thresholds on confidence in ascending order. A row
 of values has an entry for each level where the choice is right, and then where it is wrong.
 """

@@ -64,3 +64,21 @@ def test_a_folder_tells_priors_apart():
 def test_a_bad_prior_is_named(fit, priors, message):
     with pytest.raises(ValueError, match=message):
         bc.fit_subject(fit.trials, priors=priors)
+
+
+UNUSUAL = {
+    "rejection": lambda: pm.Truncated.dist(pm.Wald.dist(1, 2), 0.2, 2),
+    "truncated": lambda: pm.TruncatedNormal.dist(1, 0.5, lower=0, upper=2),
+    "mixture": lambda: pm.Mixture.dist([0.3, 0.7], pm.LogNormal.dist([-1, 0], 0.3)),
+    "interpolated": lambda: pm.Interpolated.dist(np.linspace(0.1, 2, 9), np.linspace(1, 3, 9)),
+    "symbolic": lambda: pm.Weibull.dist(2, 1),
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_any_kind_of_prior_is_drawn_and_has_its_density(fit, kind):
+    prior = UNUSUAL[kind]()
+    options = {"priors": {"m_ratio": prior}, "transducer": "linear", "tolerance": 0.2}
+    tree = bc.fit_subject(fit.trials, "itg", **options).idata["itg"].isel(chain=0)
+    expected = pm.logp(prior, tree.posterior["m_ratio"].to_numpy()).eval(mode=INTERPRETED)
+    np.testing.assert_allclose(tree.log_prior["m_ratio"], expected)

@@ -2,15 +2,12 @@
 
     python tests/benchmarks/confidence_speed.py [PART ...]
 
-The parts are subject, observers, op, cores, scaling, startup and rouault. With no argument all but
-``rouault`` run. Times exclude compilation, except in ``startup``.
+The parts are subject, observers, op, cores, scaling, long and rouault. With no argument all but
+``rouault`` run. Times exclude compilation, which ``confidence_startup.py`` measures.
 """
 
-import os
 import resource
-import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -19,7 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import bayesconf as bc
-from bayesconf.fitting.compiled import compiled_density
+from bayesconf.fitting.compiled import log_terms_of
 from bayesconf.fitting.sampling import subject_arrays
 from bayesconf.fitting.settings import Settings
 from bayesconf.mechanisms import BUILT_IN
@@ -98,14 +95,14 @@ def one_op(observer):
     design, response = subject_arrays(trials)
     (structure,) = Settings([observer], "linear", likelihood="simulation").structures(design, None)
     data = subject_data(structure, design, response, 6, rng)
-    density, counts = compiled_density(structure, data), cell_counts(trials)
+    log_terms, counts = log_terms_of(structure, data), cell_counts(trials)
     # SIGMA, LAPSE and P in the model's unconstrained space.
     point = np.r_[np.log(SIGMA), 0.0, -np.log(np.arange(11, 0, -1))][None]
     scrambles = (data | {"points": simulation_points(structure, design, rng)} for _ in range(300))
-    noise = np.std([density.log_terms(point, scramble)[1] for scramble in scrambles])
+    noise = np.std([log_terms_of(structure, scramble)(point)[1] for scramble in scrambles])
     plain = []
     baseline = seconds(lambda _: plain.append(papers_log_likelihood(observer, counts, rng)), 300)
-    ours = seconds(lambda _: density.log_terms(np.tile(point, (100, 1)), data), 10) / 100
+    ours = seconds(lambda _: log_terms(np.tile(point, (100, 1))), 10) / 100
     print(
         f"Simulation Op, {observer}: plain {1e3 * baseline:.1f} ms, ours {1e3 * ours:.2f} ms, "
         f"{baseline / ours:.0f} times; noise {np.std(plain):.2f} and {noise:.2f}, "
@@ -145,16 +142,16 @@ def scaling():
         print(f"Ten times the {name}: {slower:.1f} times the time, {larger:.1f} times the memory")
 
 
-def startup():
-    first = "import bayesconf as bc; bc.fit_subject(bc.simulate())"
-    usage = "from bayesconf.command import main; main(['--help'])"
-    with tempfile.TemporaryDirectory() as cache:
-        empty = {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        for name, code in (("--help", usage), ("Cold first fit", first), ("Warm first fit", first)):
-            command, environment = [sys.executable, "-c", code], os.environ | empty
-            start = time.perf_counter()
-            subprocess.run(command, env=environment, check=True, capture_output=True)
-            print(f"{name}: {time.perf_counter() - start:.2f} s")
+def long():
+    """Fit the longest session allowed. Run it alone, for the peak to be its own."""
+    for name, strengths in (("Four", STRENGTHS), ("50,000", np.linspace(0.01, 0.15, 50_000))):
+        trials = bc.simulate(trials=50_000, strengths=strengths)
+        taken = seconds(lambda _, x=trials: str(bc.fit_subject(x)))
+        print(f"{name} strengths: {taken:.0f} s, with a peak of {peak_gigabytes():.2f} GB so far")
+
+
+def peak_gigabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def rouault():
@@ -163,10 +160,10 @@ def rouault():
     group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}), "paper", n_jobs=1)
     print(f"{group}\n{time.perf_counter() - start:.0f} s on one core")
     print(f"Reliable: {group.diagnostics['reliable'].sum()} of {len(group.diagnostics)}")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
+    print(f"Peak memory: {peak_gigabytes():.2f} GB")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["subject", "observers", "op", "cores", "scaling", "startup"]:
+        for part in sys.argv[1:] or ["subject", "observers", "op", "cores", "scaling", "long"]:
             globals()[part]()

@@ -24,7 +24,7 @@ X, FACTOR = pt.dvector("x"), pt.dscalar("factor")
 
 @pytest.mark.filterwarnings("error:.*object mode")
 def test_pytensors_numba_back_end_runs_a_kernel_natively():
-    """This holds the back end's private modules to what `native` takes from them."""
+    """This holds the back end's private modules to what `register_native` takes of them."""
     ends, total = pytensor.function([X, FACTOR], Stretch()(X[::2], FACTOR), "NUMBA")([1, 2, 3], 4)
     assert ends.tolist() == [4, 3] and total == 5
 

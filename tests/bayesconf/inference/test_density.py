@@ -18,7 +18,7 @@ def test_a_closed_form_evidence_is_recovered_with_an_honest_error():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         start = density.draw_prior(1000, data, rng)
-        sample = sample_adaptively(lambda x, _: density.log_terms(x, data).sum(0), start, rng, 0.02)
+        sample = sample_adaptively(lambda x, _: density.bind(data)(x).sum(0), start, rng, 0.02)
         assert sample.meets(0.02)
         scores.append((sample.log_evidence - exact) / sample.standard_error)
     # Quasi-random draws do better than the error that is reported, which is for independent ones.
@@ -35,7 +35,7 @@ def test_a_potential_and_every_observed_variable_count():
         pm.Potential("three", pm.logp(pm.Normal.dist(x), -0.5))
     density, rng = Density(model, {}), np.random.default_rng(0)
     start = density.draw_prior(500, {}, rng)
-    sample = sample_adaptively(lambda x, _: density.log_terms(x, {}).sum(0), start, rng, 0.02)
+    sample = sample_adaptively(lambda x, _: density.bind({})(x).sum(0), start, rng, 0.02)
     exact = stats.multivariate_normal(cov=1 + np.eye(3)).logpdf([1, 2, -0.5])
     assert abs(sample.log_evidence - exact) < 3 * sample.standard_error
 
