@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type, grad_not_implemented
 from pytensor.graph import Apply, Variable
@@ -12,9 +13,11 @@ from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
 from bayesconf.kernels.direct import direct_pullback, direct_tails
 from bayesconf.kernels.noise import noise_lattice
 from bayesconf.kernels.people import people_logp
+from bayesconf.kernels.responses import trial_probabilities, trial_pullback
 from bayesconf.kernels.simulation import simulator
 
 SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
+TRIALS = (("int64", 2), MATRIX, ("int64", 1))
 
 #: The exact likelihoods: the kernel for each one's tails, and the one for their gradient.
 EXACT = {"direct": (direct_tails, direct_pullback), "bayes": (bayes_tails, bayes_pullback)}
@@ -79,6 +82,39 @@ class SimulatedTails(KernelOp):
     @property
     def kernel(self) -> Any:
         return simulator(self.variables, self.sees_criterion)
+
+
+class TrialProbabilities(KernelOp):
+    """(tables, conditions, blend, response) to each trial's probability, with a gradient."""
+
+    kernel = staticmethod(trial_probabilities)
+    takes = (TAILS, *TRIALS)
+    gives = (MATRIX,)
+
+    def run_batch(self, *inputs: np.ndarray) -> Any:
+        """The kernel takes many tables, so a batch that shares its trials is one call."""
+        tables, *trials = inputs
+        extra = tables.ndim - TAILS[1]
+        if any(x.shape[:extra] != (1,) * extra for x in trials):
+            return super().run_batch(*inputs)
+        arguments = tables.reshape(-1, *tables.shape[-3:]), *(x[(0,) * extra] for x in trials)
+        found = self.kernel(*(np.require(x, requirements=["C", "W"]) for x in arguments))
+        return found.reshape(*tables.shape[:-3], -1)
+
+    def pullback(
+        self,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        cotangents: Sequence[Variable],
+    ) -> list[Variable]:
+        on_tables = _TrialPullback().make_node(*inputs, cotangents[0]).out
+        return [on_tables, *(grad_not_implemented(self, at, inputs[at]) for at in (1, 2, 3))]
+
+
+class _TrialPullback(KernelOp):
+    kernel = staticmethod(trial_pullback)
+    takes = (TAILS, *TRIALS, MATRIX)
+    gives = (TAILS,)
 
 
 class NoiseLattice(KernelOp):

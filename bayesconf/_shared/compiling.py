@@ -49,7 +49,7 @@ class _Announcer(event.Listener):
         function = event.data["dispatcher"].py_func
         if self._outermost is None and function in self.kernels:
             self._outermost = event.data
-            self._wait.enter_context(waiting(f"Compiling {function.__name__}, this once"))
+            self._wait.enter_context(waiting("Compiling for this computer, this once"))
 
     def on_end(self, event: Any) -> None:
         if event.data is self._outermost:

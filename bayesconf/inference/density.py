@@ -20,7 +20,7 @@ from bayesconf._shared.internals import unconstrained
 #: any Monte Carlo error, gives every process and machine the same evidence.
 RESOLUTION = 2.0**-12
 #: Points are taken in batches of at most this many, and of at most this many pointwise terms.
-MOST_POINTS, MOST_TERMS = 256, 2**18
+MOST_POINTS, MOST_TERMS = 256, 2**19
 
 
 class Density:

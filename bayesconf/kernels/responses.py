@@ -1,8 +1,58 @@
-"""Drawing single trials' responses from tables of their probabilities."""
+"""Single trials' responses: their probabilities, and random draws.
+
+A trial's probabilities are the ``blend`` of those in its ``conditions``, which number the (target,
+level) pairs. Both have shape (trials, parts).
+"""
 
 import numpy as np
 
-from bayesconf.kernels.special import kernel
+from bayesconf.kernels.special import inlined, kernel
+
+
+@inlined
+def _cell(response: int, levels: int) -> tuple[int, int]:
+    """Return the places of the choice and the confidence in a signed confidence."""
+    size = abs(response)
+    return (1 if response > 0 else 0), (size - 1 if 0 < size < levels else levels - 1)
+
+
+@kernel
+def trial_probabilities(
+    tables: np.ndarray, conditions: np.ndarray, blend: np.ndarray, response: np.ndarray
+) -> np.ndarray:
+    """Return, for each table, the probability of each trial's signed confidence.
+
+    ``tables`` has shape (draws, conditions, choice, confidence).
+    """
+    found = np.empty((len(tables), response.size))
+    for draw in range(len(tables)):
+        for trial in range(response.size):
+            choice, confidence = _cell(response[trial], tables.shape[3])
+            total = 0.0
+            for part in range(blend.shape[1]):
+                condition = np.uint64(conditions[trial, part])
+                total += blend[trial, part] * tables[draw, condition, choice, confidence]
+            found[draw, trial] = total
+    return found
+
+
+@kernel
+def trial_pullback(
+    tables: np.ndarray,
+    conditions: np.ndarray,
+    blend: np.ndarray,
+    response: np.ndarray,
+    cotangent: np.ndarray,
+) -> np.ndarray:
+    """Return the tables' cotangent, given that of the trials' probabilities."""
+    on_tables = np.zeros(tables.shape)
+    for draw in range(len(tables)):
+        for trial in range(response.size):
+            choice, confidence = _cell(response[trial], tables.shape[3])
+            for part in range(blend.shape[1]):
+                share = blend[trial, part] * cotangent[draw, trial]
+                on_tables[draw, conditions[trial, part], choice, confidence] += share
+    return on_tables
 
 
 def draw_cells(
@@ -10,8 +60,7 @@ def draw_cells(
 ) -> np.ndarray:
     """Return a (choice, confidence) cell, numbered in that order, for each table and trial.
 
-    ``tables`` has shape (draws, conditions, cells). A trial's probabilities are the ``blend`` of
-    those in its ``conditions``, which both have shape (trials, parts).
+    ``tables`` has shape (draws, conditions, cells).
     """
     drawn = np.empty((len(tables), len(blend)), np.int16)
     below = np.ascontiguousarray(np.cumsum(tables[..., :-1], axis=-1))

@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 
 from bayesconf.design import signed_confidence
 from bayesconf.mechanisms import Mechanism
-from bayesconf.ops import ExactTails, NoiseLattice, SimulatedTails
+from bayesconf.ops import ExactTails, NoiseLattice, SimulatedTails, TrialProbabilities
 
 #: Less metacognitive noise than this changes no probability by 1e-9, and would divide by zero.
 LEAST_NOISE = 1e-6
@@ -78,13 +78,10 @@ def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:
 
 
 def response_logp(response: Any, table: Any, conditions: Any, blend: Any) -> Any:
-    """Return the log probability of each trial's signed confidence.
-
-    A trial's probabilities are the ``blend`` of those in its ``conditions``: see ``Design``.
-    """
-    by_condition = pt.join_dims(table, 0, 2)
-    parts = by_condition[conditions.T, (response > 0).astype("int64"), abs(response) - 1]
-    return pt.log(pt.maximum((parts * blend.T).sum(axis=0), LEAST_PROBABILITY))
+    """Return the log probability of each trial's signed confidence."""
+    tables = pt.join_dims(table, 0, 2)[None]
+    probabilities: Any = TrialProbabilities()(tables, conditions, blend, response)
+    return pt.log(pt.maximum(probabilities[0], LEAST_PROBABILITY))
 
 
 def response_dist(table: Any, conditions: Any, blend: Any, size: Any) -> Any:

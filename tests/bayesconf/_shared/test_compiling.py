@@ -26,4 +26,4 @@ def test_a_kernel_compiles_once_says_so_and_again_when_a_neighbour_changes(tmp_p
         return runpy.run_path(str(tmp_path / "caller.py"), run_name=__name__)["scaled"](1.0)
 
     assert [(run(gain), len(said)) for gain in (2, 2, 3)] == [(2, 1), (2, 1), (3, 2)]
-    assert "Compiling scaled" in said[0]
+    assert said[0].startswith("Compiling")
