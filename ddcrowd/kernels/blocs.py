@@ -142,7 +142,8 @@ def _add_blocs(
                 scratch[0, s], scratch[1, s] = sources[m, 0, s], 0.0
             for b in range(n_classes):
                 for s in range(n_states):
-                    scratch[0, s] = max(scratch[0, s], sources[m, b, s])
+                    top, term = scratch[0, s], sources[m, b, s]
+                    scratch[0, s] = term if term > top else top
             for b in range(n_classes):
                 for s in range(n_states):
                     sources[m, b, s] = exp(sources[m, b, s] - scratch[0, s])

@@ -16,6 +16,12 @@ def crowd_fit(crowd):
 
 
 @pytest.fixture(scope="session")
+def plain_fit(crowd):
+    """The same crowd's fit without times or features."""
+    return dd.fit_crowd(crowd.labels.drop(columns="rt"))
+
+
+@pytest.fixture(scope="session")
 def vetting():
     """Eight honest workers and three who are not, under names that are awkward to print."""
     crowd = dd.simulate(300, 11, drift=0.5, diffusion=0.7, non_decision=0.3, random_seed=2)

@@ -11,8 +11,12 @@ def test_the_second_experiment_draws_each_class_from_its_own_range():
         dd.paper_experiment(3)
 
 
-def test_table_beats_the_papers_best():
+def test_the_table_is_as_good_as_documented():
     table = dd.paper_table(1, methods=["wiener"])["wiener"]
     assert table.index.unique("experiment").tolist() == [1, 2]
-    assert table.filter(like="MSE").max() < 0.01
-    assert table.filter(like="accuracy").min() > 0.96
+    # The documented means of ten repeats, with what one repeat can add. A mean of ten squares
+    # passes 2.3 times its expectation once in a hundred; the paper's best MSE is 0.030.
+    for measure, documented in {"drift": 0.0036, "diffusion": 0.0023, "s": 0.0016}.items():
+        assert table.filter(like=f"MSE of {measure}").max() < 2.3 * documented
+    assert table.filter(like="Labels, accuracy").min() >= 0.995  # One wrong in 200.
+    assert table.filter(like="Classifier, accuracy").min() > 0.975

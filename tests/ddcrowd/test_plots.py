@@ -59,6 +59,6 @@ def test_reliability_plots_the_share_that_is_right(vetting):
 
 
 @pytest.mark.parametrize("name", ["times", "drift_diffusion", "boundary"])
-def test_says_what_is_missing(crowd, name):
+def test_says_what_is_missing(plain_fit, name):
     with pytest.raises(ValueError, match="This fit has no"):
-        getattr(dd.plots, name)(dd.fit_crowd(crowd.labels.drop(columns="rt")))
+        getattr(dd.plots, name)(plain_fit)

@@ -31,8 +31,7 @@ def test_pseudonyms_hide_every_worker(tmp_path, vetting):
     assert not any(name in page for name in ("honest0", "&lt;script", "=1+1", r"\oops"))
 
 
-def test_without_times_nothing_speaks_of_them_or_of_consent(tmp_path, crowd):
-    fit = dd.fit_crowd(crowd.labels.drop(columns="rt"))
-    page = re.sub(r"base64,[^\"]*", "", fit.report(tmp_path / "a.html").read_text()).lower()
+def test_without_times_nothing_speaks_of_them_or_of_consent(tmp_path, plain_fit):
+    page = re.sub(r"base64,[^\"]*", "", plain_fit.report(tmp_path / "a.html").read_text()).lower()
     assert "krippendorff" in page
     assert not re.search(r"\btimes?\b|consent|drift|diffusion", page)

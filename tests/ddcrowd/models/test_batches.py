@@ -3,6 +3,7 @@ import pytest
 
 import ddcrowd as dd
 from bayesconf._shared.density import model_data
+from ddcrowd.inference.posterior import Target
 from ddcrowd.kernels.wiener import time_likelihood
 from ddcrowd.models import batches
 
@@ -38,3 +39,16 @@ def test_batches_of_times_average_to_the_whole_likelihood(large):
     values = [value(batch) for batch in batches.time_batches(model, np.random.default_rng(0))]
     assert len(values) == 4
     assert np.mean(values) == pytest.approx(value(model_data(model)))
+
+
+def test_batches_of_many_classes_with_gold_average_to_the_whole_density():
+    crowd = dd.simulate(9000, 300, n_classes=12, labels_per_task=5, random_seed=0)
+    model = dd.build_model(crowd.labels, gold=crowd.truth[:2])  # Some batch has none.
+    rng = np.random.default_rng(0)
+    parts, whole = Target(model, batches=batches.vote_batches(model, rng)), Target(model)
+    point = rng.normal(0, 0.3, sum(x.size for x in whole.positions.values()))
+    values, gradients = zip(*(density(point) for density in parts.densities), strict=True)
+    assert len(values) == 3
+    value, gradient = whole.densities[0](point)
+    assert np.mean(values) == pytest.approx(value)
+    np.testing.assert_allclose(np.mean(gradients, axis=0), gradient, atol=1e-6)

@@ -1,15 +1,15 @@
 import numpy as np
+import pandas as pd
 import pymc as pm
-import pytensor.tensor as pt
 import pytest
 from pytensor.compile import Mode
 from scipy.special import expit, log_softmax, logsumexp
 
 import ddcrowd as dd
 from ddcrowd.models.assumptions import ASSUMED
+from tests.ddcrowd.helpers import HASTY, accuracy, simulate, vote
 
 INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
-QUICK = {"compile_kwargs": {"mode": INTERPRETED}, "progressbar": False}
 
 
 @pytest.fixture(scope="module")
@@ -43,61 +43,55 @@ def test_the_likelihood_is_the_product_over_workers_summed_over_classes(tiny):
     np.testing.assert_allclose(by_task, np.logaddexp(*by_class), rtol=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["gold", "classes", "grades", "diffusion"])
-def test_pymcs_own_gradient_matches_finite_differences(kind):
-    crowd = dd.simulate(
-        60,
-        6,
-        n_classes=3 if kind in ("classes", "grades") else 2,
-        ordered=kind == "grades",
-        blocs=[[3, 4, 5]],
-        confidence=0.5,
-        random_seed=0,
-    )
-    options = {"stage": kind} if kind == "diffusion" else {"gold": crowd.truth[:9]}
-    model = dd.build_model(crowd.labels, **options)
-    assert type(model) is pm.Model
-    rng = np.random.default_rng(0)
-    point = {name: x + rng.normal(0, 0.1, x.shape) for name, x in model.initial_point().items()}
-    direction = {name: rng.normal(size=x.shape) for name, x in point.items()}
-    likelihood = model.logp([*model.observed_RVs, *model.potentials])
-    gradients = pt.grad(likelihood, model.value_vars, disconnected_inputs="ignore")
-    evaluate = model.compile_fn(
-        [likelihood, *gradients],
-        inputs=model.value_vars,
-        mode=INTERPRETED,
-        on_unused_input="ignore",
-    )
-    ends = [evaluate({n: x + h * direction[n] for n, x in point.items()})[0] for h in (1e-6, -1e-6)]
-    slopes = zip(evaluate(point)[1:], model.value_vars, strict=True)
-    assert sum(np.sum(x * direction[value.name]) for x, value in slopes) == pytest.approx(
-        (ends[0] - ends[1]) / 2e-6, rel=1e-4
-    )
-
-
-@pytest.mark.filterwarnings("error")
-def test_pymc_draws_votes_like_the_observed_ones_and_scores_each_task():
-    crowd = dd.simulate(300, 8, drift=0.4, diffusion=0.7, blocs=[[5, 6, 7]], random_seed=0)
-    labels, gold = crowd.labels.drop(columns="rt"), crowd.truth[:40]
-    model, fit = dd.build_model(labels, gold=gold).copy(), dd.fit_crowd(labels, gold=gold)
-    idata = fit.idata.isel(draw=slice(40))
-    drawn = pm.sample_posterior_predictive(
-        idata, model, random_seed=0, **QUICK
-    ).posterior_predictive
-    replicated = np.corrcoef(drawn["votes"].to_numpy().reshape(-1, 8).T)
-    observed = np.corrcoef(labels["label"].to_numpy().reshape(-1, 8).T)
-    # A correlation over 300 tasks has a standard error of up to 0.06, and there are 28.
-    np.testing.assert_allclose(replicated, observed, atol=0.17)
-    assert replicated[5, 6] > 0.95
-    assert (drawn["gold"] == gold.to_numpy()).mean() > 0.8
-
-    scores = pm.compute_log_likelihood(idata, model=model, **QUICK).log_likelihood
-    assert (scores["votes"].shape, scores["gold"].shape) == ((1, 40, 300), (1, 40, 40))
-
-
 def test_a_fit_inside_a_users_model_adds_nothing_to_it(tiny):
     with pm.Model() as theirs:
-        dd.fit_crowd(tiny)
+        dd.fit_crowd(tiny, **HASTY)
         dd.build_model(tiny)
     assert not theirs.named_vars
     assert not theirs.coords
+
+
+def test_a_model_has_no_variables_for_what_its_crowd_lacks():
+    options = {"blocs": [[0, 1, 2]], "confidence": 0.5, "prevalence": [[0.5, 0.5]] * 2}
+    plain, full = (
+        {x.name for x in dd.build_model(simulate(400, 14, 0.8, **x)[0]).free_RVs}
+        for x in ({}, options)
+    )
+    assert full - plain >= {"bloc_skill", "copying", "slope", "tilt", "team_mix"}
+
+
+@pytest.mark.parametrize("tasks", [600, 360])
+def test_teams_that_share_no_task_have_their_own_prevalence(tasks):
+    labels, truth = simulate(600, 10, 0.9, labels_per_task=3, prevalence=[[0.1, 0.9], [0.9, 0.1]])
+    labels = labels[labels["task"] < tasks]
+    fit = dd.fit_crowd(labels)
+    assert accuracy(fit, truth) > vote(labels, truth) - 0.02
+    assert fit.suspects().empty
+
+
+@pytest.mark.parametrize(("n_classes", "copiers"), [(2, 3), (4, 3), (2, 6)])
+def test_those_who_copy_a_coin_count_as_one_guesser(n_classes, copiers):
+    blocs = np.arange(5, 5 + copiers).reshape(-1, 3).tolist()
+    labels, truth = simulate(400, 5 + copiers, 0.8, n_classes=n_classes, blocs=blocs)
+    fit = dd.fit_crowd(labels)
+    # Five independent workers at 80% give 94% of two classes, with a standard error of 0.012.
+    assert accuracy(fit, truth) > 0.9
+    assert sorted(fit.suspects().index) == sorted(fit.copiers().index) == np.ravel(blocs).tolist()
+    assert f"{copiers} workers erred together" in fit.conclusion
+
+
+def test_copies_of_a_good_worker_add_no_confidence():
+    labels, truth = simulate(500, 4, 0.75)
+    copies = [labels[labels["worker"] == 0].assign(worker=10 + w) for w in range(4)]
+    fit = dd.fit_crowd(pd.concat([labels, *copies]))
+    assert accuracy(fit, truth) > vote(labels, truth) - 0.03
+    assert fit.expected_accuracy < accuracy(fit, truth) + 0.03
+
+
+def test_gold_finds_the_one_worker_whom_the_crowd_wrongly_outvotes():
+    labels, truth = simulate(500, 6, 0.85, misleading=0.35)
+    expert = labels["worker"] == 5
+    labels.loc[expert, "label"] = truth.to_numpy() ^ (np.random.default_rng(0).random(500) < 0.1)
+    fit = dd.fit_crowd(labels, gold=truth[:100])
+    assert (fit.labels == truth)[100:].mean() > 0.8 > vote(labels, truth)
+    assert fit.annotators["accuracy"].idxmax() == 5

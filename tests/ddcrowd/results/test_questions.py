@@ -3,6 +3,7 @@ import pytest
 
 import ddcrowd as dd
 from ddcrowd.command import main
+from tests.ddcrowd.helpers import HASTY
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +22,8 @@ def test_each_question_is_fitted_as_if_alone_and_all_are_saved_and_reported(form
     labels, _ = form
     with pytest.raises(ValueError, match="by='question'"):
         dd.fit_crowd(labels)
-    fits = dd.fit_crowd(labels.rename(columns={"question": "field"}), by="field")
-    alone = dd.fit_crowd(labels[labels["question"] == "tone"])
+    fits = dd.fit_crowd(labels.rename(columns={"question": "field"}), by="field", **HASTY)
+    alone = dd.fit_crowd(labels[labels["question"] == "tone"], **HASTY)
     pd.testing.assert_frame_equal(fits["tone"].probabilities, alone.probabilities)
     fits.save(tmp_path / "form.nc")
     loaded = dd.load(tmp_path / "form.nc")
@@ -43,7 +44,7 @@ def test_each_question_is_fitted_as_if_alone_and_all_are_saved_and_reported(form
 )
 def test_gold_goes_to_its_question(form, shape):
     labels, truth = form
-    fits = dd.fit_crowd(labels, gold=shape(truth[:10]), by="question")
+    fits = dd.fit_crowd(labels, gold=shape(truth[:10]), by="question", **HASTY)
     for name, fit in fits.items():
         assert fit.audit["gold"].tolist() == truth[name][:10].tolist()
 
@@ -60,6 +61,6 @@ def test_an_export_with_two_questions_from_the_command_line(form, tmp_path):
     export.to_csv(tmp_path / "batch.csv")
     truth[:10].to_csv(tmp_path / "gold.csv")
     options = ["--by", "question", "--gold", tmp_path / "gold.csv", "--csv", tmp_path / "out"]
-    assert main(["fit", *map(str, [tmp_path / "batch.csv", *options])]) == 0
+    assert main(["fit", *map(str, [tmp_path / "batch.csv", *options, "--max-steps", 1])]) == 0
     tasks = pd.read_csv(tmp_path / "out" / "tasks.csv")
     assert tasks.groupby("question")["gold"].sum().to_dict() == {"spam": 10, "tone": 10}

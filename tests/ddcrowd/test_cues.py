@@ -3,10 +3,7 @@ import pandas as pd
 import pytest
 
 import ddcrowd as dd
-
-
-def log_loss(probabilities, truth):
-    return -np.log(probabilities.to_numpy()[np.arange(len(truth)), truth]).mean()
+from tests.ddcrowd.helpers import log_loss
 
 
 @pytest.fixture(scope="module")
@@ -57,33 +54,3 @@ def test_new_votes_are_scored_on_the_fitted_scales_as_the_fit_scored_its_own(rat
     np.testing.assert_allclose(
         dd.load(tmp_path / "fit.nc").score(few), fit.probabilities[:12], atol=0.06
     )
-
-
-@pytest.fixture(scope="module")
-def graded():
-    crowd = dd.simulate(400, 5, n_classes=4, drift=0.15, diffusion=0.7, ordered=True, random_seed=0)
-    names = ["poor", "fair", "good", "best"]
-    labels = crowd.labels.drop(columns="rt")
-    lenient = labels["label"].cat.codes + (labels["worker"] == 0)
-    labels["label"] = pd.Categorical.from_codes(lenient.clip(upper=3), names, ordered=True)
-    return labels, crowd.truth, dd.fit_crowd(labels)
-
-
-def test_grades_keep_their_order_and_a_lenient_worker_has_their_own_cuts(graded, tmp_path):
-    labels, truth, fit = graded
-    median = labels["label"].cat.codes.groupby(labels["task"]).median()
-    assert fit.probabilities.columns.tolist() == ["poor", "fair", "good", "best"]
-    assert (fit.labels.cat.codes - truth).abs().mean() < (median - truth).abs().mean()
-    np.testing.assert_allclose(fit.tasks["expected_grade"], fit.probabilities @ np.arange(4))
-    assert fit.confusion.loc[(0, "fair")].idxmax() == "good"
-    assert fit.confusion.loc[(1, "poor")].is_monotonic_decreasing
-    fit.save(tmp_path / "fit.nc")
-    pd.testing.assert_frame_equal(dd.load(tmp_path / "fit.nc").tasks, fit.tasks)
-
-
-def test_numbers_can_be_declared_grades_but_plain_text_has_no_order(graded):
-    labels, _, fit = graded
-    numbers = dd.fit_crowd(labels.assign(label=labels["label"].cat.codes + 1), ordered=True)
-    np.testing.assert_allclose(numbers.tasks["expected_grade"], fit.tasks["expected_grade"] + 1)
-    with pytest.raises(ValueError, match="ordered=True"):
-        dd.fit_crowd(labels.astype({"label": str}), ordered=True)

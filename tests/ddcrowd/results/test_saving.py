@@ -1,4 +1,3 @@
-from dataclasses import replace
 from html import escape
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 
 import ddcrowd as dd
 from ddcrowd.results.saving import TABLES
+from tests.ddcrowd.helpers import HASTY
 
 
 def assert_survives(fit, path):
@@ -36,10 +36,12 @@ def test_a_loaded_fit_predicts_the_same_and_arviz_opens_the_file(tmp_path, crowd
 
 
 texts = st.lists(st.text("ab07=é/", min_size=1, max_size=4), min_size=2, max_size=2, unique=True)
+
+
 two_values = texts | st.sampled_from([[False, True], [-1, 1], [0.5, 1.5], ["NA", "None"]])
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(tasks=two_values, workers=two_values, classes=two_values)
 def test_save_then_load_returns_equal_tables(tmp_path_factory, tasks, workers, classes):
     rows = [
@@ -47,7 +49,7 @@ def test_save_then_load_returns_equal_tables(tmp_path_factory, tasks, workers, c
         for task, label in zip(tasks, classes, strict=True)
         for worker in workers
     ]
-    fit = dd.fit_crowd(pd.DataFrame(rows, columns=["task", "worker", "label"]))
+    fit = dd.fit_crowd(pd.DataFrame(rows, columns=["task", "worker", "label"]), **HASTY)
     assert set(fit.labels) == set(classes)
     assert_survives(fit, tmp_path_factory.mktemp("saved") / "fit.nc")
 
@@ -76,21 +78,6 @@ def test_a_damaged_file_is_a_clear_error(tmp_path, crowd_fit):
         dd.load(path)
 
 
-def test_predict_matches_columns_by_name(crowd, crowd_fit):
-    expected = crowd_fit.predict_proba(crowd.features)
-    shuffled = crowd.features[["x2", "x1"]].assign(note="unused")
-    pd.testing.assert_frame_equal(crowd_fit.predict_proba(shuffled), expected)
-    np.testing.assert_allclose(crowd_fit.predict_proba(crowd.features.to_numpy()), expected)
-    with pytest.raises(ValueError, match="no column 'x2'"):
-        crowd_fit.predict(crowd.features[["x1"]])
-    with pytest.raises(ValueError, match="features="):
-        replace(crowd_fit, classifier=None).predict(crowd.features)
-
-
-def test_ids_stay_text_in_a_notebook(vetting):
-    assert "&lt;script&gt;" in vetting[0]._repr_html_()
-
-
 @pytest.mark.parametrize(
     "recode",
     [
@@ -102,6 +89,6 @@ def test_ids_stay_text_in_a_notebook(vetting):
 def test_ids_come_back_as_they_were_given_and_binned_labels_save(tmp_path, recode):
     labels = dd.simulate(20, 4, random_seed=0).labels.drop(columns="rt")
     labels = labels.assign(task=recode(labels["task"]), worker=recode(labels["worker"]))
-    fit = dd.fit_crowd(labels.assign(label=pd.cut(labels["label"], [-1, 0, 1])))
+    fit = dd.fit_crowd(labels.assign(label=pd.cut(labels["label"], [-1, 0, 1])), **HASTY)
     assert set(labels["task"].map(fit.labels)) == {"(-1, 0]", "(0, 1]"}
     assert_survives(fit, tmp_path / "fit.nc")

@@ -1,12 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import ddcrowd as dd
+from tests.ddcrowd.helpers import votes
 
 
-def votes(*rows):
-    return pd.DataFrame(rows, columns=["task", "worker", "label"])
+def test_predict_matches_columns_by_name(crowd, crowd_fit):
+    expected = crowd_fit.predict_proba(crowd.features)
+    shuffled = crowd.features[["x2", "x1"]].assign(note="unused")
+    pd.testing.assert_frame_equal(crowd_fit.predict_proba(shuffled), expected)
+    np.testing.assert_allclose(crowd_fit.predict_proba(crowd.features.to_numpy()), expected)
+    with pytest.raises(ValueError, match="no column 'x2'"):
+        crowd_fit.predict(crowd.features[["x1"]])
+    with pytest.raises(ValueError, match="features="):
+        replace(crowd_fit, classifier=None).predict(crowd.features)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
