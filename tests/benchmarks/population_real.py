@@ -1,6 +1,6 @@
 """fit_population on real studies from the Confidence Database.
 
-uv run python tests/benchmarks/population_real.py tasks|shuffled|halves [JOBS]
+uv run python tests/benchmarks/population_real.py tasks|halves [JOBS]
 """
 
 import sys
@@ -21,15 +21,9 @@ def read(name):
     return bc.read_trials(DATABASE / f"data_{name}.csv")
 
 
-def tasks(jobs, shuffled=False):
-    """Correlations between tasks. With people shuffled within each task there should be none."""
-    trials, rng = read("Mazancieux_2018"), np.random.default_rng(0)
-    for rows in trials.groupby("Task").groups.values() if shuffled else ():
-        ids = trials.loc[rows, "subject"]
-        trials.loc[rows, "subject"] = ids.map(
-            dict(zip(ids.unique(), rng.permutation(ids.unique()), strict=True))
-        )
-    print(bc.fit_population(trials, effects={"m_ratio": "Task"}, n_jobs=jobs))
+def tasks(jobs):
+    """Correlations of M-ratio between four tasks."""
+    print(bc.fit_population(read("Mazancieux_2018"), effects={"m_ratio": "Task"}, n_jobs=jobs))
 
 
 def ratings_logp(trials, levels, d_prime, criterion, m_ratio):
@@ -75,4 +69,4 @@ def halves(jobs):
 
 if __name__ == "__main__":
     which, jobs = sys.argv[1], int((sys.argv[2:] or [-1])[0])
-    halves(jobs) if which == "halves" else tasks(jobs, which == "shuffled")
+    {"tasks": tasks, "halves": halves}[which](jobs)
