@@ -9,7 +9,7 @@ from bayesconf.observers import normal_above
 def test_max_as_a_users_observer_has_the_built_in_evidence(own_max):
     trials = bc.simulate("max", trials=200, levels=3)
     fit = bc.fit_subject(trials, ["max", own_max], transducer="linear")
-    assert abs(fit.evidence["log_evidence"].diff().iloc[1]) < 0.3
+    assert abs(fit.evidence["log_evidence"].diff().iloc[1]) < 0.1
     assert fit.diagnostics["likelihood"].tolist() == ["exact", "simulation"]
     assert fit.diagnostics["reliable"].all()
     assert bc.plots.regions(fit).shape == (2,)

@@ -127,7 +127,7 @@ def cores():
 
 def scaling():
     def cost(**size):
-        trials = bc.simulate(**size)
+        trials = bc.simulate(**size).assign(subject=lambda x: x["subject"] + 1)
         taken = seconds(lambda _: bc.fit_group(trials, "paper", n_jobs=1))
         tracemalloc.start()
         bc.fit_group(trials, "paper", n_jobs=1)
