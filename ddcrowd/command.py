@@ -9,6 +9,7 @@ from typing import Any
 
 import ddcrowd
 from bayesconf._shared import console
+from bayesconf._shared.waiting import waiting
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -57,6 +58,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fit(arguments: argparse.Namespace) -> None:
+    ordered = True if arguments.ordered == [] else arguments.ordered
+    _run(arguments, *_inputs(arguments), by=arguments.by, ordered=ordered)
+
+
+@waiting("Reading the labels")
+def _inputs(arguments: argparse.Namespace) -> tuple[object, object, object]:
+    """Return the votes, the features and the gold."""
     from ddcrowd.reading.labels import read_votes
     from ddcrowd.reading.questions import gold_by_question
     from ddcrowd.reading.tasks import read_features, read_gold
@@ -71,12 +79,8 @@ def _fit(arguments: argparse.Namespace) -> None:
     read_known: Callable[..., object] = read_gold
     if arguments.by:
         read_known = partial(gold_by_question, questions=votes.by_question())
-    features, gold = (
-        _beside(arguments, "features", read_features),
-        _beside(arguments, "gold", read_known),
-    )
-    ordered = True if arguments.ordered == [] else arguments.ordered
-    _run(arguments, votes, features, gold, by=arguments.by, ordered=ordered)
+    features = _beside(arguments, "features", read_features)
+    return votes, features, _beside(arguments, "gold", read_known)
 
 
 def _beside(arguments: argparse.Namespace, name: str, read: Callable[..., object]) -> object:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
+from bayesconf._shared.waiting import waiting
 from ddcrowd.kernels.wiener import sample_times
 
 
@@ -33,6 +34,7 @@ class SimulatedCrowd:
     workers: pd.DataFrame
 
 
+@waiting("Simulating the crowd")
 def simulate(
     n_tasks: int = 200,
     n_workers: int = 10,

@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 
 from bayesconf._shared.tables import Source
+from bayesconf._shared.waiting import progress, waiting
 from ddcrowd.fits import CrowdFit, QuestionFits
 from ddcrowd.fitting.layout import lay_out
 from ddcrowd.fitting.methods import method_named
@@ -109,19 +110,21 @@ def fit_crowd(
     if by is None:
         if not isinstance(ordered, bool | np.bool_ | None):
             raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
-        crowd = prepare(read_votes(labels, **options), features, gold, ordered)
+        with progress("Checking the labels", None, progressbar):
+            crowd = prepare(read_votes(labels, **options), features, gold, ordered)
         return fit_prepared(crowd, settings, "Fitting the crowd", progressbar)
 
     if by != "question":
         options["columns"] = {**options.get("columns", {}), "question": by}
-    parts = read_votes(labels, every_question=True, **options).by_question()
-    known, graded = gold_by_question(gold, parts), ordered_by_question(ordered, parts)
-    crowds = {}
-    for question, votes in parts.items():  # Every question is checked before any is fitted.
-        try:
-            crowds[question] = prepare(votes, features, known.get(question), graded[question])
-        except ValueError as error:
-            raise ValueError(f"Question {question!r}: {error}") from error
+    with progress("Checking the labels", None, progressbar):
+        parts = read_votes(labels, every_question=True, **options).by_question()
+        known, graded = gold_by_question(gold, parts), ordered_by_question(ordered, parts)
+        crowds = {}
+        for question, votes in parts.items():  # Every question is checked before any is fitted.
+            try:
+                crowds[question] = prepare(votes, features, known.get(question), graded[question])
+            except ValueError as error:
+                raise ValueError(f"Question {question!r}: {error}") from error
     return QuestionFits(
         {
             name: fit_prepared(x, settings, f"Fitting {name}", progressbar)
@@ -159,9 +162,11 @@ def build_model(
     >>> "accuracy" in build_model(simulate(random_seed=0).labels).named_vars
     True
     """
-    chosen, crowd = method_named(method), prepare(labels, features, gold, ordered)
-    if stage == "labels":
-        return chosen.model(crowd, lay_out(crowd, chosen)).model
+    with waiting("Building the model"):
+        chosen, crowd = method_named(method), prepare(labels, features, gold, ordered)
+        if stage == "labels":
+            return chosen.model(crowd, lay_out(crowd, chosen)).model
     if stage != "diffusion" or not chosen.second_stage or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
-    return second_stage(crowd, chosen, np.random.default_rng(random_seed))
+    with waiting("Fitting the labels, which the diffusion model is given"):
+        return second_stage(crowd, chosen, np.random.default_rng(random_seed))

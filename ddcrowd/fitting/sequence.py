@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
-from bayesconf._shared.waiting import progress, waiting
+from bayesconf._shared.waiting import progress
 from ddcrowd import timing
 from ddcrowd.data import Crowd
 from ddcrowd.fits import CrowdFit
@@ -24,24 +24,28 @@ from ddcrowd.models.parts import Layout
 
 def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
     """Fit with a ``method``, a ``random_seed`` and ``max_steps``, which are the settings."""
-    method, rng = method_named(settings["method"]), np.random.default_rng(settings["random_seed"])
+    rng = np.random.default_rng(settings["random_seed"])
     with progress(title, 100, progressbar) as advance:
-        run, layout = Run(crowd, rng, settings["max_steps"], advance), lay_out(crowd, method)
-        explanations = _explain(run, method, layout)
-        run.stages["labels"] = explanations[0].posterior
-        drawn = draw(run, layout.votes, explanations)
-        draws = drawn.draws
-        mixed = np.sum([x.weight * x.verdict.truth for x in explanations], axis=0)
-        probabilities = with_gold(crowd, mixed)
+        return _fit(Run(crowd, rng, settings["max_steps"], advance), settings)
 
-        check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
-        if crowd.timed and method.diffusion is not None:
-            decisions = _decisions(crowd, explanations[0])
-            draws |= method.diffusion(run, decisions, probabilities, draws)
-            check = check_diffusion(crowd, decisions, draws, rng)
-            for name in draws.keys() & {"drift", "diffusion", "non_decision", "outliers"}:
-                draws[name][:, ~crowd.workers.isin(check.index)] = np.nan
-        classifier = assembly.classifier(crowd, layout.basis, draws, probabilities)
+
+def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
+    crowd, method = run.crowd, method_named(settings["method"])
+    layout = lay_out(crowd, method)
+    explanations = _explain(run, method, layout)
+    run.stages["labels"] = explanations[0].posterior
+    drawn = draw(run, layout.votes, explanations)
+    draws = drawn.draws
+    mixed = np.sum([x.weight * x.verdict.truth for x in explanations], axis=0)
+    probabilities = with_gold(crowd, mixed)
+
+    check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
+    if crowd.timed and method.diffusion is not None:
+        decisions = _decisions(crowd, explanations[0])
+        draws |= method.diffusion(run, decisions, probabilities, draws)
+        check = check_diffusion(crowd, decisions, draws, run.rng)
+        for name in draws.keys() & {"drift", "diffusion", "non_decision", "outliers"}:
+            draws[name][:, ~crowd.workers.isin(check.index)] = np.nan
 
     errors = summaries.error_rows(crowd, explanations)
     verdict = check["verdict"].reindex(crowd.workers, fill_value="not checked")
@@ -62,7 +66,7 @@ def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar
         diagnostics=diagnostics,
         idata=assembly.idata(crowd, run.stages, draws),
         scorer=assembly.scorer(crowd, layout, explanations),
-        classifier=classifier,
+        classifier=assembly.classifier(crowd, layout.basis, draws, probabilities),
         examples=assembly.examples(crowd),
         converged=bool(diagnostics["converged"].all()),
         data_notes=crowd.notes,
@@ -78,8 +82,7 @@ def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar
 
 def second_stage(crowd: Crowd, method: Method, rng: np.random.Generator) -> pm.Model:
     """Fit the first stage, and return the model of the times given its likeliest explanation."""
-    with waiting("Fitting the labels, which the diffusion model is given"):
-        best, *_ = _explain(Run(crowd, rng), method, lay_out(crowd, method))
+    best, *_ = _explain(Run(crowd, rng), method, lay_out(crowd, method))
     return diffusion_model(crowd, _decisions(crowd, best))
 
 

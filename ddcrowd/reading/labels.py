@@ -11,6 +11,7 @@ import pandas as pd
 from bayesconf._shared.files import header_key
 from bayesconf._shared.sources import is_several, own_names, read_tables
 from bayesconf._shared.tables import Missing, Source, Table, as_list, join, listing
+from bayesconf._shared.waiting import waiting
 from ddcrowd.reading.answers import check_classes, is_coded, read_answers, read_confidence
 from ddcrowd.reading.layouts import HEADERS, find_votes, lacks_worker
 from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
@@ -126,19 +127,20 @@ def read_labels(
     >>> read_labels(wide).shape
     (3, 3)
     """
-    votes = read_votes(
-        source,
-        columns=columns,
-        layout=layout,
-        missing=missing,
-        time_unit=time_unit,
-        case_sensitive=case_sensitive,
-        encoding=encoding,
-        sheet=sheet,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-    )
+    with waiting("Reading the labels"):
+        votes = read_votes(
+            source,
+            columns=columns,
+            layout=layout,
+            missing=missing,
+            time_unit=time_unit,
+            case_sensitive=case_sensitive,
+            encoding=encoding,
+            sheet=sheet,
+            separator=separator,
+            decimal=decimal,
+            header=header,
+        )
     if votes.account:
         warnings.warn(" ".join(votes.account), stacklevel=2)
     return votes.table

@@ -8,6 +8,7 @@ import pandas as pd
 from bayesconf._shared.display import Block, Printable, Rows, block_text
 from bayesconf._shared.storage import PathLike, save_tree
 from bayesconf._shared.tables import Source
+from bayesconf._shared.waiting import waiting
 from ddcrowd.results import new_tasks, saving, wording
 from ddcrowd.results.tables import FLAGS, CrowdTables
 
@@ -25,14 +26,16 @@ class CrowdRecord(CrowdTables, Printable):
         features : DataFrame or path, optional
             The new tasks' features, if the fit had them.
         """
-        return new_tasks.score(self, new_votes, features)
+        with waiting("Scoring the new votes"):
+            return new_tasks.score(self, new_votes, features)
 
     def predict_proba(self, features: Source | np.ndarray) -> pd.DataFrame:
         """Return class probabilities for new items, from their features alone.
 
         A table's columns are matched to the fitted features by name, and an array's by position.
         """
-        return new_tasks.predict_proba(self, features)
+        with waiting("Classifying the new items"):
+            return new_tasks.predict_proba(self, features)
 
     def predict(self, features: Source | np.ndarray) -> pd.Series:
         """Return the most probable label of each new item. See `predict_proba`."""

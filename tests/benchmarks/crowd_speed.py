@@ -1,10 +1,12 @@
 """Speed and memory beside crowd-kit, on one thread, with compilation reported apart.
 
-Usage: python tests/benchmarks/crowd_speed.py LABELS.csv [real] [million] [features] [startup]
+Usage: python tests/benchmarks/crowd_speed.py LABELS.csv [real] [million] [features] [classes]
+[startup]
 
 LABELS.csv is a real set of about 10,000 labels with times.
 """
 
+import json
 import os
 import resource
 import subprocess
@@ -106,28 +108,64 @@ def features(_):
     print("50,000 tasks with 100 features", alone(wide), sep="\n")
 
 
-def startup(path):
-    """Print the processor time of whole commands, first with empty compilation caches."""
+def many_classes():
+    dd.fit_crowd(dd.simulate(n_classes=3, random_seed=0).labels)
+    crowd = dd.simulate(
+        40_000, 1000, n_classes=50, labels_per_task=5, non_decision=0.3, random_seed=0
+    )
+    fit, seconds = timed(dd.fit_crowd, crowd.labels)
+    with tempfile.TemporaryDirectory() as folder:
+        saving = timed(fit.save, f"{folder}/fit.nc")[1]
+        megabytes = os.path.getsize(f"{folder}/fit.nc") / 1e6
+    found = {"seconds": seconds, "saving": saving, "saved MB": megabytes}
+    found |= {"peak GB": peak_gigabytes(), "accuracy": (fit.labels == crowd.truth).mean()}
+    return pd.Series(found | {"converged": fit.converged})
+
+
+def classes(_):
+    print("200,000 labels, 1,000 workers, 50 classes", alone(many_classes), sep="\n")
+
+
+def kinds():
+    """Print the time of each new kind of fit, and of the same again, in the order given."""
+    small, many = (dd.simulate(n_classes=count, random_seed=0) for count in (2, 4))
+    shared = dd.simulate(blocs=[[0, 1, 2]], confidence=0.5, random_seed=0)
+    fits = {
+        "the demo's": lambda: dd.fit_crowd(small.labels, small.features),
+        "gold": lambda: dd.fit_crowd(small.labels, gold=small.truth[:20]),
+        "four classes": lambda: dd.fit_crowd(many.labels),
+        "grades": lambda: dd.fit_crowd(many.labels, ordered=True),
+        "blocs and ratings": lambda: dd.fit_crowd(shared.labels),
+        "Method 1": lambda: dd.fit_crowd(small.labels, small.features, method="regularised"),
+    }
+    print(json.dumps({name: [timed(fit)[1] for _ in range(2)] for name, fit in fits.items()}))
+
+
+def startup(_):
+    """Print the processor time of whole processes, first with nothing compiled."""
     command = [sys.executable, "-c", "import ddcrowd.command as c; c.main()"]
+    runs = {
+        "import pymc": [sys.executable, "-c", "import pymc"],
+        "help": [*command, "--help"],
+        "cold demo": [*command, "demo"],
+        "warm demo": [*command, "demo"],
+        "new kinds": [sys.executable, "-c", "import crowd_speed; crowd_speed.kinds()"],
+    }
     with tempfile.TemporaryDirectory() as cache:
         caches = {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        for name, arguments in (
-            ("help", ["--help"]),
-            ("cold", ["fit", path]),
-            ("warm", ["fit", path]),
-        ):
+        options = {"env": os.environ | caches, "cwd": os.path.dirname(os.path.abspath(__file__))}
+        for name, arguments in runs.items():
             start = sum(os.times()[2:4])
-            subprocess.run(
-                command + arguments, env=os.environ | caches, check=True, capture_output=True
-            )
+            printed = subprocess.check_output(arguments, **options)
             print(f"{name}: {sum(os.times()[2:4]) - start:.2f} s")
+    print(pd.DataFrame(json.loads(printed), ["first", "again"]).T.round(2))
 
 
 if __name__ == "__main__":
     from threadpoolctl import threadpool_limits
 
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    parts = {part.__name__: part for part in (real, million, features, startup)}
+    parts = {part.__name__: part for part in (real, million, features, classes, startup)}
     with threadpool_limits(1):
         for name in sys.argv[2:] or parts:
             parts[name](sys.argv[1])
