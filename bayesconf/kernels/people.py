@@ -20,7 +20,7 @@ import numpy as np
 
 from bayesconf.kernels.special import inlined, kernel
 
-#: Passes over a person's cells end once no cell's mean moves by this many standard deviations.
+#: Passes over a person's cells end once no mean or SD moves by this many standard deviations.
 #: The next would move it some twenty times less.
 SETTLED, MOST_PASSES = 0.1, 40
 
@@ -61,20 +61,24 @@ def _tilt(
     bumps: np.ndarray,
     shares: np.ndarray,
     parts: np.ndarray,
+    logs: np.ndarray,
     tilted: np.ndarray,
 ) -> float:
     """Multiply the cavity by a cell's likelihood, and return the product's log integral.
 
-    The product is a mixture of ``parts`` in these ``shares``. Its moments go in ``tilted``.
+    The product is a mixture of ``parts``, with these ``logs`` of their integrals and these
+    ``shares``. Its moments go in ``tilted``. If it has no integral, those two are left alone.
     """
     size, highest, total = len(cavity), -math.inf, 0.0
     for k in range(len(heights)):
         _add(parts[k], cavity, 1.0, bumps[k])
         square, log_root = _invert(parts[k])
-        shares[k] = heights[k] + square - log_root
-        highest = max(highest, shares[k])
+        if math.isnan(square):
+            return math.nan
+        logs[k] = heights[k] + square - log_root
+        highest = max(highest, logs[k])
     for k in range(len(heights)):
-        shares[k] = math.exp(shares[k] - highest)
+        shares[k] = math.exp(logs[k] - highest)
         total += shares[k]
     tilted.fill(0.0)
     for k in range(len(heights)):
@@ -122,9 +126,10 @@ def _propagate(
     parts, work = np.empty(bumps.shape[1:]), np.empty((2, len(joint), size + 1))
     scratch = np.empty((4, size, size + 1))
     natural, cavity, tilted, change = scratch[0], scratch[1], scratch[2], scratch[3]
-    under_sites = 0.0  # The log integral of the prior times the sites.
+    # The log integral of the prior times the sites, and what each true likelihood adds to it.
+    under_sites, beyond, logs = 0.0, np.full(cells, math.nan), np.empty(heights.shape[1])
     for _ in range(MOST_PASSES):
-        beyond_sites, moved = 0.0, 0.0
+        moved = 0.0
         for cell in range(cells):
             start = cell * size
             for i in range(size):
@@ -135,19 +140,22 @@ def _propagate(
             before = square + log_root
 
             _add(cavity, natural, -1.0, sites[cell])
-            exact = _tilt(cavity, heights[cell], bumps[cell], shares[cell], parts, tilted)
+            exact = _tilt(cavity, heights[cell], bumps[cell], shares[cell], parts, logs, tilted)
+            if math.isnan(exact):  # Another cell's site curves upward. The first pass never fails.
+                continue
             _add(change, tilted, -1.0, change)
             _pass_on(joint, start, natural, change, work)
             for i in range(size):
-                moved = max(moved, change[i, size] ** 2 / tilted[i, i])
+                in_sd = change[i, i] / (2 * tilted[i, i])
+                moved = max(moved, change[i, size] ** 2 / tilted[i, i], in_sd**2)
 
             square, log_root = _invert(tilted)
             _add(sites[cell], tilted, -1.0, cavity)
             under_sites += square + log_root - before
-            beyond_sites += exact - square - log_root
+            beyond[cell] = exact - square - log_root
         if cells == 1 or not moved > SETTLED**2:
             break
-    return under_sites + beyond_sites
+    return under_sites + beyond.sum()
 
 
 @kernel

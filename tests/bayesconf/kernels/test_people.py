@@ -93,3 +93,16 @@ def test_people_are_drawn_from_their_exact_posterior():
     scores = np.linalg.solve(np.linalg.cholesky(spread), (draws - centre).T)
     assert np.abs(scores.mean(axis=1)).max() < 4 / count**0.5
     assert np.abs(np.cov(scores) - np.eye(6)).max() < 4 * (2 / count) ** 0.5
+
+
+@pytest.mark.parametrize("correlation", [0.9, 0.99])
+def test_a_cell_with_two_peaks_leaves_no_hole_in_the_density(correlation):
+    """The second cell widens the posterior, so without the first it would have no integral."""
+    peaks, curvatures = np.array([[0, 0], [-1.5, 1.5]]), np.array([[0.01, 4.0], [9.0, 9.0]])
+    heights = np.array([[-6, 0], [0, 0]]) - 0.5 * curvatures * peaks**2
+    bumps = np.stack([curvatures, curvatures * peaks], axis=-1)[:, :, None]
+    covariance = 4 * np.array([[[1, correlation], [correlation, 1]]])
+    arguments = np.zeros((2, 1)), covariance, np.array([0, 2]), np.arange(2), heights, bumps
+    found = people_logp(*arguments)
+    assert all(np.isfinite(x).all() for x in found)
+    assert found[0] == pytest.approx(exact(*arguments)[0], abs=0.5)
