@@ -31,6 +31,8 @@ def test_notebook_runs_without_a_warning(path, tmp_path, monkeypatch):
 
     monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(path, as_version=4)
+    if "BAYESCONF_DATA" not in os.environ and any("bang2017(" in x.source for x in notebook.cells):
+        pytest.skip("tests download nothing, and BAYESCONF_DATA names no copy of the data")
     assert any("image/png" in output.get("data", {}) for output in outputs())
     NotebookClient(notebook, timeout=1200, resources={"metadata": {"path": tmp_path}}).execute()
     assert not [output["text"] for output in outputs() if output.get("name") == "stderr"]
