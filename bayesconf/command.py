@@ -164,7 +164,5 @@ def _show(arguments: argparse.Namespace, result: Any, failed: int = 0, shown: An
     finally:  # A closed pipe must not cost the result.
         console.write_outputs(arguments, result, tables)
     if failed:
-        print(
-            f"bayesconf: error: {failed} subjects could not be fitted; see above.", file=sys.stderr
-        )
+        print(f"bayesconf: error: {failed} fits failed; see above.", file=sys.stderr)
     return int(failed > 0)

@@ -4,6 +4,7 @@ A *cell* is one person in one condition. A column that varies within people hold
 one that does not holds a *trait*, such as a group or a score.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -91,6 +92,10 @@ def _check_filled(name: str, values: pd.Series, subject: pd.Series) -> None:
             f"Column {name!r} is missing on {empty.sum():,} trials, of subject "
             f"{listing(subject[empty].unique())}. Fill it in on every row, or leave those rows out."
         )
+
+
+def _check_numbers(name: str, values: pd.Series, subject: pd.Series) -> None:
+    """Refuse a trait whose few words would make labels of all its numbers."""
     if values.dtype.kind not in "biuf" and not isinstance(values.dtype, pd.CategoricalDtype):
         distinct = pd.Series(values.unique())
         words = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
@@ -98,7 +103,7 @@ def _check_filled(name: str, values: pd.Series, subject: pd.Series) -> None:
             raise ValueError(
                 f"Column {name!r} holds numbers, but {listing(words)} for subject "
                 f"{listing(subject[values.isin(words)].unique())}. Fill in the numbers or leave "
-                "those people out. If its values are labels, make it a pandas category."
+                f"those people out. If its values are labels, write C({name})."
             )
 
 
@@ -130,7 +135,9 @@ def _varies(name: str, values: pd.Series, subject: pd.Series, declared: bool) ->
 
 def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -> Terms:
     """Return a formula's terms for a table with a row for each cell."""
-    names = formula_columns([formula])
+    names, cells = formula_columns([formula]), cells.infer_objects()
+    for name in (x for x in names if not re.search(rf"\b[CST]\(\s*`?{re.escape(x)}", formula)):
+        _check_numbers(name, cells[name], cells["subject"])
     for name in (x for x in names if cells[x].nunique() == 1):
         raise ValueError(
             f"Column {name!r} is {listing(cells[name].unique())} for everyone who can be fitted, "
@@ -179,6 +186,8 @@ def _bambi_names(term: Any) -> list[str]:
 
 def _meanings(term: Any, columns: list[str]) -> list[str]:
     """Say what each of a term's columns compares, or give "" if it is a level and no contrast."""
+    if term.kind == "numeric" and term.data.dtype == bool:
+        return [f"where {term.name} is True than where it is False"]
     if term.kind == "numeric":
         return [f"for each unit of {column}" for column in columns]
     if term.kind == "interaction":

@@ -152,14 +152,21 @@ def _store(values: pd.Series | pd.Index) -> xr.Variable:
     # JSON keeps 7 apart from "7", and a missing value apart from the text "NA".
     codes, distinct = pd.factorize(values)
     spelled = np.array([*map(to_json, distinct), "null"], dtype=object)
-    return xr.Variable("row", spelled[codes].astype(str), {"pandas_dtype": str(values.dtype)})
+    attributes = {"pandas_dtype": str(values.dtype)}
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        attributes["categories"] = to_json([values.dtype.categories, values.dtype.ordered])
+    return xr.Variable("row", spelled[codes].astype(str), attributes)
 
 
 def _restore(stored: Any) -> pd.Series:
     if "pandas_dtype" not in stored.attrs:
         return pd.Series(stored.to_numpy())
     cells = json.loads(f"[{','.join(stored.to_numpy())}]")
-    return pd.Series(map(_hashable, cells), dtype=object).astype(stored.attrs["pandas_dtype"])
+    dtype = stored.attrs["pandas_dtype"]
+    if "categories" in stored.attrs:
+        categories, ordered = json.loads(stored.attrs["categories"])
+        dtype = pd.CategoricalDtype([*map(_hashable, categories)], ordered)
+    return pd.Series(map(_hashable, cells), dtype=object).astype(dtype)
 
 
 def _hashable(cell: Any) -> Any:

@@ -42,7 +42,9 @@ def sample_population(
 def _log_density(model: pm.Model) -> tuple[LogDensity, np.ndarray]:
     """Return the density over one vector, and a start. An SD of zero would be a saddle point."""
     start = [np.full(x.type.shape, 0.5 * (x.name == "spreads")) for x in model.value_vars]
-    return FlatDensity(model.value_vars, model.logp()).bind({}, start), np.concatenate(start)
+    return FlatDensity(model.value_vars, model.logp()).bind({}, start), np.concatenate(
+        start, axis=None
+    )
 
 
 def _chain(
@@ -58,7 +60,8 @@ def _chain(
         points, statistics = run_chain(_log_density(model)[0], frame, tune, draws, acceptance, rng)
         values, wanted = model.value_vars, [model["mean"], model["covariance"]]
         moments = Program(values, model.replace_rvs_by_values(wanted))
-        ends = np.cumsum([value.type.shape[0] for value in values])[:-1]
-        each = [moments(*np.split(point, ends)) for point in points]
+        pieces = np.hsplit(points, np.cumsum([np.prod(x.type.shape) for x in values])[:-1])
+        shaped = (x.reshape(draws, *y.type.shape) for x, y in zip(pieces, values, strict=True))
+        each = list(map(moments, *shaped))
         mean, covariance = map(np.array, zip(*each, strict=True))
         return Chain(mean, covariance, draw_people(population, mean, covariance, rng), statistics)

@@ -58,7 +58,7 @@ def population_tree(population: Population, chains: list[Chain]) -> xr.DataTree:
     means, covariances, cells = (
         np.array([getattr(chain, x) for chain in chains]) for x in ("mean", "covariance", "cells")
     )
-    labels = population.labels
+    labels, within = population.labels, population.indicators
     sample, posterior, constants = ("chain", "draw"), dict[str, Any](), dict[str, Any]()
     coords: dict[str, Any] = {
         name: range(size) for name, size in zip((*sample, "cell"), cells.shape, strict=False)
@@ -72,11 +72,9 @@ def population_tree(population: Population, chains: list[Chain]) -> xr.DataTree:
     for place, (name, link) in enumerate(population.links.items()):
         mean, covariance = means[..., place], covariances[:, :, place]
         sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
-        within = np.eye(len(labels))[population.condition]
         if name in population.terms:
             matrix, term = population.terms[name].matrix, f"{name}_term"
-            coords[term], scale = list(matrix.columns), matrix.abs().max().to_numpy()
-            effects = mean @ np.linalg.pinv(matrix.to_numpy() / scale).T / scale
+            coords[term], effects = list(matrix.columns), mean @ population.coefficients(name).T
             posterior[f"{name}_effect"] = ((*sample, term), effects)
             constants[f"{name}_design"] = (("cell", term), matrix.to_numpy())
             if len(first):

@@ -73,8 +73,8 @@ def fit_population(
         one for all of the observer's own. A column of numbers is one slope: write ``C(column)`` if
         they are labels. Effects are on a positive parameter's log, and a share's log odds.
     by
-        Further conditions within people. They get no effect, but their own thresholds and
-        sensitivity, and a row in ``subjects`` and ``correlations``.
+        Further conditions within people. They get no row in ``effects``, but their own
+        parameters and thresholds, and a row in ``subjects`` and ``correlations``.
     levels, reading, transducer, metacognitive_noise, likelihood, max_draws, random_seed
         As in ``fit_subject``.
     priors
@@ -210,11 +210,12 @@ def _fitted(
     """Return the cells that were fitted with their fits, and why each other one was not."""
     failed = np.array([isinstance(one, str) for one in outcomes])
     failures = cells.loc[failed, ["subject", *conditions]].reset_index(drop=True)
-    failures["why"] = pd.Series([one for one in outcomes if isinstance(one, str)], dtype=str)
+    why = pd.Series([one for one in outcomes if isinstance(one, str)], dtype=str)
+    failures.insert(failures.shape[1], "why", why, allow_duplicates=True)
     if 2 * failed.sum() >= len(cells) or cells["subject"][~failed].nunique() < FEWEST_PEOPLE:
         raise ValueError(
             f"Too few people could be fitted: {failed.sum()} of {len(cells)} fits failed. Subject "
-            f"{listing(failures['subject'][:1])}: {failures['why'][0]}"
+            f"{listing(failures['subject'][:1])}: {why[0]}"
         )
     return cells[~failed], [one for one in outcomes if isinstance(one, CellFit)], failures
 

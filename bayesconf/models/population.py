@@ -58,7 +58,7 @@ class Population:
     """What the model is made from. Cells are in the order of their people."""
 
     links: dict[str, Link]
-    #: The formulas' terms, by parameter. Any other parameter is free to differ with them all.
+    #: The formulas' terms, by parameter.
     terms: dict[str, Terms]
     #: Each cell's subject, and its condition as a place among the ``labels``.
     subject: np.ndarray
@@ -68,6 +68,23 @@ class Population:
     centres: np.ndarray
     heights: np.ndarray
     bumps: np.ndarray
+
+    @property
+    def indicators(self) -> np.ndarray:
+        """Cells by conditions, with a 1 where a cell is in one."""
+        return np.eye(len(self.labels))[self.condition]
+
+    def coefficients(self, name: str) -> np.ndarray:
+        """Return the matrix that takes a parameter's means to its formula's effects.
+
+        Conditions that the formula leaves out are held equal, and averaged over.
+        """
+        terms = self.terms[name]
+        matrix, within = terms.matrix.to_numpy(), terms.matrix[terms.within].to_numpy()
+        rest = orthonormal(np.column_stack([within, self.indicators]))[0][:, len(terms.within) :]
+        columns = np.column_stack([matrix, rest])
+        basis, added = orthonormal(columns)
+        return np.linalg.solve(basis.T @ columns[:, added], basis.T)[: matrix.shape[1]]
 
     @property
     def first(self) -> np.ndarray:
@@ -90,30 +107,28 @@ def population_model(population: Population) -> pm.Model:
 
 
 def _mean(population: Population) -> Any:
-    """State the effects on an orthonormal basis, so that no predictor's unit or origin matters."""
-    cells = len(population.condition)
+    """Let every parameter differ with each condition and each term of any formula.
+
+    A difference that had no place in the mean would pass for people's variation, or for an effect
+    on another parameter. The basis is orthonormal, so no predictor's unit or origin matters.
+    """
     named = [one.matrix.to_numpy() for one in population.terms.values()]
-    conditions = np.eye(len(population.labels))[population.condition]
-    everything = np.column_stack([np.ones(cells), *named, conditions])
-    centres, bases = population.centres.T.copy(), []
-    for centre, (name, link) in zip(centres, population.links.items(), strict=True):
-        basis = orthonormal(everything)[0]
-        if name in population.terms:
-            basis = orthonormal(population.terms[name].matrix.to_numpy())[0]
-            centre[:] = basis @ basis.mean(axis=0) * centre.mean()
-        constant = np.outer(*[basis.mean(axis=0)] * 2)  # Projects on the mean of all cells.
-        scale = constant + EFFECT_WIDTHS * (np.eye(len(constant)) - constant)
-        bases.append(link.width * basis @ scale)
-    design = block_diag(*bases)
-    effects = pm.Normal("effects", shape=design.shape[1])
-    return (centres.ravel() + pt.dot(design, effects)).reshape(centres.shape).T
+    ones, centres = np.ones(len(population.condition)), population.centres.copy()
+    basis = orthonormal(np.column_stack([ones, *named, population.indicators]))[0]
+    basis[:, 1:] *= EFFECT_WIDTHS
+    asked = [name in population.terms for name in population.links]
+    centres[:, asked] = centres[:, asked].mean(axis=0)  # Only σ's differ, with the strengths.
+    widths = np.array([link.width for link in population.links.values()])
+    effects = pm.Normal("effects", shape=(basis.shape[1], len(widths)))
+    return centres + widths * pt.dot(basis, effects)
 
 
 def _covariance(population: Population) -> Any:
     """Give people a random intercept, and a random slope for every contrast between conditions.
 
-    A named parameter's have their own SDs and correlations. Another's slopes share one SD. An SD
-    keeps a sign, which no prediction sees, so that NUTS meets no wall at zero.
+    A named parameter's have their own SDs and correlations. Another's slopes share one SD. All have
+    one prior, which favours neither sign of a correlation between conditions. An SD keeps a sign,
+    which no prediction sees, so that NUTS meets no wall at zero.
     """
     contrasts = _contrasts(population)
     count, widths = len(contrasts), np.array([link.width for link in population.links.values()])
@@ -121,9 +136,8 @@ def _covariance(population: Population) -> Any:
         min(count, MOST_FREE_CONTRASTS) if x in population.terms else 1 for x in population.links
     ]
     shared = block_diag(*(np.eye(own + 1)[np.minimum(range(count), own), :count] for own in free))
-    scales = widths[:, None] / np.sqrt(np.r_[1, [count - 1] * (count - 1)])
     spreads = pm.Normal("spreads", shape=shared.shape[1])
-    roots = pt.dot(scales.reshape(-1, 1) * shared, spreads).reshape((len(free), count, 1))
+    roots = pt.dot(widths.repeat(count)[:, None] * shared, spreads).reshape((len(free), count, 1))
     rows = pt.as_tensor(np.eye(count))
     if (below := np.array([np.tri(count, k=-1) * (np.c_[:count] < own) for own in free])).any():
         places = np.eye(below.size)[:, below.ravel() > 0] / np.sqrt(max(free) - 1)

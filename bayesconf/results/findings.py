@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.tables import listing
+from bayesconf.conditions import QUARTER
 from bayesconf.links import Link
 
 #: A direction this probable is called a finding. With no effect, that happens one time in twenty.
@@ -32,7 +33,7 @@ def findings(
         if any(meaning.startswith("for the interaction") for meaning in meanings):
             sentences.append(
                 "Beside an interaction, a single term's effect is where the other is zero or at "
-                "its first level."
+                "its reference level (its average under S())."
             )
         if len(correlations):
             sentences.append(_correlations(name, correlations.loc[name]))
@@ -80,13 +81,11 @@ def _correlations(name: str, table: pd.DataFrame) -> str:
     counts = {"positive": (positive >= FINDING).sum(), "negative": (positive <= 1 - FINDING).sum()}
     if len(table) == 1:
         row, (first, second) = table.iloc[0], table.index[0]
+        pair = f"between {first} and {second}"
         interval = f"90% interval {row['lower']:.2f} to {row['upper']:.2f}"
         if any(counts.values()):
-            return f"People's {name} correlates {row['mean']:.2f} between the two ({interval})."
-        return (
-            f"Whether people's {name} correlates between {first} and {second} is not settled "
-            f"({interval})."
-        )
+            return f"People's {name} correlates {row['mean']:.2f} {pair} ({interval})."
+        return f"Whether people's {name} correlates {pair} is not settled ({interval})."
     settled = " and ".join(f"{count} clearly {sign}" for sign, count in counts.items() if count)
     return (
         f"The {len(table)} correlations of people's {name} between conditions run from "
@@ -99,7 +98,12 @@ def coding_notes(cells: pd.DataFrame, terms: pd.Index, traits: list[str]) -> lis
     notes, people = [], cells.drop_duplicates("subject")
     for name in cells.select_dtypes("number"):
         values = np.unique(cells[name])
-        if name in terms and 2 < len(values) <= 4 and (np.diff(values) == 1).all():
+        if (
+            name in terms
+            and name != QUARTER
+            and 2 < len(values) <= 4
+            and (np.diff(values) == 1).all()
+        ):
             notes.append(
                 f"{name} is taken as a number, with equal steps from {values[0]:g} to "
                 f"{values[-1]:g}. If these are labels, write C({name})."

@@ -180,12 +180,10 @@ class PopulationRecord(Record):
     @property
     def shortfalls(self) -> list[str]:
         """The cells that could not be fitted, and why the fit is unreliable if it is."""
-        conditions = self.settings["conditions"]
-        notes = [
-            f"Subject {row['subject']}{''.join(f', {x} = {row[x]}' for x in conditions)} was not "
-            f"fitted: {row['why']}"
-            for row in self.failures.to_dict("records")
-        ]
+        notes = []
+        for one, *values, why in self.failures.itertuples(index=False, name=None):
+            where = "".join(map(", {} = {}".format, self.settings["conditions"], values))
+            notes.append(f"Subject {one}{where} was not fitted: {why}")
         return notes + self._sampling_faults
 
     @property

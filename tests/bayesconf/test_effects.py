@@ -60,7 +60,6 @@ def changed(column, row, value):
     "cells, name, message",
     [
         (changed("anxiety", [4, 5], np.nan), "anxiety", "missing on 2 trials, of subject 3"),
-        (changed("anxiety", [4, 5], "n/a"), "anxiety", "numbers, but 'n/a' for subject 3"),
         (changed("anxiety", 4, 7.0), "anxiety", "not constant within subject 3"),
         (changed("group", 4, "patient"), "group", "not constant within subject 3"),
         (CELLS.assign(rt=np.arange(24.0)), "rt", "not constant within subject 1, 2"),
@@ -71,6 +70,18 @@ def changed(column, row, value):
 def test_a_faulty_column_is_named(cells, name, message):
     with pytest.raises(ValueError, match=message):
         sort_columns(cells, [name], [])
+
+
+def test_a_word_among_numbers_is_refused_unless_they_are_called_labels():
+    with pytest.raises(ValueError, match="numbers, but 'n/a' for subject 3"):
+        evaluate_formula("anxiety", changed("anxiety", [4, 5], "n/a"), [])
+    doses = CELLS.assign(dose=["0", "10", "20", "sham"] * 6)
+    assert evaluate_formula("C(dose)", doses, ["dose"]).matrix.shape == (24, 4)
+
+
+def test_true_and_false_are_compared_even_after_a_merge():
+    cells = CELLS.assign(ill=(CELLS["group"] == "patient").astype(object))
+    assert evaluate_formula("ill", cells, []).meanings[1].startswith("where ill is True than")
 
 
 def test_by_declares_a_condition_that_few_people_share():

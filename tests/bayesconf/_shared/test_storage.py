@@ -114,3 +114,9 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     write_csv(frame, tmp_path / "a.csv")
     lines = (tmp_path / "a.csv").read_text("utf-8-sig").splitlines()
     assert lines == ["id,'@sum,name", "'=1+1,-1.5,'+a", "x,2.0,b"]
+
+
+def test_categories_keep_their_order():
+    levels = pd.Categorical(["a", "z", None], ["z", "b", "a"], ordered=True)
+    frame = pd.DataFrame({"level": levels, "dose": pd.Categorical([10, 2, 2], [10, 2])})
+    pd.testing.assert_frame_equal(dataset_to_frame(frame_to_dataset(frame)), frame)

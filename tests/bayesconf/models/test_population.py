@@ -44,11 +44,24 @@ def test_the_priors_are_those_that_the_manual_states():
 
 
 @pytest.mark.parametrize("conditions", [3, 11])
-def test_only_the_formula_moves_a_named_mean_but_everyone_has_every_slope(conditions):
-    mean, covariance = prior_moments("dose + age", conditions, count=30)
-    assert np.linalg.matrix_rank(mean[..., 0]) == 3
-    assert np.linalg.matrix_rank(mean[..., 1]) == conditions + 1
+def test_every_parameter_has_every_mean_and_slope(conditions):
+    mean, covariance = prior_moments("age", conditions, count=400)
+    assert np.linalg.matrix_rank(mean.transpose(2, 0, 1)).tolist() == [conditions + 1] * 2
     assert np.median(np.linalg.eigvalsh(covariance)[..., 0], axis=0).min() > 1e-4
+    between = covariance[:, 0, 0, 1]
+    assert abs(between.mean()) < 4 * between.std() / 20
+
+
+def test_an_effect_holds_equal_the_conditions_that_its_formula_leaves_out():
+    """Patients mostly did the task in which everyone does better."""
+    cells = pd.DataFrame({"subject": [1, 1, 2, 3, 4, 4, 5, 6], "task": [0, 1, 0, 0, 0, 1, 1, 1]})
+    cells["patient"] = (cells["subject"] > 3).astype(int)
+    terms = {"m": evaluate_formula("patient", cells, ["task"])}
+    population = Population(
+        {}, terms, *cells[["subject", "task"]].to_numpy().T, ["a", "b"], *[0] * 3
+    )
+    means = cells.eval("2 * task - 0.3 * patient")
+    assert population.coefficients("m") @ means == pytest.approx([1, -0.3])
 
 
 def test_links_follow_each_parameter_s_range():
