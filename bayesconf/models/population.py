@@ -31,6 +31,9 @@ EFFECT_WIDTHS = math.sqrt(0.5)
 MOST_FREE_CONTRASTS = 8
 #: People's SD is never less than this many widths, which keeps their covariance invertible.
 LEAST_SPREAD = 1e-3
+#: A cell says next to nothing of its lapse, so bumps' small ripples there would add up over
+#: hundreds of like cells, to false peaks. Letting the cells differ by this much smooths them.
+LEAST_LAPSE_SPREAD = 1.0
 
 
 def pooled_links(structure: Structure) -> dict[str, Link]:
@@ -144,7 +147,8 @@ def _covariance(population: Population) -> Any:
         rows += pt.dot(places, pm.Normal("leans", shape=places.shape[1])).reshape(below.shape)
         roots /= pt.sqrt((rows**2).sum(axis=-1, keepdims=True))
     root = (contrasts[:, :, None] * (roots * rows)[:, None]).sum(axis=2)
-    least = (LEAST_SPREAD * widths[:, None, None]) ** 2 * np.eye(count)
+    floors = [LEAST_LAPSE_SPREAD if x == "lapse" else LEAST_SPREAD for x in population.links]
+    least = (floors * widths)[:, None, None] ** 2 * np.eye(count)
     return (root[:, :, None] * root[:, None]).sum(axis=-1) + least
 
 

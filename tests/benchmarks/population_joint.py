@@ -28,6 +28,8 @@ def pooled(name, link, people, correlated):
     rho = lean / pt.sqrt(1 + lean**2)
     z = pm.Normal(f"{name}_z", shape=(2, people, 1))
     own = intercept * z[0] + SIDES * slope * (rho * z[0] + pt.sqrt(1 - rho**2) * z[1])
+    if name == "lapse":
+        own += link.width * pm.Normal("lapse_cell", shape=(people, 2))
     sd = pt.sqrt(intercept**2 + slope**2 + 2 * SIDES * rho * intercept * slope)
     pm.Deterministic(f"{name}_sd", sd)
     pm.Deterministic(f"{name}_effect", pt.stack([middle - half, 2 * half]))
