@@ -15,28 +15,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SHARED = Path(__file__).parents[2] / "shared"
-
-
-def _shared(name):
-    if not (SHARED / name).is_dir():
-        pytest.skip(f"../shared/{name} is not beside the checkout")
-    return SHARED / name
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
 def shared_data():
-    return _shared("data")
-
-
-@pytest.fixture(scope="session")
-def shared_reference():
-    return _shared("reference")
+    if not SHARED_DATA.is_dir():
+        pytest.skip("../shared/data is not beside the checkout")
+    return SHARED_DATA
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Run each package's tests in one process, so that each model is compiled once."""
+    """Run each package's tests in one process, so that its kernels and fixtures are made once."""
     for item in items:
         crowd = "crowd" in item.nodeid.split("::")[0] or "crowd" in item.name.partition("[")[2]
         item.add_marker(pytest.mark.xdist_group("ddcrowd" if crowd else "bayesconf"))
