@@ -148,7 +148,7 @@ def _covariance(population: Population) -> Any:
         roots /= pt.sqrt((rows**2).sum(axis=-1, keepdims=True))
     root = (contrasts[:, :, None] * (roots * rows)[:, None]).sum(axis=2)
     floors = [LEAST_LAPSE_SPREAD if x == "lapse" else LEAST_SPREAD for x in population.links]
-    least = (floors * widths)[:, None, None] ** 2 * np.eye(count)
+    least = (widths * floors)[:, None, None] ** 2 * np.eye(count)
     return (root[:, :, None] * root[:, None]).sum(axis=-1) + least
 
 
