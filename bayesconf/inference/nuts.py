@@ -14,6 +14,8 @@ from scipy.optimize import approx_fprime, minimize
 #: Returns the log density at a point, and its gradient.
 type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
+#: A round posterior needs three or four. A chain that is stuck must end soon, and be reported.
+MOST_DOUBLINGS = 7
 #: What ArviZ calls the statistics that NUTS reports.
 STATISTICS = {
     "diverging": "diverging",
@@ -66,6 +68,7 @@ def run_chain(
     step = pm.NUTS(
         model=model,
         target_accept=target_accept,
+        max_treedepth=MOST_DOUBLINGS,
         initial_point=point,
         rng=rng,
         compile_kwargs=options,

@@ -23,6 +23,8 @@ from bayesconf.kernels.special import inlined, kernel
 #: Passes over a person's cells end once no mean or SD moves by this many standard deviations.
 #: The next would move it some twenty times less.
 SETTLED, MOST_PASSES = 0.1, 40
+#: Later passes correct the first by hundredths of a nat a cell. More than this is a false solution.
+MOST_CORRECTION = 0.1
 
 
 @kernel
@@ -119,16 +121,26 @@ def _pass_on(
 
 @kernel
 def _propagate(
-    joint: np.ndarray, heights: np.ndarray, bumps: np.ndarray, sites: np.ndarray, shares: np.ndarray
-) -> float:
-    """Take one person's moments from prior to posterior, and return their log likelihood."""
+    joint: np.ndarray,
+    heights: np.ndarray,
+    bumps: np.ndarray,
+    sites: np.ndarray,
+    shares: np.ndarray,
+    passes: int,
+) -> tuple[float, bool]:
+    """Take one person's moments from prior to posterior.
+
+    Return their log likelihood, and whether the passes settled. They may not where a site curves
+    upward. A single pass never fails, as its sites start out flat.
+    """
     cells, size = len(sites), sites.shape[1]
     parts, work = np.empty(bumps.shape[1:]), np.empty((2, len(joint), size + 1))
     scratch = np.empty((4, size, size + 1))
     natural, cavity, tilted, change = scratch[0], scratch[1], scratch[2], scratch[3]
     # The log integral of the prior times the sites, and what each true likelihood adds to it.
     under_sites, beyond, logs = 0.0, np.full(cells, math.nan), np.empty(heights.shape[1])
-    for _ in range(MOST_PASSES):
+    first = logp = math.nan
+    for done in range(passes):
         moved = 0.0
         for cell in range(cells):
             start = cell * size
@@ -141,8 +153,8 @@ def _propagate(
 
             _add(cavity, natural, -1.0, sites[cell])
             exact = _tilt(cavity, heights[cell], bumps[cell], shares[cell], parts, logs, tilted)
-            if math.isnan(exact):  # Another cell's site curves upward. The first pass never fails.
-                continue
+            if math.isnan(exact):
+                return exact, False
             _add(change, tilted, -1.0, change)
             _pass_on(joint, start, natural, change, work)
             for i in range(size):
@@ -153,9 +165,11 @@ def _propagate(
             _add(sites[cell], tilted, -1.0, cavity)
             under_sites += square + log_root - before
             beyond[cell] = exact - square - log_root
+        logp = under_sites + beyond.sum()
+        first = logp if done == 0 else first
         if cells == 1 or not moved > SETTLED**2:
-            break
-    return under_sites + beyond.sum()
+            return logp, abs(logp - first) < MOST_CORRECTION * cells
+    return logp, False
 
 
 @kernel
@@ -204,14 +218,21 @@ def people_logp(
     for person in range(len(first) - 1):
         start, stop = first[person], first[person + 1]
         cells, where = stop - start, condition[start:stop]
-        joint = np.zeros((cells * size, cells * size + 1))
-        for d in range(size):
-            for a in range(cells):
-                joint[a * size + d, len(joint)] = mean[start + a, d]
-                for b in range(cells):
-                    joint[a * size + d, b * size + d] = covariance[d, where[a], where[b]]
-        own = sites[start:stop]
-        logp += _propagate(joint, heights[start:stop], bumps[start:stop], own, shares[start:stop])
+        joint, own = np.empty((cells * size, cells * size + 1)), sites[start:stop]
+        for passes in (MOST_PASSES, 1):  # Passes that do not settle can be far worse than one.
+            joint.fill(0.0)
+            own.fill(0.0)
+            for d in range(size):
+                for a in range(cells):
+                    joint[a * size + d, len(joint)] = mean[start + a, d]
+                    for b in range(cells):
+                        joint[a * size + d, b * size + d] = covariance[d, where[a], where[b]]
+            found, settled = _propagate(
+                joint, heights[start:stop], bumps[start:stop], own, shares[start:stop], passes
+            )
+            if settled:
+                break
+        logp += found
         slopes = _slopes(joint, own, on_mean[start:stop])
         for d in range(size):
             for a in range(cells):

@@ -106,3 +106,15 @@ def test_a_cell_with_two_peaks_leaves_no_hole_in_the_density(correlation):
     found = people_logp(*arguments)
     assert all(np.isfinite(x).all() for x in found)
     assert found[0] == pytest.approx(exact(*arguments)[0], abs=0.5)
+
+
+def test_no_false_solution_gives_more_than_the_likelihoods_peaks():
+    rng, where = np.random.default_rng(0), (np.array([0, 2]), np.arange(2))
+    for _ in range(1_500):
+        peaks, curvatures = rng.normal(0, 2, (2, 2)), rng.lognormal(0, 2, (2, 2))
+        tops, correlation = rng.normal(0, 2, (2, 2)), rng.uniform(0.8, 1)
+        bumps = np.stack([curvatures, curvatures * peaks], axis=-1)[:, :, None]
+        covariance = 4 * np.array([[[1, correlation], [correlation, 1]]])
+        heights = tops - 0.5 * curvatures * peaks**2
+        found = people_logp(np.zeros((2, 1)), covariance, *where, heights, bumps)[0]
+        assert found < logsumexp(tops, axis=1).sum() + 0.2

@@ -55,7 +55,7 @@ def test_abstentions_ask(file, classes, code):
         dd.read_labels(path := file(wide.to_csv()))
     votes = read_votes(path, missing=[code])
     same_votes(votes.table, long(wide).query("label != @code"))
-    assert votes.left_out == {"no label": (wide == code).sum(axis=None)}
+    assert votes.left_out == {"no label": (wide == code).to_numpy().sum()}
     same_votes(read_votes(path, missing=[]).table, long(wide))
 
 
