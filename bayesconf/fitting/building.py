@@ -62,6 +62,8 @@ def build_model(
         for one, *_, why in prepared.fields["failures"].itertuples(index=False):
             warnings.warn(f"A cell of subject {one} was not fitted: {why}", stacklevel=2)
         return population_model(prepared.population)[0]
+    if folder is not None:
+        raise ValueError("folder= keeps a population's cells. Give effects= too, or leave it out.")
     resolve(observer)  # It must be one observer, and not a set.
     settings = Settings([observer], transducer, metacognitive_noise, likelihood, priors=priors)
     subject = only_subject(trials, levels, kind=settings.kind)

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf.data.design import Design
+from bayesconf.data.times import time_limits
 from bayesconf.fitting import checks, regions
 from bayesconf.fitting.compiled import Draws
 from bayesconf.models import timed_simulation, untimed_simulation
@@ -43,6 +44,8 @@ class Kind:
     table: Callable[..., np.ndarray]
     #: The parameters that a population's formula is for, if not the observer's own.
     questions: tuple[str, ...] = ()
+    #: What bounds the responses of some trials, for a population's checks.
+    limits: Callable[[pd.DataFrame], dict[str, float]] = lambda trials: {}
 
 
 UNTIMED = Kind(
@@ -65,6 +68,7 @@ TIMED = Kind(
     session=timed_simulation.session,
     table=timed_simulation.table,
     questions=("boundary", "drift"),
+    limits=lambda trials: {"deadline": time_limits(trials)[1]},
 )
 
 

@@ -137,10 +137,9 @@ def fit_cell(subject: Subject, settings: CellSettings) -> CellFit:
         points, log_weights = _thinned(sample, rng)
         places = [x for x in structure.free for _ in range(data["step"] if x == "steps" else 1)]
         draws = evaluate(structure, points, data, thinning=len(points))
-        lapse = links["lapse"].inverse(points[:, places.index("lapse")])
         pooled = np.column_stack(
             [points[:, places.index(x)] for x in links]
-            + [summary_values(x, draws, lapse, design, ratings) for x in summaries]
+            + [summary_values(x, draws, design, ratings) for x in summaries]
         )
         mixture = fit_mixture(pooled, log_weights, centres, widths, rng)
         draws = evaluate(structure, sample.points[sample.resample(CHECK_DRAWS, rng)], data)
@@ -154,7 +153,7 @@ def fit_cell(subject: Subject, settings: CellSettings) -> CellFit:
     # Without an error, sensitivity has no upper bound, and all else is measured against it.
     gains[: len(links)] *= errs(trials)
     checks |= {f"{x}_information": y for x, y in zip([*links, *summaries], gains, strict=True)}
-    checks |= {"deadline": data["limits"][1]} if "limits" in data else {}
+    checks |= settings.kind.limits(trials)
     step, none = CHECK_DRAWS // KEPT_DRAWS, np.empty((0, len(trials)), np.float32)
     kept = sessions["response"][::step], sessions.get("rt", none)[::step]
     return CellFit(

@@ -4,7 +4,7 @@ A *cell* is one person in one condition. A column that varies within people hold
 one that does not holds a *trait*, such as a group or a score.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,8 @@ class Terms:
     meanings: list[Meaning]
     #: The terms that depend on conditions alone.
     within: list[str]
+    #: Returns the matrix for other rows, with any centre, scale or basis as in these cells.
+    at: Callable[[pd.DataFrame], np.ndarray]
 
     @property
     def compares(self) -> bool:
@@ -55,9 +57,7 @@ class Terms:
         sizes, axes = np.linalg.eigh(apart.T @ apart / len(terms))
         within = terms @ axes[:, sizes < ROUNDING]
         rest = orthonormal(np.column_stack([within, indicators]))[0][:, within.shape[1] :]
-        columns = np.column_stack([matrix, rest])
-        basis, added = orthonormal(columns)
-        return np.linalg.solve(basis.T @ columns[:, added], basis.T)[: matrix.shape[1]]
+        return regression(np.column_stack([matrix, rest]))[0][: matrix.shape[1]]
 
 
 def formula_columns(formulas: Iterable[str]) -> list[str]:
@@ -132,6 +132,15 @@ def _varies(name: str, values: pd.Series, subject: pd.Series, declared: bool) ->
     )
 
 
+def number_conditions(cells: pd.DataFrame, conditions: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's condition as a number, and the conditions' labels."""
+    if not conditions:
+        return np.zeros(len(cells), dtype=np.int64), ["all"]
+    number = cells.groupby(conditions, observed=True).ngroup().to_numpy(np.int64)
+    examples = cells[conditions].iloc[np.unique(number, return_index=True)[1]]
+    return number, [", ".join(map(str, row)) for row in examples.itertuples(index=False)]
+
+
 def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -> Terms:
     """Return a formula's terms for a table with a row for each cell."""
     checked = Formula(formula)
@@ -145,7 +154,7 @@ def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -
             f"Column {name!r} is {listing(cells[name].unique())} for everyone who can be fitted, "
             f"so it has no effect to estimate. Remove it from {formula!r}."
         )
-    matrix, meanings, _ = evaluate_terms(checked, cells)
+    matrix, meanings, at = evaluate_terms(checked, cells)
     for term in matrix.columns[~np.isfinite(matrix).all()]:
         who = cells["subject"][~np.isfinite(matrix[term])].unique()
         raise ValueError(f"{term} is not finite for subject {listing(who)}. Change {formula!r}.")
@@ -163,7 +172,7 @@ def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -
             f"{formula!r} has {between.sum()} terms that differ only between people, and there "
             f"are {people} people. It needs more people than that. Is a trait being read as text?"
         )
-    return Terms(matrix, meanings, within)
+    return Terms(matrix, meanings, within, at)
 
 
 def as_used(formula: Formula, cells: pd.DataFrame) -> pd.DataFrame:
@@ -201,3 +210,12 @@ def orthonormal(columns: np.ndarray) -> tuple[np.ndarray, list[int]]:
         if (size := np.sqrt(np.mean(rest**2))) > ROUNDING * np.abs(column).max():
             basis, added = np.column_stack([basis, rest / size]), [*added, place]
     return basis, added
+
+
+def regression(columns: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Return the matrix that takes a vector to its least-squares coefficients, and their columns.
+
+    A column that those before it span has none.
+    """
+    basis, added = orthonormal(columns)
+    return np.linalg.solve(basis.T @ columns[:, added], basis.T), added

@@ -1,16 +1,21 @@
 """What should lower trust in a population's fit, and can be told from its tables alone."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import arviz_stats
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.linalg import null_space
+from scipy.special import bdtrc
 
 from bayesconf._shared.files.tables import listing
 from bayesconf.data.conditions import QUARTER
 from bayesconf.population.links import Link
-from bayesconf.results.base import CHAINS
+from bayesconf.results.base import CHAINS, MISFIT
 
 #: The limits that ArviZ's authors advise (Vehtari et al., 2021).
 LARGEST_R_HAT, LEAST_ESS = 1.01, 100 * CHAINS
@@ -18,6 +23,15 @@ LARGEST_R_HAT, LEAST_ESS = 1.01, 100 * CHAINS
 DOMINANT, ENOUGH_VALUES = 0.7, 6
 #: A typical lapse rate above this share of its limit is held down by that limit.
 NEAR_LIMIT = 0.75
+#: An observer misfits if so many cells would fail their check by no more than this chance.
+RARELY = 0.01
+#: Importance sampling may fall short for this share of the cells.
+MOST_ROUGH = 0.05
+#: A cell says nothing of a parameter if it moves its prior by fewer nats than this. The sampler's
+#: own error is about a tenth of it.
+LEAST_INFORMATION = 0.02
+#: Expectation propagation may go astray for this share of people, on average over the draws.
+MOST_ASTRAY = 0.05
 
 
 def population_diagnostics(idata: xr.DataTree) -> pd.DataFrame:
@@ -39,15 +53,98 @@ def mixing_faults(diagnostics: pd.DataFrame) -> list[str]:
     return faults
 
 
-def chain_faults(idata: xr.DataTree, diagnostics: pd.DataFrame) -> list[str]:
-    """Say whether the chains have failed to mix, or have diverged."""
-    faults = mixing_faults(diagnostics)
-    if count := int(idata["sample_stats"]["diverging"].sum()):
-        faults.append(
-            f"NUTS diverged on {count} draws, so it may have missed part of the posterior. Look in "
-            "subjects for someone far from the rest, or simplify the formula."
+@dataclass(frozen=True)
+class Doubts:
+    """Parts of a ``PopulationFit``, and what they say against it."""
+
+    settings: Mapping[str, Any]
+    cells: pd.DataFrame
+    checks: pd.DataFrame
+    idata: xr.DataTree
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        return population_diagnostics(self.idata)
+
+    @cached_property
+    def untaught(self) -> dict[str, list[str]]:
+        terms = {}
+        for name in self.settings["effects"]:
+            design = self.idata["constant_data"][f"{name}_design"]
+            scaled = design.to_numpy() / np.abs(design.to_numpy()).max(axis=0)
+            free = null_space(np.vstack([scaled[~self._silent(name)], 0 * scaled[:1]]))
+            unknown = (np.abs(free) > 1e-6).any(axis=1)
+            terms[name] = design[f"{name}_term"][unknown].to_numpy().tolist()
+        return terms
+
+    @property
+    def propagation(self) -> dict[str, float]:
+        statistics, people = self.idata["sample_stats"], self.cells["subject"].nunique()
+        kinds = (x for x in ("first_pass", "wrong_gradient") if x in statistics)
+        return {kind: float(statistics[kind].mean()) / people for kind in kinds}
+
+    @property
+    def misfit(self) -> bool:
+        failing = int((self.checks["predictive_p"] < MISFIT).sum())
+        return failing > 0 and bool(bdtrc(failing - 1, len(self.checks), MISFIT) < RARELY)
+
+    @property
+    def faults(self) -> list[str]:
+        """Each reason that the fit is unreliable."""
+        faults, shares = mixing_faults(self.diagnostics), self.propagation
+        if count := int(self.idata["sample_stats"]["diverging"].sum()):
+            faults.append(
+                f"NUTS diverged on {count} draws, so it may have missed part of the posterior. "
+                "Look in subjects for someone far from the rest, or simplify the formula."
+            )
+        # A few rough cells are lost among the others, as each is only one person's likelihood.
+        if (rough := ~self.checks["reliable"]).mean() > MOST_ROUGH:
+            faults.append(
+                f"Importance sampling fell short for {self._who(rough)}. Raise max_draws, or "
+                "simplify the model: fewer levels, or transducer='power'."
+            )
+        if max(shares.values(), default=0) > MOST_ASTRAY:
+            faults.append(
+                "Expectation propagation fell back to its first pass for "
+                f"{shares['first_pass']:.1%} of people and draws, and its gradient was off for "
+                f"{shares['wrong_gradient']:.1%}. Some cells' trials fit two distant values of a "
+                "parameter. Merge conditions, or hold the lapse with priors=."
+            )
+        return faults + [
+            f"The estimate of {listing(terms)} for {name} is only the prior. {self._silence(name)}"
+            for name, terms in self.untaught.items()
+            if terms
+        ]
+
+    @property
+    def cautions(self) -> list[str]:
+        """Which cells say nothing, or fail their check, where the fit still stands."""
+        notes = [
+            f"{self._silence(name)} Their estimates are the population's."
+            for name, terms in self.untaught.items()
+            if self._silent(name).any() and not terms
+        ]
+        if self.misfit:
+            notes.append(
+                f"The observer fails the posterior predictive check for "
+                f"{self._who(self.checks['predictive_p'] < MISFIT)}. What it cannot describe may "
+                "pass for an effect: compare observers with fit_group, and fit the best one too."
+            )
+        return notes
+
+    def _silent(self, name: str) -> pd.Series:
+        """Return which cells say nothing of a parameter. Format 2 did not record that."""
+        return self.checks.reindex(columns=[f"{name}_information"]).iloc[:, 0] < LEAST_INFORMATION
+
+    def _silence(self, name: str) -> str:
+        return (
+            f"The trials of {self._who(self._silent(name))} say nothing of {name}, as happens when "
+            "the rating never varies, every answer is right, or accuracy is at chance."
         )
-    return faults
+
+    def _who(self, cells: pd.Series) -> str:
+        ids = self.cells["subject"][cells].unique()
+        return f"{cells.sum()} of {len(cells)} fits (subject {listing(ids)})"
 
 
 def coding_notes(cells: pd.DataFrame, terms: pd.Index, traits: list[str]) -> list[str]:

@@ -26,9 +26,6 @@ from bayesconf.results.comparison import INTERVAL
 
 type Columns = str | Sequence[str] | None
 
-#: A Bayes factor weighs no effect against one with this SD, in the widths of the parameter's link.
-#: A wider prior would find evidence for no effect too easily.
-PRIOR_WIDTHS = 0.5
 #: The kernel that smooths the draws has this share of their SD, which it leaves as it was.
 BANDWIDTH = 0.5
 MOST_CONTRASTS = 5_000
@@ -90,7 +87,7 @@ class Estimates:
             stretched = draws / self.link.slope(
                 linked @ np.abs(signs).T / np.abs(signs).sum(axis=1)
             )
-        prior_sd = prior_sd or PRIOR_WIDTHS * self.link.width
+        prior_sd = prior_sd or self.link.rival_sd
         table = signed_summary(draws).assign(
             bayes_factor_01=self.evidence_for_none(stretched, signs @ weights, prior_sd),
             prior_sd=prior_sd,
@@ -124,7 +121,7 @@ class Estimates:
         is its value at zero, over its mean under the stated prior (the Savage-Dickey ratio).
         """
         spread = np.sqrt(weights.shape[1] * (weights**2).sum(axis=1))
-        fitted_sd, mean = self.link.width * self.link.effect * spread, draws.mean(axis=0)
+        fitted_sd, mean = self.link.effect_sd * spread, draws.mean(axis=0)
         width = BANDWIDTH * np.minimum(draws.std(axis=0), fitted_sd)
         centres = mean + np.sqrt(1 - BANDWIDTH**2) * (draws - mean)
         tighter = prior_sd**-2.0 - fitted_sd**-2

@@ -8,8 +8,9 @@ import numpy as np
 
 from bayesconf._shared.formulas.terms import Meaning
 from bayesconf.population.data import ROUNDING
-from bayesconf.population.estimates import PRIOR_WIDTHS, Estimates, signed_summary
+from bayesconf.population.estimates import Estimates, signed_summary
 from bayesconf.population.grid import unit_of
+from bayesconf.population.words import as_title
 from bayesconf.results.comparison import INTERVAL
 
 #: An effect is stated flatly if its direction is this probable. With no effect, that happens one
@@ -37,7 +38,7 @@ def findings(parameters: Sequence[Estimates], untaught: Mapping[str, list[str]])
         own = list(_sentences(one, untaught[one.name]))
         sentences += [sentence.text for sentence in own]
         if any(sentence.weighs_none for sentence in own):
-            priors.append(f"{PRIOR_WIDTHS * one.link.width:.2g} in {one.link.scale(one.name)}")
+            priors.append(f"{one.link.rival_sd:.2g} in {one.link.scale(one.name)}")
     if priors:
         sentences.append(
             f"Bayes factors are against a normal effect with an SD of {joined(priors)}."
@@ -69,7 +70,7 @@ def _sentences(one: Estimates, untaught: list[str]) -> Iterator[Sentence]:
         if hidden or len(places) > MOST_EFFECTS:
             yield Sentence(whole)
             continue
-        prior_sd = PRIOR_WIDTHS * one.link.width / np.array([unit_of(meanings[x]) for x in places])
+        prior_sd = one.link.rival_sd / np.array([unit_of(meanings[x]) for x in places])
         rows = rows.assign(unknown=unknown, none=one.evidence_for_none(draws, weights, prior_sd))
         for place, row in zip(places, rows.itertuples(), strict=True):
             yield _effect(one, meanings[place], row, averaged)
@@ -114,7 +115,7 @@ def _stated(claim: str, name: str, probability: float, interval: str = "") -> st
         return (
             f"There is borderline evidence that {claim} ({interval}probability {probability:.3f})."
         )
-    claim = claim if claim.startswith(f"{name} ") else claim[0].upper() + claim[1:]
+    claim = claim if claim.startswith(f"{name} ") else as_title(claim)
     return f"{claim} ({interval}probability above {CLEAR})."
 
 

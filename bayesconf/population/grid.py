@@ -15,8 +15,15 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.formulas.syntax import Formula
-from bayesconf._shared.formulas.terms import Evaluated, Meaning, evaluate_terms
-from bayesconf.population.data import ROUNDING, as_used, evaluate_formula, orthonormal
+from bayesconf._shared.formulas.terms import Meaning
+from bayesconf.population.data import (
+    ROUNDING,
+    Terms,
+    as_used,
+    evaluate_formula,
+    number_conditions,
+    regression,
+)
 
 type At = Mapping[str, Any] | None
 
@@ -37,10 +44,8 @@ class Grid:
     @cached_property
     def indicators(self) -> np.ndarray:
         """Cells by conditions, with a 1 where a cell is in one."""
-        if not self.conditions:
-            return np.ones((len(self.cells), 1))
-        number = self.cells.groupby(self.conditions, observed=True).ngroup().to_numpy()
-        return np.eye(number.max() + 1)[number]
+        number, labels = number_conditions(self.cells, self.conditions)
+        return np.eye(len(labels))[number]
 
     @cached_property
     def columns(self) -> list[str]:
@@ -48,9 +53,9 @@ class Grid:
         return list(dict.fromkeys([*self._formula.columns, *self.conditions]))
 
     @cached_property
-    def terms(self) -> Evaluated:
+    def terms(self) -> Terms:
         """The formula's terms."""
-        return evaluate_terms(self._formula, as_used(self._formula, self.cells))
+        return evaluate_formula(self.formula, self.cells, self.conditions)
 
     @cached_property
     def _formula(self) -> Formula:
@@ -90,8 +95,7 @@ class Grid:
             matches &= rows[column].to_numpy(object)[:, None] == examples[column].to_numpy(object)
         design = np.column_stack([self._design(rows), matches])
         whole = np.column_stack([self.terms.matrix, self.indicators])
-        basis, added = orthonormal(whole)
-        weights = np.linalg.solve(basis.T @ whole[:, added], basis.T)
+        weights, added = regression(whole)
         # There is no mean for conditions that nobody did, or that only another group did.
         missed = (design[:, added] @ (weights @ whole) - design) / np.abs(whole).max(axis=0)
         real = matches.any(axis=1) & (np.abs(missed).max(axis=1) < np.sqrt(ROUNDING))
@@ -109,10 +113,7 @@ class Grid:
         A coefficient is the effect where the other columns of its interactions are zero. Leaving
         those interactions out, in an even design, gives the average effect that papers report.
         """
-        meanings = self.terms.meanings
-        weights = evaluate_formula(self.formula, self.cells, self.conditions).weights(
-            self.indicators
-        )
+        meanings, weights = self.terms.meanings, self.terms.weights(self.indicators)
         for factors in dict.fromkeys(one.factors for one in meanings):
             own = [x for x, y in enumerate(meanings) if y.factors == factors and y.compared]
             above = [x for x, y in enumerate(meanings) if set(factors) < set(y.factors)]
@@ -122,8 +123,7 @@ class Grid:
                 varied = {x for place in above for x in meanings[place].columns}
                 design = self._even_design(varied)
                 order = [*own, *(x for x in range(len(meanings)) if x not in own + above)]
-                basis, added = orthonormal(design[:, order])
-                fitted = np.linalg.solve(basis.T @ design[:, order][:, added], basis.T @ design)
+                fitted = regression(design[:, order])[0] @ design
                 over = [x for x in self.columns if x in varied - meanings[own[0]].columns]
                 yield own, fitted[: len(own)] @ weights, over
 

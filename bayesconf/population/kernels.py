@@ -25,8 +25,6 @@ from bayesconf.population.gaussians import COMPONENTS, add, copy, draw, invert, 
 #: Passes over a person's cells end once no mean or SD moves by this many standard deviations.
 #: The next would move it some twenty times less.
 SETTLED, MOST_PASSES = 0.1, 40
-#: Later passes correct the first by hundredths of a nat a cell. More than this is a false solution.
-MOST_CORRECTION = 0.1
 
 #: Each cell's mean and row of A, the parameter that each random effect serves, and E's diagonal.
 type Prior = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -144,8 +142,8 @@ def _propagate(
     """
     cells, tilted = len(sites), room[0][TILTED]
     # The log integral of the prior times the sites, and what the true likelihoods add to it.
-    under_sites, first, logp = 0.0, math.nan, math.nan
-    for done in range(passes):
+    under_sites, logp = 0.0, math.nan
+    for _ in range(passes):
         moved, beyond = 0.0, 0.0
         for cell in range(cells):
             _marginal(joint, prior, cell, sites[cell], room)
@@ -158,9 +156,8 @@ def _propagate(
             under_sites += square + log_root - before
             beyond += exact - square - log_root
         logp = under_sites + beyond
-        first = logp if done == 0 else first
         if cells == 1 or not moved > SETTLED**2:
-            return logp, abs(logp - first) < MOST_CORRECTION * cells
+            return logp, True
     return logp, False
 
 
@@ -174,7 +171,11 @@ def _settle(
     sites: np.ndarray,
     room: Room,
 ) -> tuple[float, bool]:
-    """Return a person's log likelihood, and whether it is only the first pass's."""
+    """Return a person's log likelihood, and whether it is only the first pass's.
+
+    Settled passes stand, however far they are from the first. That can be off by many nats, and a
+    step down to it is a wall that NUTS cannot cross.
+    """
     for passes in (MOST_PASSES, 1):  # Passes that do not settle can be far worse than one.
         sites.fill(0.0)
         for effect in range(len(shared)):

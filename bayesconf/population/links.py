@@ -8,6 +8,9 @@ import numpy as np
 
 #: Two conditions then differ a priori as two draws of the observer's own prior do.
 EFFECT_WIDTHS = 0.5**0.5
+#: A Bayes factor weighs no effect against one with this SD, in widths. A wider prior would find
+#: evidence for no effect too easily.
+RIVAL_WIDTHS = 0.5
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,16 @@ class Link:
     width: float = 1.0
     #: The prior SD of an effect, in widths, for each SD of its predictor.
     effect: float = EFFECT_WIDTHS
+
+    @property
+    def effect_sd(self) -> float:
+        """The SD of the model's prior on an effect."""
+        return self.effect * self.width
+
+    @property
+    def rival_sd(self) -> float:
+        """The SD of the effect that a Bayes factor sets against none, unless it is given one."""
+        return RIVAL_WIDTHS * self.width
 
     def forward(self, value: Any) -> Any:
         """Return a value on the link's scale."""

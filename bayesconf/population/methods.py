@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from bayesconf.population.estimates import PRIOR_WIDTHS
 from bayesconf.population.findings import joined
 from bayesconf.population.links import Link
 from bayesconf.population.words import OBSERVERS, REFERENCES, in_words
@@ -19,7 +18,6 @@ TRANSDUCERS = {
     "power": "as a power of stimulus strength",
     "free": "with stimulus strength, by a freely estimated step for each level",
 }
-SCALES = {"identity": "", "log": "log ", "logit": "logit "}
 
 
 @dataclass(frozen=True)
@@ -72,12 +70,12 @@ class Methods:
         return float(self.idata["posterior"][f"{name}_median"].mean())
 
     def _scaled(self, name: str) -> str:
-        return SCALES[self.links[name].name] + in_words(name)
+        return self.links[name].scale(in_words(name))
 
-    def _sds(self, widths: Callable[[Link], float]) -> str:
-        """List a prior's SD for each parameter that has a formula, given it in widths."""
+    def _sds(self, sd: Callable[[Link], float]) -> str:
+        """List a prior's SD for each parameter that has a formula."""
         links = {self._scaled(x): self.links[x] for x in self.settings["effects"]}
-        return joined([f"{widths(y) * y.width:.2g} for {x}" for x, y in links.items()])
+        return joined([f"{sd(y):.2g} for {x}" for x, y in links.items()])
 
     def _population(self) -> Iterator[str]:
         formulas = self.settings["effects"]
@@ -89,8 +87,9 @@ class Methods:
         yield (
             "All other parameters could differ in the same ways, and each had normally distributed "
             f"random intercepts{slopes}, with a heavy-tailed prior on their SDs. The normal prior "
-            f"on the grand mean had an SD of {self._sds(lambda link: 1)}. That on an effect, for "
-            f"each SD of its predictor, had one of {self._sds(lambda link: link.effect)}."
+            f"on the grand mean had an SD of {self._sds(lambda link: link.width)}. That on an "
+            "effect, for each SD of its predictor, had one of "
+            f"{self._sds(lambda link: link.effect_sd)}."
         )
         yield from self.sensitivity
 
@@ -110,5 +109,5 @@ class Methods:
         yield (
             "We report posterior means and central 90% credible intervals. Bayes factors are "
             "Savage-Dickey ratios (Wagenmakers et al., 2010), with a zero-mean normal prior on the "
-            f"effect whose SD was {self._sds(lambda link: PRIOR_WIDTHS)}."
+            f"effect whose SD was {self._sds(lambda link: link.rival_sd)}."
         )

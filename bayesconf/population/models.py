@@ -23,9 +23,9 @@ from bayesconf.population.links import Link, spread_name
 from bayesconf.population.working import LAPSES
 
 #: People's SD is this many widths, times the hyperbolic sine of a standard normal. That has a
-#: median of 0.18 widths, and exceeds one width one time in 28. In real studies people's slopes have
-#: SDs of 0.1 to 0.3 widths, and their intercepts of 0.2 to 0.7. Lapse rates differ far more, and
-#: their SD is one width times the normal itself.
+#: median of 0.18 widths, and exceeds one width one time in 28. In five real studies people's slopes
+#: have SDs of 0.1 to 0.3 widths. Their intercepts have 0.2 to 1.2, in the tail, but trials show
+#: those far better. Lapse rates differ more still, and their SD is one width times the normal.
 SPREAD_WIDTHS = 0.25
 #: This many contrasts between conditions have an SD and correlations of their own.
 MOST_FREE_CONTRASTS = 8

@@ -22,7 +22,12 @@ from bayesconf.fitting.settings import choose_transducer
 from bayesconf.models.observers import ObserverLike, is_simulated, resolve
 from bayesconf.models.structure import Structure
 from bayesconf.population.cells import CellFit, CellSettings, fit_cell
-from bayesconf.population.data import evaluate_formula, formula_columns, sort_columns
+from bayesconf.population.data import (
+    evaluate_formula,
+    formula_columns,
+    number_conditions,
+    sort_columns,
+)
 from bayesconf.population.links import Link
 from bayesconf.population.models import Population
 from bayesconf.population.sensitivity import reference_strengths
@@ -101,7 +106,7 @@ def prepare(
     members, fits = [members[place] for place in cells.index], [x.without(unasked) for x in fits]
     fits = [one.with_d_prime() for one in fits] if sensitivity == "d_prime" else fits
     terms = {x: evaluate_formula(formula, cells, conditions) for x, formula in formulas.items()}
-    condition, labels = _conditions(cells, conditions)
+    condition, labels = number_conditions(cells, conditions)
     stacked = (
         np.array([getattr(x, y) for x in fits]) for y in ("centres", "log_constants", "components")
     )
@@ -241,15 +246,6 @@ def _at_chance(cells: list[Subject], condition: np.ndarray) -> Iterator[np.ndarr
     for here in (condition == one for one in np.unique(condition)):
         if near_chance(pd.concat([cells[place].trials for place in np.flatnonzero(here)])):
             yield here
-
-
-def _conditions(cells: pd.DataFrame, conditions: list[str]) -> tuple[np.ndarray, list[str]]:
-    """Return each cell's condition as a number, and the conditions' labels."""
-    if not conditions:
-        return np.zeros(len(cells), dtype=np.int64), ["all"]
-    number = cells.groupby(conditions, observed=True).ngroup().to_numpy(np.int64)
-    examples = cells[conditions].iloc[np.unique(number, return_index=True)[1]]
-    return number, [", ".join(map(str, row)) for row in examples.itertuples(index=False)]
 
 
 def _sessions(members: Sequence[Subject], fits: Sequence[CellFit]) -> xr.Dataset:

@@ -9,36 +9,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.linalg import null_space
-from scipy.special import bdtrc
 
 from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset, from_json
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.display import Block, Rows
-from bayesconf.population.doubts import (
-    chain_faults,
-    coding_notes,
-    lapse_notes,
-    population_diagnostics,
-)
+from bayesconf.population.doubts import Doubts, coding_notes, lapse_notes
 from bayesconf.population.estimates import Columns, Estimates, signed_summary, summary
 from bayesconf.population.findings import findings, joined
 from bayesconf.population.grid import At, Grid
 from bayesconf.population.links import Link, spread_name
 from bayesconf.population.methods import Methods
 from bayesconf.results.advice import describe
-from bayesconf.results.base import MISFIT, Result, findable, left_out_notes
+from bayesconf.results.base import Result, findable, left_out_notes
 from bayesconf.results.timing import time_notes
 
-#: An observer misfits if so many cells would fail their check by no more than this chance.
-RARELY = 0.01
-#: Importance sampling may fall short for this share of the cells.
-MOST_ROUGH = 0.05
-#: A cell says nothing of a parameter if it moves its prior by fewer nats than this. The sampler's
-#: own error is about a tenth of it.
-LEAST_INFORMATION = 0.02
-#: Expectation propagation may go astray for this share of people, on average over the draws.
-MOST_ASTRAY = 0.05
 _GROUPS, _TABLES = ("posterior", "sample_stats", "constant_data"), ("cells", "checks", "failures")
 
 
@@ -150,9 +134,17 @@ class PopulationFit(Result):
                 f"This fit has {listing(self._parameters, len(self.links))}, and no {parameter!r}. "
                 "confidence, criterion and d_prime are fitted if effects= gives them a formula."
             )
-        formula, order = self.settings["effects"].get(parameter, "1"), self.settings["order"]
-        grid = Grid(self.cells, self.settings["conditions"], formula, order)
-        return Estimates(parameter, self.links[parameter], grid, self.idata)
+        return self._estimates[parameter]
+
+    @cached_property
+    def _estimates(self) -> dict[str, Estimates]:
+        formulas, conditions, order = (self.settings[x] for x in ("effects", "conditions", "order"))
+        return {
+            x: Estimates(
+                x, y, Grid(self.cells, conditions, formulas.get(x, "1"), order), self.idata
+            )
+            for x, y in self.links.items()
+        }
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
@@ -194,10 +186,10 @@ class PopulationFit(Result):
         index = self.cells.set_index(["subject", *self.settings["conditions"]]).index
         return pd.DataFrame(columns, index).assign(trials=self.checks["trials"].to_numpy())
 
-    @cached_property
+    @property
     def diagnostics(self) -> pd.DataFrame:
         """ArviZ's effective sample sizes, R-hat and Monte Carlo errors, for the population."""
-        return population_diagnostics(self.idata)
+        return self._doubts.diagnostics
 
     @cached_property
     def links(self) -> dict[str, Link]:
@@ -269,69 +261,29 @@ class PopulationFit(Result):
         tables = self.cells, self.checks, self.idata, self.diagnostics
         return str(Methods(self.settings, self.links, *tables, self._compared_at))
 
+    @cached_property
+    def _doubts(self) -> Doubts:
+        return Doubts(self.settings, self.cells, self.checks, self.idata)
+
     @property
     def reliable(self) -> bool:
         """Whether the data bear on every effect, and the computation passed its diagnostics."""
-        return not self._faults
+        return not self._doubts.faults
 
-    @cached_property
+    @property
     def untaught(self) -> dict[str, list[str]]:
         """By parameter, the terms that are left to the prior, as their cells say nothing."""
-        terms = {}
-        for name in self.settings["effects"]:
-            design = self.idata["constant_data"][f"{name}_design"]
-            scaled = design.to_numpy() / np.abs(design.to_numpy()).max(axis=0)
-            free = null_space(np.vstack([scaled[~self._silent(name)], 0 * scaled[:1]]))
-            terms[name] = (
-                design[f"{name}_term"][(np.abs(free) > 1e-6).any(axis=1)].to_numpy().tolist()
-            )
-        return terms
-
-    def _silent(self, name: str) -> pd.Series:
-        """Return which cells say nothing of a parameter. Format 2 did not record that."""
-        return self.checks.reindex(columns=[f"{name}_information"]).iloc[:, 0] < LEAST_INFORMATION
+        return self._doubts.untaught
 
     @property
     def propagation(self) -> dict[str, float]:
         """The share of people and draws with only a ``first_pass``, or a ``wrong_gradient``."""
-        statistics, people = self.idata["sample_stats"], self.cells["subject"].nunique()
-        kinds = (x for x in ("first_pass", "wrong_gradient") if x in statistics)
-        return {kind: float(statistics[kind].mean()) / people for kind in kinds}
-
-    @property
-    def _astray(self) -> str:
-        shares = self.propagation
-        return (
-            f"Expectation propagation fell back to its first pass for {shares['first_pass']:.1%} "
-            f"of people and draws, and its gradient was off for {shares['wrong_gradient']:.1%}."
-        )
+        return self._doubts.propagation
 
     @property
     def misfit(self) -> bool:
         """Whether more cells fail the posterior predictive check than chance would explain."""
-        failing = int((self.checks["predictive_p"] < MISFIT).sum())
-        return failing > 0 and bool(bdtrc(failing - 1, len(self.checks), MISFIT) < RARELY)
-
-    @property
-    def _faults(self) -> list[str]:
-        faults = chain_faults(self.idata, self.diagnostics)
-        # A few rough cells are lost among the others, as each is only one person's likelihood.
-        if (rough := ~self.checks["reliable"]).mean() > MOST_ROUGH:
-            faults.append(
-                f"Importance sampling fell short for {self._who(rough)}. Raise max_draws, or "
-                "simplify the model: fewer levels, or transducer='power'."
-            )
-        if max(self.propagation.values(), default=0) > MOST_ASTRAY:
-            faults.append(
-                f"{self._astray} Some cells' trials fit two distant values of a parameter. Merge "
-                "conditions, or hold the lapse with priors=."
-            )
-        for name in (name for name, terms in self.untaught.items() if terms):
-            faults.append(
-                f"The estimate of {listing(self.untaught[name])} for {name} is only the prior. "
-                + self._silence(name)
-            )
-        return faults
+        return self._doubts.misfit
 
     @property
     def shortfalls(self) -> list[str]:
@@ -340,35 +292,17 @@ class PopulationFit(Result):
         for one, *values, why in self.failures.itertuples(index=False, name=None):
             where = "".join(map(", {} = {}".format, self.settings["conditions"], values))
             notes.append(f"Subject {one}{where} was not fitted: {why}")
-        return notes + self._faults
+        return notes + self._doubts.faults
 
     @property
     def notes(self) -> list[str]:
         """Everything that should lower trust in the conclusion."""
         terms = self.effects.index.get_level_values("term")
         notes = [*self.shortfalls, *coding_notes(self.cells, terms, self.settings["traits"])]
-        for name, terms in self.untaught.items():
-            if self._silent(name).any() and not terms:
-                notes.append(f"{self._silence(name)} Their estimates are the population's.")
-        if self.misfit:
-            notes.append(
-                f"The observer fails the posterior predictive check for "
-                f"{self._who(self.checks['predictive_p'] < MISFIT)}. What it cannot describe may "
-                "pass for an effect: compare observers with fit_group, and fit the best one too."
-            )
+        notes += self._doubts.cautions
         if "rt" in self.sessions:
             notes += time_notes(self.sessions["rt"][0].to_numpy(), self.checks["deadline"], "fits")
         return notes + lapse_notes(self.typical, self.links) + left_out_notes(self.left_out)
-
-    def _silence(self, name: str) -> str:
-        return (
-            f"The trials of {self._who(self._silent(name))} say nothing of {name}, as happens when "
-            "the rating never varies, every answer is right, or accuracy is at chance."
-        )
-
-    def _who(self, cells: pd.Series) -> str:
-        ids = self.cells["subject"][cells].unique()
-        return f"{cells.sum()} of {len(cells)} fits (subject {listing(ids)})"
 
     @property
     def opening(self) -> str:

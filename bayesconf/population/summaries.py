@@ -47,18 +47,15 @@ def summary_prior(
     return float(mean), float(np.sqrt(variance / (concentration.sum() + 1)))
 
 
-def summary_values(
-    name: str, draws: Draws, lapse: np.ndarray, design: Design, ratings: np.ndarray
-) -> np.ndarray:
-    """Return a summary for each draw, given its lapse rate.
+def summary_values(name: str, draws: Draws, design: Design, ratings: np.ndarray) -> np.ndarray:
+    """Return a summary for each draw.
 
-    The criterion is −(z(hits) + z(false alarms)) / 2 without the lapses. Strengths count by how
-    well they show it.
+    The criterion is −(z(hits) + z(false alarms)) / 2, and strengths count by how well they show it.
+    Lapses stay in both rates: without them, a few misses could be none, and it would have no bound.
     """
     if name == CONFIDENCE:
         return design.weights.ravel() @ draws.tables @ np.tile(ratings, 2)
-    lapse, habit = lapse[:, None], draws.variables["p"][:, 1:].sum(axis=2)
-    second = (draws.tables[..., len(ratings) :].sum(axis=2) - lapse * habit) / (1 - lapse)
+    second = draws.tables[..., len(ratings) :].sum(axis=2)
     scores = ndtri(second.clip(LEAST_SHARE, 1 - LEAST_SHARE)).reshape(len(second), 2, -1)
     weights = design.weights.sum(axis=0) * np.exp(-0.5 * (scores**2).sum(axis=1))
     return -np.average(scores.mean(axis=1), axis=1, weights=weights)

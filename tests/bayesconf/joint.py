@@ -65,14 +65,15 @@ def joint_model(counts, links):
     return model
 
 
-def against_nuts(trials, draws, chains):
+def against_nuts(trials, draws, chains, seed=0):
     """Return how far fit_population is from NUTS on the joint model, and NUTS's divergences."""
-    ours = bc.fit_population(trials, effects={"m_ratio": "condition"}, draws=draws, n_jobs=1)
+    effects = {"m_ratio": "condition"}
+    ours = bc.fit_population(trials, effects=effects, draws=draws, n_jobs=1, random_seed=seed)
     cell = trials.groupby(["subject", "condition"]).ngroup()
     counts = np.zeros((cell.max() + 1, 2, 2, trials["confidence"].max()))
     np.add.at(counts, (cell, *(trials[["target", "choice", "confidence"]].to_numpy() - 1).T), 1)
     with joint_model(counts, ours.links):
-        options = {"nuts_sampler": "pymc", "progressbar": False, "random_seed": 0, "cores": 1}
+        options = {"nuts_sampler": "pymc", "progressbar": False, "random_seed": seed, "cores": 1}
         options |= {"target_accept": 0.9, "init": "adapt_diag", "initvals": {"sigma_middle": 0.0}}
         joint = pm.sample(draws, tune=draws, chains=chains, **options)
     names = ["m_ratio_effect", "m_ratio_sd", "m_ratio_correlation", "sigma_sd", "m_ratio", "sigma"]

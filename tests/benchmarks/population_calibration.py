@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.population_calibration [PART ...]
 
-The parts are power, uneven, traits, crossed, correlation and staircases.
+The parts are power, uneven, groups, traits, crossed, correlation and staircases.
 """
 
 import sys
@@ -84,6 +84,18 @@ def uneven():
     repeated(one, 100)
 
 
+def groups():
+    """Two groups of ten with one mean, whose people differ as much as in any real study."""
+
+    def one(seed):
+        trials, _ = studies.simulated_study(seed, trials=400, sd=0.4)
+        trials = trials[trials["condition"] == "a"].eval("patient = subject % 2")
+        study = fit(trials, {"m_ratio": "patient"}, seed, draws=250)
+        return {"groups": scored(study.effects.loc["m_ratio", "patient"], 0)}
+
+    repeated(one, 100)
+
+
 def traits():
     """Thirty people, whose log M-ratio has a slope of 0.15 on a trait that goes with d′."""
 
@@ -149,6 +161,7 @@ if __name__ == "__main__":
     for part in sys.argv[1:] or [
         "power",
         "uneven",
+        "groups",
         "traits",
         "crossed",
         "correlation",

@@ -203,6 +203,8 @@ def test_build_model_gives_the_model_that_was_sampled(population, trials, folder
         mode = pm.find_MAP(start, model=model, progressbar=False)["m_ratio_effect"]
     effects = population.effects
     assert ((effects["lower"] < mode) & (mode < effects["upper"])).all()
+    with pytest.raises(ValueError, match="folder= keeps a population's cells"):
+        bc.build_model(trials, folder=folder)
 
 
 @pytest.mark.filterwarnings("ignore:The chains have not mixed")

@@ -140,14 +140,24 @@ def test_no_false_solution_gives_more_than_the_likelihoods_peaks():
         assert all(np.isfinite(x).all() for x in found)
 
 
-def test_two_peaked_cells_are_counted_and_plain_ones_are_not():
-    def counts(one):
-        return list(check_propagation(arguments_of(*one), rng).values())
+def test_settled_passes_stand_however_far_they_are_from_the_first():
+    """The first cell's peaks are equal, and the others show which is true."""
+    peaks, curvatures = np.array([[-2.0, 2], [2, 2], [2, 2]]), np.full((3, 2), 25.0)
+    components = np.stack([curvatures, curvatures * peaks], axis=-1)[:, :, None]
+    covariance = 4 * (0.99 + 0.01 * np.eye(3))[None]
+    one = np.zeros((3, 1)), covariance, -0.5 * curvatures * peaks**2, components
+    assert logp(*one) == pytest.approx(exact(*one)[0], abs=0.01)
+
+
+def test_two_peaked_cells_are_within_a_nat_and_only_they_are_counted():
+    def counted(one):
+        return any(check_propagation(arguments_of(*one), rng).values())
 
     rng, found = np.random.default_rng(0), []
-    assert not np.any([counts(person(seed, 2, 2, 4)) for seed in range(50)])
-    for _ in range(300):
+    assert not any(counted(person(seed, 2, 2, 4)) for seed in range(50))
+    for _ in range(1_000):
         one = two_cells(rng.normal(0, 2, (2, 2)), rng.lognormal(1, 1, (2, 2)), 0, 0.95)
-        found.append((np.any(counts(one)), abs(logp(*one) - exact(*one)[0])))
-    counted, error = np.array(found).T
-    assert counted[error > 0.3].mean() > 0.8 > 0.2 > counted[error < 0.01].mean()
+        found.append((counted(one), abs(logp(*one) - exact(*one)[0])))
+    astray, error = np.array(found).T
+    assert error.max() < 1
+    assert np.median(error[astray == 0]) < 0.01 < 0.1 < np.median(error[astray == 1])

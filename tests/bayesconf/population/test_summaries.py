@@ -45,6 +45,19 @@ def test_each_change_appears_in_its_own_parameter_alone():
     assert "sigma" not in fit.subjects and not fit.notes[1:]
 
 
+def test_the_criterion_is_the_classical_one_though_every_miss_is_a_lapse():
+    rng, tables = np.random.default_rng(0), []
+    for person in range(6):
+        rows = itg_trials(6.0, 0.3, -2.5, UNSURE, 600, rng)
+        rows.loc[rng.random(600) < 0.08, "target"] = 2
+        rows.loc[rng.random(600) < 0.08, "target"] = 1
+        tables.append(rows.assign(subject=person))
+    trials = pd.concat(tables)
+    found = bc.fit_population(trials, effects={"criterion": "1"}, **QUICK).means("criterion")
+    assert errors(found, bc.measures(trials)["criterion"].mean()).item() < 3
+    assert (found["upper"] - found["lower"]).item() < 0.3
+
+
 def test_groups_differ_in_a_slider_though_its_levels_are_each_persons_quantiles():
     rng, tables = np.random.default_rng(0), []
     for person in range(8):
