@@ -1,6 +1,6 @@
 """Simulation-based calibration, and the recovery matrix of the paper's design at 480 trials.
 
-    python tests/benchmarks/confidence_calibration.py [ranks] [new] [probabilities] [matrix]
+    python -m tests.benchmarks.confidence_calibration [ranks] [new] [probabilities] [matrix]
 
 Calibration draws people from each observer's prior, with the linear transducer. The matrix is
 at the defaults.

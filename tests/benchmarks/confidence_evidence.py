@@ -1,6 +1,6 @@
 """Check the evidence of six real people against reference values, and its error over seeds.
 
-    python tests/benchmarks/confidence_evidence.py [exact|simulation] [SEEDS] [SUBJECT ...]
+    python -m tests.benchmarks.confidence_evidence [exact|simulation] [SEEDS] [SUBJECT ...]
 
 ``ratio`` is the SD over seeds divided by the root mean square of the reported standard errors.
 """

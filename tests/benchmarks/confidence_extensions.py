@@ -1,6 +1,6 @@
 """Ask whether the weighted observer, the transducer or noise changes a real study's conclusion.
 
-python tests/benchmarks/confidence_extensions.py [N_JOBS]
+python -m tests.benchmarks.confidence_extensions [N_JOBS]
 """
 
 import sys

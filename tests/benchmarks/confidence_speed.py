@@ -1,9 +1,9 @@
 """Time the confidence models beside their baselines.
 
-    python tests/benchmarks/confidence_speed.py [PART ...]
+    python -m tests.benchmarks.confidence_speed [PART ...]
 
 The parts are subject, observers, op, cores, scaling, long and rouault. With no argument all but
-``rouault`` run. Times exclude compilation, which ``confidence_startup.py`` measures.
+``rouault`` run. Times exclude compilation, which ``confidence_startup`` measures.
 """
 
 import resource

@@ -1,6 +1,6 @@
 """Time what a newcomer waits for, in seconds of processor time, each in a new process.
 
-    python tests/benchmarks/confidence_startup.py [PYTHON]
+    python -m tests.benchmarks.confidence_startup [PYTHON]
 
 PYTHON is another installation's interpreter, such as an earlier release's, to time its demo too.
 Imports are several times slower where Python has no bytecode for the libraries.

@@ -1,6 +1,6 @@
 """Take every real study from its file to a group comparison, at the defaults.
 
-    python tests/benchmarks/confidence_studies.py [PEOPLE] [N_JOBS] [STUDY ...]
+    python -m tests.benchmarks.confidence_studies [PEOPLE] [N_JOBS] [STUDY ...]
 
 The first six people of each are fitted unless told otherwise. The files are in ../shared/data.
 "before" is the best of the paper's three observers in the same fits.

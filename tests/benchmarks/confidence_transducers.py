@@ -1,6 +1,6 @@
 """Measure how often a wrong transducer decides which observer wins.
 
-    python tests/benchmarks/confidence_transducers.py [PEOPLE] [N_JOBS]
+    python -m tests.benchmarks.confidence_transducers [PEOPLE] [N_JOBS]
 
 For each shape of signal growth, PEOPLE (12) follow each observer for 480 trials in the paper's
 design. "Sure and wrong" gives a wrong observer over 0.9; "silent" also passes both checks.

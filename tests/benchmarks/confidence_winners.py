@@ -1,6 +1,6 @@
 """Try to make the default comparison name a false winner.
 
-    python tests/benchmarks/confidence_winners.py [rivals] [paper] [near] [learners] [people]
+    python -m tests.benchmarks.confidence_winners [rivals] [paper] [near] [learners] [people]
 
 ``rivals`` simulates ten people of each built-in observer, and ``paper`` twenty of Max and of the
 Bayesian one, in the paper's design. ``learners`` are Difference observers who improve on a

@@ -1,15 +1,15 @@
 """Crowds that break a simpler model's assumptions, over five seeds each.
 
-Usage: python tests/benchmarks/crowd_awkward.py [made] [constant]
+Usage: python -m tests.benchmarks.crowd_awkward [made] [constant]
 """
 
 import sys
 
 import pandas as pd
-from crowd_sets import fit, public, run, score, show, vote
 from scipy.special import logit
 
 import ddcrowd as dd
+from tests.benchmarks.crowd_sets import fit, public, run, score, show, vote
 
 SEEDS = range(5)
 

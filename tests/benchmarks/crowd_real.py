@@ -1,6 +1,6 @@
 """Accuracy and calibration on public crowds, beside the vote and crowd-kit's Dawid-Skene.
 
-Usage: python tests/benchmarks/crowd_real.py [plain] [peers] [gold] [ratings] [grades] [scoring]
+Usage: python -m tests.benchmarks.crowd_real [plain] [peers] [gold] [ratings] [grades] [scoring]
 [classifier]
 """
 
@@ -10,7 +10,11 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from crowd_sets import (
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from tests.benchmarks.crowd_sets import (
     BINARY,
     JUDGES,
     MORE,
@@ -24,9 +28,6 @@ from crowd_sets import (
     show,
     vote,
 )
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 GOLD, DRAWS = 100, 5
 

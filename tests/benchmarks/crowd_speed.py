@@ -1,6 +1,6 @@
 """Speed and memory beside crowd-kit, on one thread, with compilation reported apart.
 
-Usage: python tests/benchmarks/crowd_speed.py LABELS.csv [real] [million] [features] [classes]
+Usage: python -m tests.benchmarks.crowd_speed LABELS.csv [real] [million] [features] [classes]
 [startup]
 
 LABELS.csv is a real set of about 10,000 labels with times.
@@ -149,14 +149,13 @@ def startup(_):
         "help": [*command, "--help"],
         "cold demo": [*command, "demo"],
         "warm demo": [*command, "demo"],
-        "new kinds": [sys.executable, "-c", "import crowd_speed; crowd_speed.kinds()"],
+        "new kinds": [sys.executable, "-c", f"from {__spec__.name} import kinds; kinds()"],
     }
     with tempfile.TemporaryDirectory() as cache:
         caches = {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        options = {"env": os.environ | caches, "cwd": os.path.dirname(os.path.abspath(__file__))}
         for name, arguments in runs.items():
             start = sum(os.times()[2:4])
-            printed = subprocess.check_output(arguments, **options)
+            printed = subprocess.check_output(arguments, env=os.environ | caches)
             print(f"{name}: {sum(os.times()[2:4]) - start:.2f} s")
     print(pd.DataFrame(json.loads(printed), ["first", "again"]).T.round(2))
 

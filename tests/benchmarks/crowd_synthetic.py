@@ -1,6 +1,6 @@
 """The paper's experiments, the coverage of intervals, and each stage against NUTS.
 
-Usage: python tests/benchmarks/crowd_synthetic.py [table] [coverage] [nuts]
+Usage: python -m tests.benchmarks.crowd_synthetic [table] [coverage] [nuts]
 """
 
 import sys

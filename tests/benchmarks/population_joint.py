@@ -1,6 +1,6 @@
 """fit_population against NUTS on the full joint model.
 
-uv run python -m tests.benchmarks.population_joint
+python -m tests.benchmarks.population_joint
 
 The chains' Monte Carlo errors leave out that of each cell's importance sample, so both fits are
 repeated with other seeds.
