@@ -4,7 +4,7 @@ A *cell* is one person in one condition. A column that varies within people hold
 one that does not holds a *trait*, such as a group or a score.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,8 +32,6 @@ class Terms:
     meanings: list[Meaning]
     #: The terms that depend on conditions alone.
     within: list[str]
-    #: Returns the matrix for other rows, with any centre, scale or basis as in these cells.
-    at: Callable[[pd.DataFrame], np.ndarray]
 
     @property
     def compares(self) -> bool:
@@ -154,7 +152,7 @@ def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -
             f"Column {name!r} is {listing(cells[name].unique())} for everyone who can be fitted, "
             f"so it has no effect to estimate. Remove it from {formula!r}."
         )
-    matrix, meanings, at = evaluate_terms(checked, cells)
+    matrix, meanings, _ = evaluate_terms(checked, cells)
     for term in matrix.columns[~np.isfinite(matrix).all()]:
         who = cells["subject"][~np.isfinite(matrix[term])].unique()
         raise ValueError(f"{term} is not finite for subject {listing(who)}. Change {formula!r}.")
@@ -172,7 +170,7 @@ def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -
             f"{formula!r} has {between.sum()} terms that differ only between people, and there "
             f"are {people} people. It needs more people than that. Is a trait being read as text?"
         )
-    return Terms(matrix, meanings, within, at)
+    return Terms(matrix, meanings, within)
 
 
 def as_used(formula: Formula, cells: pd.DataFrame) -> pd.DataFrame:

@@ -78,7 +78,8 @@ class Estimates:
         signs = np.eye(len(keys))
         for one in compared:
             keys, signs = _differences(keys, signs, one)
-        self._check_free(keys, signs @ weights, compared, by)
+        free = self._free(keys, signs @ weights, compared, by)
+        keys, signs = keys[free], signs[free]
         linked = self.linked(weights)
         draws = stretched = linked @ signs.T
         if scale == "own" and self.link.name != "identity":
@@ -94,16 +95,21 @@ class Estimates:
         )
         return self._indexed(table, keys)
 
-    def _check_free(
+    def _free(
         self, keys: pd.DataFrame, weights: np.ndarray, compared: list[str], by: list[str]
-    ) -> None:
-        """Refuse a contrast that the formula holds at zero, and warn of any that it holds equal."""
+    ) -> np.ndarray:
+        """Return the contrasts that the formula does not hold at zero, and say what it assumes."""
         remedy = f"Give it the formula {' * '.join([*compared, *by])!r}."
-        if (np.abs(weights).sum(axis=1) < ROUNDING).any():
-            raise ValueError(
-                f"The formula {self.grid.formula!r} assumes that {self.name} has no such "
-                f"difference in {listing(compared)}. {remedy}"
-            )
+        free = np.abs(weights).sum(axis=1) >= ROUNDING
+        assumed = (
+            f"The formula {self.grid.formula!r} assumes that {self.name} has no such difference in "
+            f"{listing(compared)}"
+        )
+        if not free.any():
+            raise ValueError(f"{assumed}. {remedy}")
+        if not free.all():
+            held = listing([", ".join(map(str, x)) for x in keys[~free].to_numpy(object)])
+            warnings.warn(f"{assumed} for {held}, which the table omits. {remedy}", stacklevel=4)
         same = pd.DataFrame(weights).groupby([keys[x].to_numpy() for x in compared])
         if same.size().max() > 1 and (same.max() - same.min()).to_numpy().max() < ROUNDING:
             warnings.warn(
@@ -111,6 +117,7 @@ class Estimates:
                 f"{listing(by)}, so these rows say nothing of how it differs. {remedy}",
                 stacklevel=4,
             )
+        return free
 
     def evidence_for_none(
         self, draws: np.ndarray, weights: np.ndarray, prior_sd: Any

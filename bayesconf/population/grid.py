@@ -4,7 +4,7 @@ Every mean, contrast and effect is a weighted sum of the cells' expected values,
 scale. This module finds the weights.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod
@@ -15,7 +15,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.formulas.syntax import Formula
-from bayesconf._shared.formulas.terms import Meaning
+from bayesconf._shared.formulas.terms import Meaning, evaluate_terms
 from bayesconf.population.data import (
     ROUNDING,
     Terms,
@@ -56,6 +56,11 @@ class Grid:
     def terms(self) -> Terms:
         """The formula's terms."""
         return evaluate_formula(self.formula, self.cells, self.conditions)
+
+    @cached_property
+    def _terms_at(self) -> Callable[[pd.DataFrame], np.ndarray]:
+        """The terms for other rows. It cannot be pickled, so no result or model may keep a grid."""
+        return evaluate_terms(self._formula, as_used(self._formula, self.cells)).at
 
     @cached_property
     def _formula(self) -> Formula:
@@ -100,7 +105,10 @@ class Grid:
         missed = (design[:, added] @ (weights @ whole) - design) / np.abs(whole).max(axis=0)
         real = matches.any(axis=1) & (np.abs(missed).max(axis=1) < np.sqrt(ROUNDING))
         if not real.any():
-            raise ValueError(f"Nobody has the conditions in at={at!r}.")
+            raise ValueError(
+                f"Nobody has those values of {listing(self.columns)} together. Name each trait "
+                "that decides the conditions in by=, or choose other values with at=."
+            )
         real = _comparable(places, real, by)
         group = places[real].groupby(list(by)).ngroup().to_numpy() if by else np.zeros(real.sum())
         averaged = pd.DataFrame(design[real][:, added]).groupby(group).mean().to_numpy()
@@ -153,7 +161,7 @@ class Grid:
     def _design(self, rows: pd.DataFrame) -> np.ndarray:
         # Beside the cells, the rows' columns get the types and the levels that those had.
         both = pd.concat([self.cells, rows], ignore_index=True)
-        design = self.terms.at(as_used(self._formula, both))[len(self.cells) :]
+        design = self._terms_at(as_used(self._formula, both))[len(self.cells) :]
         if not np.isfinite(design).all():
             raise ValueError(f"{self.formula!r} is not finite at those values. Change at=.")
         return design

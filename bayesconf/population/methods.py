@@ -70,7 +70,7 @@ class Methods:
         return float(self.idata["posterior"][f"{name}_median"].mean())
 
     def _scaled(self, name: str) -> str:
-        return self.links[name].scale(in_words(name))
+        return f"{self.links[name].name} {in_words(name)}".removeprefix("identity ")
 
     def _sds(self, sd: Callable[[Link], float]) -> str:
         """List a prior's SD for each parameter that has a formula."""
@@ -84,9 +84,12 @@ class Methods:
             terms = "an intercept" if formula == "1" else formula.replace("`", "")
             yield f"We regressed {named} on {terms}."
         slopes = " and slopes for the conditions" * bool(self.settings["conditions"])
+        spreads = "half-normal priors on their SDs"
+        if "version" in self.settings:  # Format 2 has none, and only those priors.
+            spreads = "heavy-tailed priors on their SDs (half-normal ones for lapse rates)"
         yield (
             "All other parameters could differ in the same ways, and each had normally distributed "
-            f"random intercepts{slopes}, with a heavy-tailed prior on their SDs. The normal prior "
+            f"random intercepts{slopes}, with {spreads}. The normal prior "
             f"on the grand mean had an SD of {self._sds(lambda link: link.width)}. That on an "
             "effect, for each SD of its predictor, had one of "
             f"{self._sds(lambda link: link.effect_sd)}."
@@ -95,6 +98,7 @@ class Methods:
 
     def _computation(self) -> Iterator[str]:
         sizes, failing = self.idata["posterior"].sizes, self.checks["predictive_p"] < MISFIT
+        statistics = self.idata["sample_stats"]
         cells = "participant-condition pairs" if self.settings["conditions"] else "participants"
         yield (
             "Participants' parameters were integrated out by importance sampling and expectation "
@@ -102,8 +106,12 @@ class Methods:
             "samples with the No-U-Turn sampler (Hoffman & Gelman, 2014) of PyMC (Abril-Pla et "
             f"al., 2023). R-hat was at most {self.diagnostics['r_hat'].max():.3f}, the bulk "
             f"effective sample size was at least {self.diagnostics['ess_bulk'].min():,.0f}, and "
-            f"{int(self.idata['sample_stats']['diverging'].sum())} transitions diverged. A "
-            f"posterior predictive check failed (p < {MISFIT}) for {failing.sum()} of "
+            f"{int(statistics['diverging'].sum())} transitions diverged."
+        )
+        if "attempt" in statistics and (again := int(statistics["attempt"].any("draw").sum())):
+            yield f"We had restarted {again} of the chains with smaller steps, after a divergence."
+        yield (
+            f"A posterior predictive check failed (p < {MISFIT}) for {failing.sum()} of "
             f"{len(failing)} {cells}."
         )
         yield (

@@ -134,17 +134,9 @@ class PopulationFit(Result):
                 f"This fit has {listing(self._parameters, len(self.links))}, and no {parameter!r}. "
                 "confidence, criterion and d_prime are fitted if effects= gives them a formula."
             )
-        return self._estimates[parameter]
-
-    @cached_property
-    def _estimates(self) -> dict[str, Estimates]:
-        formulas, conditions, order = (self.settings[x] for x in ("effects", "conditions", "order"))
-        return {
-            x: Estimates(
-                x, y, Grid(self.cells, conditions, formulas.get(x, "1"), order), self.idata
-            )
-            for x, y in self.links.items()
-        }
+        formula, order = self.settings["effects"].get(parameter, "1"), self.settings["order"]
+        grid = Grid(self.cells, self.settings["conditions"], formula, order)
+        return Estimates(parameter, self.links[parameter], grid, self.idata)
 
     @cached_property
     def correlations(self) -> pd.DataFrame:

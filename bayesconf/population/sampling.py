@@ -102,5 +102,6 @@ def _chain(
             counts.append(check_propagation(arguments, rng))
             variables.append(reported)
         statistics |= {kind: np.array([x[kind] for x in counts]) for kind in counts[0]}
+        statistics["attempt"] = np.full(draws, end.attempt)
         by_name = zip(names, map(np.array, zip(*variables, strict=True)), strict=True)
         return Chain(dict(by_name), np.array(cells), statistics, End(end.attempt, paused))

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, chdtrc, ndtr
+from scipy.special import bdtr, bdtrc, chdtrc, ndtr
 
 from bayesconf._shared.files.tables import ID_NAME, Table, header_key, listing
 from bayesconf.reading.tokens import token, tokens, unanswered
@@ -296,22 +296,25 @@ def find_time_units(column: Any, times: pd.Series, subject: pd.Series) -> pd.Ser
     return subject.astype(object).map(plain).astype(object).fillna(others[0])
 
 
-#: Two levels may be equally filled by chance, and this many are not.
-FEWEST_QUANTILES = 3
+#: Levels were cut at quantiles if this share of the sessions have a mean within so many standard
+#: errors of the scale's middle, and would by no more than this chance.
+CENTRED, NEAR_THE_MIDDLE, CENTRED_BY_CHANCE = 0.75, 0.4, 1e-3
 
 
 def refuse_quantile_levels(levels: pd.Series, session: pd.Series) -> None:
     """Levels that were cut at each session's own quantiles have the same mean in all of them.
 
-    False alarms: 0 of 723 tables.
+    Ties move it a little. False alarms: 0 of 723 tables.
     """
-    counts = pd.crosstab(session.to_numpy(), levels.to_numpy())
-    even = (counts.max(axis=1) - counts.min(axis=1) <= 1) & (counts.min(axis=1) > 1)
-    if counts.shape[1] >= FEWEST_QUANTILES and even.mean() > 0.5:
+    own = levels.groupby(session.to_numpy())
+    apart = (own.mean() - (levels.max() + 1) / 2).abs() + 0.5 / own.size()
+    errors, count = np.sort(apart / own.sem()), int(np.ceil(CENTRED * own.ngroups))
+    chance = bdtrc(count - 1, own.ngroups, 2 * ndtr(errors[count - 1]) - 1)
+    if errors[count - 1] < NEAR_THE_MIDDLE and chance < CENTRED_BY_CHANCE:
         raise ValueError(
-            "Most sessions use each level of confidence equally often, as if a slider had been cut "
-            "at their own quantiles, so their means cannot differ. Give the slider's own values, "
-            "or keep the column confidence_original that read_trials adds."
+            "Most sessions' mean confidence is the middle of the scale, as if a slider had been "
+            "cut at their own quantiles, so their means cannot differ. Give the slider's own "
+            "values, or keep the column confidence_original that read_trials adds."
         )
 
 

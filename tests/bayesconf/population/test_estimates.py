@@ -182,6 +182,10 @@ def test_what_the_formula_assumes_is_no_finding():
         fit.contrasts("m", ["time", "group"])
     with pytest.warns(UserWarning, match="assumes one effect on m for every 'group'"):
         fit.contrasts("m", "time", by="group")
+    days = CELLS.assign(day=(CELLS["time"] == "after") * 2)
+    fit = made_up("day + day:group", "0.1 * day * (group == 'ill')", cells=days, conditions=["day"])
+    with pytest.warns(UserWarning, match="which the table omits"):
+        assert set(fit.contrasts("m", "group", by="day").index.get_level_values("day")) == {2}
 
 
 def test_groups_with_conditions_of_their_own_are_compared_over_those():

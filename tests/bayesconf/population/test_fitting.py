@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import arviz as az
@@ -223,3 +224,12 @@ def test_only_a_chain_that_diverges_starts_again(trials, monkeypatch):
     assert tunes == [20] * 4 + [0, 0, 30, 0, 0, 0] + [0] * 4
     diverging = fit.idata["sample_stats"]["diverging"]
     assert diverging.shape == (4, 30) and not diverging.any()
+    assert "restarted 1 of the chains" in fit.methods
+
+
+@pytest.mark.filterwarnings("ignore:The chains have not mixed")
+def test_two_processes_give_the_fit_of_one_and_can_send_it_back(trials):
+    few, effects = trials.query("subject > 8"), {"m_ratio": "task"}
+    one, two = (bc.fit_population(few, effects=effects, draws=10, n_jobs=x) for x in (1, 2))
+    assert str(one) == str(two) and len(two.means("m_ratio")) == 2
+    assert pickle.loads(pickle.dumps(two)).effects.equals(one.effects)

@@ -149,7 +149,7 @@ def test_settled_passes_stand_however_far_they_are_from_the_first():
     assert logp(*one) == pytest.approx(exact(*one)[0], abs=0.01)
 
 
-def test_two_peaked_cells_are_within_a_nat_and_only_they_are_counted():
+def test_people_who_are_counted_have_two_peaks_and_larger_errors():
     def counted(one):
         return any(check_propagation(arguments_of(*one), rng).values())
 

@@ -69,12 +69,8 @@ def test_groups_differ_in_a_slider_though_its_levels_are_each_persons_quantiles(
     found = fit.contrasts("confidence", "group")
     assert errors(found, 15).item() < 3 and found["lower"].item() > 10
     with pytest.raises(ValueError, match="cut at their own quantiles"):
-        levels = bc.read_trials(
-            trials.assign(confidence=rng.random(len(trials)) + trials["confidence"])
-        )
-        bc.fit_population(
-            levels.drop(columns="confidence_original"), effects={"confidence": "group"}
-        )
+        levels = bc.read_trials(pd.concat(tables)).drop(columns="confidence_original")
+        bc.fit_population(levels, effects={"confidence": "group"})
     classical = bc.measures(trials)["mean_confidence"].to_numpy()
     assert classical == pytest.approx([rows["confidence"].mean() for rows in tables])
 
