@@ -76,7 +76,9 @@ def posterior_tree(
         "posterior": by_draw({name: draws.variables[name] for name in names}),
         "log_likelihood": responses({"response": draws.log_likelihood}, thinned),
         "log_prior": by_draw(draws.log_priors),
-        "posterior_predictive": responses({x: y[::thinning] for x, y in drawn.items()}, thinned),
+        "posterior_predictive": responses(
+            {x: y[::thinning].copy() for x, y in drawn.items()}, thinned
+        ),
         "observed_data": responses(observed, {}),
         "constant_data": stimuli.assign(constants),
     }

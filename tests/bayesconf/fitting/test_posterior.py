@@ -47,6 +47,8 @@ def test_a_long_session_keeps_fewer_pointwise_draws_and_says_so(fit, tmp_path):
     assert tree.posterior.sizes["draw"] == 250 and "only some of the draws" in group.notes[-1]
     for kept in (tree.log_likelihood, tree.posterior_predictive):
         assert kept["draw"].to_numpy().tolist() == [*range(0, 250, 5)]
+    predicted = bc.fit_subject(long, "max").idata["max"].posterior_predictive["response"].to_numpy()
+    assert predicted.base.size == predicted.size  # It keeps no other draws in memory.
     some = tree.isel(trial=slice(100), missing_dims="ignore")
     mean = some.log_likelihood["response"].mean(["chain", "draw"]).sum()
     assert az.loo(some).elpd == pytest.approx(float(mean), abs=0.5)
