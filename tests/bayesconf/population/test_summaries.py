@@ -48,9 +48,9 @@ def test_each_change_appears_in_its_own_parameter_alone():
 def test_the_criterion_is_the_classical_one_though_every_miss_is_a_lapse():
     rng, tables = np.random.default_rng(0), []
     for person in range(6):
-        rows = itg_trials(6.0, 0.3, -2.5, UNSURE, 600, rng)
-        rows.loc[rng.random(600) < 0.08, "target"] = 2
-        rows.loc[rng.random(600) < 0.08, "target"] = 1
+        rows, blind = itg_trials(6.0, 1.0, -2.5, 3 * UNSURE, 600, rng), rng.random(600) < 0.08
+        response = ["choice", "confidence"]
+        rows.loc[blind, response] = rng.permutation(rows[response].to_numpy())[blind]
         tables.append(rows.assign(subject=person))
     trials = pd.concat(tables)
     found = bc.fit_population(trials, effects={"criterion": "1"}, **QUICK).means("criterion")
