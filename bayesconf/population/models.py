@@ -138,7 +138,7 @@ def _mean(population: Population) -> Any:
     shared = [name in population.terms or name != "sigma" for name in population.links]
     centres[:, shared] = centres[:, shared].mean(axis=0)
     scales = np.tile([link.width for link in population.links.values()], (basis.shape[1], 1))
-    scales[1:] *= [link.effect for link in population.links.values()]
+    scales[1:] = [link.effect_sd for link in population.links.values()]
     return centres + pt.dot(basis, scales * pm.Normal("effects", shape=scales.shape))
 
 
