@@ -1,3 +1,4 @@
+from . import distributions as distributions
 from . import plots as plots
 from .fitting.crowd import build_model as build_model
 from .fitting.crowd import fit_crowd as fit_crowd

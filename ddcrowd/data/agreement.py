@@ -90,18 +90,23 @@ def measure_agreement(crowd: Crowd) -> Agreement:
     agreed, pairs = np.zeros(n_workers), np.zeros((busiest.size, busiest.size))
     for table in map(centred, range(n_classes if crowd.multiclass else 1)):
         agreed, pairs = agreed + with_others(table), pairs + by_pair(table)
-    bloc[busiest] = _blocs(pairs, by_pair(present), n_classes)
+    bloc[busiest] = _blocs(
+        pairs,
+        by_pair(present),
+        1 / np.sum(np.average(habit, axis=0, weights=done + 1e-9) ** 2 + 1e-9),
+    )
     overall = agreed.sum() / max(met.sum(), 1)
     return Agreement(
         (agreed + FEWEST_SHARED * overall) / (met + FEWEST_SHARED), bloc, _teams(crowd)
     )
 
 
-def _blocs(agreed: np.ndarray, met: np.ndarray, n_classes: int) -> np.ndarray:
+def _blocs(agreed: np.ndarray, met: np.ndarray, n_classes: float) -> np.ndarray:
     """Cluster workers by their excess agreement, given its sums and their counts by pair.
 
     If workers err independently, i and j agree by r_i r_j, where r is their reliability. Then
     their mean agreements m_i and m_j with the rest, who agree by m, predict it as m_i m_j / m.
+    ``n_classes`` is how many equally common answers would agree as often by chance.
     """
     done = met.diagonal().copy()
     enough = met >= np.maximum(FEWEST_FOR_A_PAIR, WEAK_LINK / 6 * np.minimum.outer(done, done))
@@ -121,7 +126,9 @@ def _blocs(agreed: np.ndarray, met: np.ndarray, n_classes: int) -> np.ndarray:
     explained = explained.clip(EDGE, 1 - EDGE)
     observed = np.clip(agreed / np.maximum(met, 1), EDGE, 1 - EDGE)
     # An agreement r has a variance of (1 - r²)/n with two classes, and less with more.
-    errors = (observed - explained) * np.sqrt(met * min(n_classes - 1, 2) / (1 - explained**2))
+    errors = (observed - explained) * np.sqrt(
+        met * np.clip(n_classes - 1, 1, 2) / (1 - explained**2)
+    )
     odds = explained * (1 - observed) / (observed * (1 - explained))
     distance = np.where(enough, odds.clip(max=1), 1)
     tree = linkage(squareform(distance, checks=False), "average")

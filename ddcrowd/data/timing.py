@@ -8,12 +8,10 @@ from scipy import constants
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.kernels.clock import tick_widths
-from ddcrowd.kernels.items import item_effects
+from ddcrowd.kernels.items import decision_rows
 
 # Leaving out less probable classes keeps the work near one density for each vote.
 LEAST_PROBABILITY = 0.01
-# An outlier's log time is Cauchy around the worker's median, with this scale.
-OUTLIER_SCALE = 1.5
 # The SD of a passage time is at most this multiple of its mean, which it reaches at zero drift.
 VARIATION = np.sqrt(2 / 3)
 
@@ -32,8 +30,10 @@ class Decisions:
 
     Attributes
     ----------
-    start, worker, true_class, rows
-        As `ddcrowd.kernels.wiener.time_likelihood` takes them.
+    process, start, rows, time
+        As `ddcrowd.kernels.wiener.time_density` takes them. There is a process for each worker and
+        class. The upper boundary is the task's likeliest class.
+    worker, weight : (vote,)
     unit : float
         The median time in seconds. Every other time here is a multiple of it.
     median : (worker,)
@@ -43,10 +43,12 @@ class Decisions:
         Values to start from; the last is non-decision time as a share of the median.
     """
 
+    process: np.ndarray
     start: np.ndarray
-    worker: np.ndarray
-    true_class: np.ndarray
     rows: np.ndarray
+    time: np.ndarray
+    worker: np.ndarray
+    weight: np.ndarray
     unit: float
     median: np.ndarray
     rough_logit: np.ndarray
@@ -100,27 +102,27 @@ def decisions(
     probability = states.sum(axis=2)
     kept = probability >= np.minimum(LEAST_PROBABILITY, probability.max(axis=1, keepdims=True))
     probability /= np.sum(probability * kept, axis=1, keepdims=True)
-    vote, true_class = np.nonzero(kept[crowd.task] & np.isfinite(crowd.rt)[:, None])
-    task, worker = crowd.task[vote], crowd.worker[vote]
-    side = np.where(crowd.label[vote] == true_class, 1.0, -1.0)
-    weights = crowd.weight[vote], probability[task, true_class]
+    timed = np.flatnonzero(np.isfinite(crowd.rt))
+    task, worker, label = crowd.task[timed], crowd.worker[timed], crowd.label[timed]
+    upper = np.where(label == probability.argmax(axis=1)[task], 1.0, -1.0)
+    start, process, rows = decision_rows(
+        states, probability * kept, item_logit, typical, task, worker, label, upper
+    )
 
-    shift, variance = item_effects(states, item_logit, typical, task, worker, true_class, side)
-
-    unit = float(np.nanmedian(seconds := unrounded(crowd.rt, crowd.worker)))
-    quantiles = pd.Series(seconds / unit).groupby(crowd.worker).quantile([0.05, 0.5]).unstack()
+    unit = float(np.median(seconds := unrounded(crowd.rt, crowd.worker)[timed]))
+    quantiles = pd.Series(seconds / unit).groupby(worker).quantile([0.05, 0.5]).unstack()
+    quantiles = quantiles.reindex(range(len(crowd.workers)))
     idle, median = 0.7 * quantiles[0.05].fillna(0.5).to_numpy(), quantiles[0.5].fillna(1).to_numpy()
-    time = seconds[vote] / unit
-    distance = np.log(time / median[worker]) / OUTLIER_SCALE
-    outlier = 1 / (np.pi * OUTLIER_SCALE * (1 + distance**2) * time)
 
     # With little drift the median passage takes about 0.75/σ², and less with more.
     median_passage = 0.75 / np.sqrt(1 + typical**2 / 8)
     return Decisions(
-        start=np.append(np.flatnonzero(np.diff(vote, prepend=-1)), vote.size),
+        process=process,
+        start=start,
+        rows=rows,
+        time=upper * seconds / unit,
         worker=worker,
-        true_class=true_class.astype(np.int32),
-        rows=np.column_stack([time, side, *weights, shift, variance, outlier]),
+        weight=crowd.weight[timed],
         unit=unit,
         median=median,
         rough_logit=typical,

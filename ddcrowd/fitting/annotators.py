@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, xlogy
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.workflow.standing import overruled_tasks
+from ddcrowd.data.workflow.reviews import overruled
 from ddcrowd.models.parts import Structure
 
 type Draws = Mapping[str, np.ndarray]
@@ -61,8 +61,8 @@ def annotator_table(
     if "slope" in draws:
         # Someone with one rating, or none, has the crowd's slope, and nothing for it to act on.
         # Nor does it act on a copied vote, or on no skill.
-        varied = np.bincount(crowd.worker, structure.votes.cues[:, 0] != 0) > 0
-        slope = draws["slope"][:, :, 0] * varied * (1 - copying)
+        varied = np.bincount(crowd.worker, structure.scores != 0) > 0
+        slope = draws["slope"] * varied * (1 - copying)
         informative = (slope > INFORMATIVE) & ~guessing & ~constant
         columns |= {"confidence_slope": slope, "confidence_informative": informative}
     means = {name: x.mean(axis=0) if x.ndim > 1 else x for name, x in columns.items()}
@@ -103,14 +103,10 @@ def _workflow(crowd: Crowd, draws: Draws, structure: Structure) -> dict[str, np.
     if "accepting" in draws:
         columns["accepting"] = _for(crowd.advised, expit(draws["accepting"]), np.nan)
         # Corrections teach nothing, so a reviewer who gave only those has just the crowd's share.
-        columns["accepting"][:, np.bincount(crowd.worker, ~design.correction) == 0] = np.nan
+        columns["accepting"][:, np.bincount(crowd.worker, design.weight) == 0] = np.nan
     if crowd.reviewer.any():
-        final = crowd.counts(crowd.reviewer)[crowd.task, crowd.label] > 0
-        overruled = (
-            overruled_tasks(structure.votes, crowd.reviewer[crowd.worker])[crowd.task] & ~final
-        )
         columns["reviewer"] = crowd.reviewer
-        columns["overruled"] = np.bincount(crowd.worker, overruled).astype(int)
+        columns["overruled"] = np.bincount(crowd.worker, overruled(crowd)).astype(int)
     if crowd.submitted is not None:
         tired = np.isin(np.arange(len(crowd.workers)), design.tired)
         columns["tiring"] = _for(tired, draws.get("accuracy_lost", 0.0) > _near_chance(crowd))

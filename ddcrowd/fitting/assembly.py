@@ -15,11 +15,11 @@ from ddcrowd.data.crowd import Crowd
 from ddcrowd.fitting.explanations import Explanation
 from ddcrowd.fitting.regressor import regress
 from ddcrowd.inference.posterior import Draws, Posterior
-from ddcrowd.kernels.judging import only_workers
+from ddcrowd.kernels.crowd import CrowdParameters
 from ddcrowd.models.basis import Basis
-from ddcrowd.models.parts import Structure, by_class
+from ddcrowd.models.parts import Structure
 from ddcrowd.results.classifier import Classifier
-from ddcrowd.results.scoring import Scorer
+from ddcrowd.results.scoring import BY_VOTER, Scorer
 
 # The classifier averages this many draws, which puts its probabilities within about 0.01.
 CLASSIFIER_DRAWS = 100
@@ -28,7 +28,7 @@ EXAMPLES = 500
 # The tables use every draw, but ``idata`` keeps only this many numbers, or else this many draws.
 KEPT_NUMBERS, FEWEST_KEPT = 25_000_000, 50
 # The dimensions whose members have names, besides the workers and the classes.
-NAMED = {"member", "advised", "reviewer", "tired", "queue", "cue"}
+NAMED = {"member", "advised", "reviewer", "tired", "queue"}
 
 
 def classifier(
@@ -39,13 +39,15 @@ def classifier(
         return None
     if basis is None:
         return regress(crowd.features.to_numpy(), probabilities)
+    pairs = np.linspace(0, len(draws["weights"]) // 2 - 1, CLASSIFIER_DRAWS // 2, dtype=int)
+    rows = np.ravel(2 * pairs[:, None] + [0, 1])
     weights, amplitude, intercept = (
-        draws[name][:: len(draws[name]) // CLASSIFIER_DRAWS]
-        for name in ("weights", "amplitude", "class_log_odds")
+        draws[x][rows] for x in ("weights", "amplitude", "class_level")
     )
-    intercept = intercept + _queue_mix(crowd, draws)[1]
-    if not crowd.multiclass:  # The latent function is the second class's; the first's is zero.
-        weights, intercept = (np.stack([0 * x, x], axis=-1) for x in (weights, intercept))
+    if "queue_mix" in draws:
+        intercept = intercept + _usual_queue(crowd, draws["queue_mix"].mean(axis=0))
+    if not crowd.multiclass:
+        weights = weights[..., None] * [-0.5, 0.5]
     weights = (amplitude[:, None, None] * weights).swapaxes(0, 1)
     return Classifier(
         basis.kernel,
@@ -54,10 +56,9 @@ def classifier(
     )
 
 
-def _queue_mix(crowd: Crowd, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
-    """Return what each queue adds to the classes' log odds, and the mean of that over tasks."""
-    mix = draws["queue_mix"].mean(axis=0) if "queue_mix" in draws else np.zeros(1)
-    return mix, np.average(mix, axis=0, weights=np.bincount(crowd.queue))
+def _usual_queue(crowd: Crowd, by_queue: np.ndarray) -> np.ndarray:
+    """Return the mean over tasks of what their queues add to the classes' log weights."""
+    return np.average(by_queue, axis=0, weights=np.bincount(crowd.queue))
 
 
 def examples(crowd: Crowd) -> pd.DataFrame | None:
@@ -66,31 +67,38 @@ def examples(crowd: Crowd) -> pd.DataFrame | None:
     return None if features is None else features.iloc[:: len(features) // EXAMPLES + 1]
 
 
-def scorer(
-    crowd: Crowd, structure: Structure, explanations: Sequence[Explanation], draws: Draws
-) -> Scorer:
+def scorer(crowd: Crowd, structure: Structure, explanations: Sequence[Explanation]) -> Scorer:
     """Return what labels new tasks. Workers who tired are expected to stay as they ended."""
-    latest, tired = np.arange(len(crowd.workers)), structure.design.tired
-    latest[tired] = latest.size + np.arange(tired.size)
+    count, design = len(crowd.workers), structure.design
+    late = count + np.arange(design.tired.size)
+    voters = np.delete(np.arange(structure.voters.worker.size), late)
+    voters[design.tired] = late
     parameter_sets = []
-    for parameters in (only_workers(x.parameters, latest) for x in explanations):
-        shares = pd.DataFrame(softmax(parameters.prior, axis=1))
-        by_queue = shares.groupby(crowd.queue).mean() if len(crowd.queues) else shares[:0]
-        if structure.basis is not None and len(
-            crowd.queues
-        ):  # What the queue adds to the features.
-            added = np.subtract(*_queue_mix(crowd, draws))
-            by_queue = shares.mean().to_numpy() * np.exp(by_class(crowd, added))
-        parameter_sets.append(
-            parameters._replace(prior=np.log(np.vstack([by_queue, shares.mean()])))
-        )
-    scores = structure.votes.cues.ravel()  # There is one cue or none.
-    scales = cues.scales(crowd.confidence[: scores.size], scores, crowd.worker[: scores.size])
+    for own in (_for_any_task(crowd, x.parameters) for x in explanations):
+        fields = {x: y[voters] for x in BY_VOTER if (y := getattr(own, x)) is not None}
+        parameter_sets.append(own._replace(**fields))
+    source = structure.voters.source
+    workers = {"bloc": np.where(source >= 0, source - count - late.size, -1)}
+    workers["single"] = np.bincount(crowd.worker, design.single) > 0
+    rated = slice(None if structure.scores.any() else 0)
+    scales = cues.scales(crowd.confidence[rated], structure.scores[rated], crowd.worker[rated])
     weights = np.array([x.weight for x in explanations])
-    ticks = np.empty((0, 2))
-    if crowd.ticks:
-        ticks = np.mean([np.exp(draws["tick_ease"]), draws["tick_bias"]], axis=1).T
-    return Scorer(parameter_sets, weights, scales, crowd.queues, structure.design.standing, ticks)
+    return Scorer(parameter_sets, weights, pd.DataFrame(workers), scales, crowd.queues)
+
+
+def _for_any_task(crowd: Crowd, own: CrowdParameters) -> CrowdParameters:
+    """Move into the classes' level what a task has on average from its queue and its features."""
+    added = np.zeros(own.level.size)
+    if own.by_queue is not None:
+        added = _usual_queue(crowd, own.by_queue)
+        own = own._replace(by_queue=own.by_queue - added)
+    if own.by_features is not None:
+        added = (
+            np.log(softmax(own.level + added + own.by_features, axis=1).mean(axis=0)) - own.level
+        )
+    return own._replace(
+        level=own.level + added, link=own.link * np.exp(own.sway * added), by_features=None
+    )
 
 
 def diagnostics(

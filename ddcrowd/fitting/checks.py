@@ -7,7 +7,7 @@ import pandas as pd
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.timing import Decisions
-from ddcrowd.models.simulation import decide
+from ddcrowd.kernels.wiener import decide
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 # Answers simulated for each worker: this many, or as many as the budget allows.
@@ -31,15 +31,17 @@ def check_diffusion(
     drift, diffusion = draws["drift"].mean(axis=0), draws["diffusion"].mean(axis=0)
     non_decision = draws.get("non_decision", np.zeros((1, len(crowd.workers)))).mean(axis=0)
     coupling = np.mean(draws.get("coupling", 0.0))
-    workers = pd.Series(decisions.worker).groupby(decisions.worker).indices
+    vote = np.repeat(np.arange(decisions.time.size), np.diff(decisions.start))
+    workers = pd.Series(vote).groupby(decisions.worker[vote]).indices
     count = int(np.clip(BUDGET // len(workers), SIMULATED // 8, SIMULATED))
     levels, verdicts, results = np.array(QUANTILES), [], []
     for w, own in workers.items():
-        time, side, weight, probability, shift, variance, _ = decisions.rows.take(own, axis=0).T
-        time, weight = time * decisions.unit, weight * probability
+        direction, probability, shift, variance = decisions.rows.take(own, axis=0).T
+        time, weight = decisions.time[vote[own]], decisions.weight[vote[own]] * probability
+        side, time = direction * time, np.abs(time) * decisions.unit
         total = weight.sum()
         again = np.searchsorted(np.cumsum(weight), (np.arange(count) + 0.5) * total / count)
-        k = decisions.true_class[own][again]
+        k = decisions.process[own[again]] % len(crowd.classes)
         item = coupling * rng.normal(shift[again], np.sqrt(variance[again]))
         right, simulated = decide(drift[w, k] + item * diffusion[w, k] ** 2, diffusion[w, k], rng)
         simulated = np.sort(simulated) + non_decision[w]

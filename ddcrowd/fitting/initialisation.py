@@ -51,16 +51,6 @@ def _say(agreement: Agreement) -> np.ndarray:
     return np.clip(agreement.typical / good, -1, 1) if good > EDGE else np.ones(agreement.bloc.size)
 
 
-def answer_shares(crowd: Crowd, agreement: Agreement) -> np.ndarray:
-    """Return each class's share of the votes, where guessers have little say.
-
-    A task counts by the root of its votes, since those with many may have been picked by class.
-    """
-    counts = crowd.counts(_say(agreement).clip(EDGE))
-    given = (np.sqrt(np.bincount(crowd.task, crowd.weight)) / counts.sum(axis=1)) @ counts + 1
-    return given / given.sum()
-
-
 def guesses(crowd: Crowd, agreement: Agreement, voted: np.ndarray, rivals: bool) -> list[Guess]:
     """Return the ways of reading the votes that differ enough to need a fit each.
 

@@ -10,7 +10,6 @@ from ddcrowd.data import timing
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.fitting.stages import Run
 from ddcrowd.inference.posterior import Draws
-from ddcrowd.models.diffusion import diffusion_model, diffusion_start
 from ddcrowd.models.labels import label_model
 from ddcrowd.models.paper import paper_model, regularised_model, rescale
 from ddcrowd.models.parts import LabelModel, Structure
@@ -31,10 +30,8 @@ class Method:
         stage's draws. None if the method has no use for times.
     gaussian_process : bool
         Whether features are in the model. Otherwise a regressor is fitted to its labels.
-    confidence : bool
-        Whether ratings weight the votes.
     workflow : bool
-        Whether the model follows how the project was organised: see `ddcrowd.data.workflow`.
+        Whether the model has ratings, blocs, and what `ddcrowd.data.workflow` finds.
     rival_starts : bool
         Whether to look for other explanations than the one that the vote leads to.
     """
@@ -42,7 +39,6 @@ class Method:
     model: Callable[[Crowd, Structure], LabelModel]
     diffusion: Timing | None
     gaussian_process: bool = False
-    confidence: bool = False
     workflow: bool = False
     rival_starts: bool = False
 
@@ -53,7 +49,7 @@ class Method:
 
 
 def _second_stage(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
-    return run.fit_diffusion(diffusion_model(run.crowd, decisions), diffusion_start(decisions))
+    return run.fit_diffusion(decisions)
 
 
 def _in_the_model(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
@@ -69,7 +65,6 @@ METHODS = {
         label_model,
         _second_stage,
         gaussian_process=True,
-        confidence=True,
         workflow=True,
         rival_starts=True,
     ),

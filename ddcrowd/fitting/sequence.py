@@ -14,12 +14,12 @@ from ddcrowd.data.workflow.suggestions import independent
 from ddcrowd.fitting import assembly, summaries
 from ddcrowd.fitting.annotators import annotator_table
 from ddcrowd.fitting.checks import MISFITS, check_diffusion
-from ddcrowd.fitting.drawing import draw
-from ddcrowd.fitting.explanations import Explanation, explain, with_gold
+from ddcrowd.fitting.explanations import Explanation, explain, held_out, with_gold
 from ddcrowd.fitting.initialisation import guesses
 from ddcrowd.fitting.methods import Method, method_named
 from ddcrowd.fitting.stages import Run
 from ddcrowd.fitting.structure import find_structure
+from ddcrowd.inference.posterior import joined
 from ddcrowd.models.diffusion import diffusion_model
 from ddcrowd.models.parts import Structure
 from ddcrowd.results.crowd import CrowdFit
@@ -37,10 +37,8 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
     structure = find_structure(crowd, method)
     explanations = _explain(run, method, structure)
     run.stages["labels"] = explanations[0].posterior
-    drawn = draw(run, structure.votes, explanations)
-    draws = drawn.draws
-    mixed = np.sum([x.weight * x.verdict.truth for x in explanations], axis=0)
-    probabilities = with_gold(crowd, mixed)
+    draws, blind = joined([x.draws for x in explanations]), held_out(crowd, explanations)
+    probabilities = with_gold(crowd, np.sum([x.weight * x.truth for x in explanations], axis=0))
 
     check = pd.DataFrame({"verdict": []}, index=crowd.workers[:0], dtype=str)
     if crowd.timed and method.diffusion is not None:
@@ -61,8 +59,8 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
         probabilities=pd.DataFrame(probabilities, crowd.tasks, crowd.classes),
         tasks=summaries.task_table(crowd, probabilities, explanations),
         prevalence=pd.DataFrame(),
-        held_out=pd.DataFrame(drawn.held_out, crowd.tasks[crowd.gold >= 0], crowd.classes),
-        audit=summaries.audit_table(crowd, drawn.held_out),
+        held_out=pd.DataFrame(blind, crowd.tasks[crowd.gold >= 0], crowd.classes),
+        audit=summaries.audit_table(crowd, blind),
         explanations=summaries.explanation_table(crowd, explanations),
         counts=summaries.count_table(crowd),
         workers=summaries.worker_table(crowd, probabilities, shown).assign(misfit=misfit),
@@ -71,7 +69,7 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
         time_check=check,
         diagnostics=diagnostics,
         idata=assembly.idata(crowd, run.stages, draws),
-        scorer=assembly.scorer(crowd, structure, explanations, draws),
+        scorer=assembly.scorer(crowd, structure, explanations),
         classifier=assembly.classifier(crowd, structure.basis, draws, probabilities),
         examples=assembly.examples(crowd),
         converged=bool(diagnostics["converged"].all()),
@@ -105,4 +103,11 @@ def _explain(run: Run, method: Method, structure: Structure) -> list[Explanation
 
 
 def _decisions(crowd: Crowd, best: Explanation) -> timing.Decisions:
-    return timing.decisions(crowd, best.verdict.states, best.parameters.logit, best.typical)
+    parameters, nodes = best.parameters, best.parameters.ease.size
+    # The ambiguous tasks are the hardest, so the median task is below the median of the rest.
+    mass = np.exp(parameters.log_mass).reshape(-1, nodes).sum(axis=0)
+    median = np.interp(0.5, np.cumsum(mass) - mass / 2, parameters.ease)
+    typical = summaries.hit_log_odds(crowd, parameters._replace(ease=np.array([median]))).mean(
+        axis=2
+    )
+    return timing.decisions(crowd, best.states, summaries.hit_log_odds(crowd, parameters), typical)

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 
 from ddcrowd.data.crowd import Crowd
+from ddcrowd.data.timing import Decisions
 from ddcrowd.inference.posterior import Draws, Posterior, Target
 from ddcrowd.models.batches import MOST_BATCHES, time_batches
+from ddcrowd.models.diffusion import diffusion_model, diffusion_start
 
 # Draws kept: the most, the fewest, and the budget of numbers for one variable.
 DRAWS, FEWEST_DRAWS, DRAW_BUDGET = 1000, 200, 500_000
@@ -41,11 +44,11 @@ class Run:
     def draws(self) -> int:
         """How many draws the result keeps."""
         cells = len(self.crowd.workers) * len(self.crowd.classes)
-        return int(np.clip(DRAW_BUDGET // cells, FEWEST_DRAWS, DRAWS))
+        return int(np.clip(DRAW_BUDGET // cells, FEWEST_DRAWS, DRAWS)) // 2 * 2
 
     def target(self, model: pm.Model, split: Callable, **options: Any) -> Target:
         """Return a model ready to be fitted, in batches if it is large."""
-        batches = split(model, self.rng) if self.size > MANY_VOTES else [{}]
+        batches = split(self.rng) if self.size > MANY_VOTES else [{}]
         return Target(model, "worker", batches=batches, **options)
 
     def fit(self, target: Target, start: Mapping[str, Any]) -> Posterior:
@@ -60,9 +63,12 @@ class Run:
             on_step=self._step,
         )
 
-    def fit_diffusion(self, model: pm.Model, start: Mapping[str, Any]) -> Draws:
+    def fit_diffusion(self, decisions: Decisions) -> Draws:
         """Fit the second stage, and return its draws."""
-        posterior = self.fit(self.target(model, time_batches), start).widened(self.rng)
+        target = self.target(
+            diffusion_model(self.crowd, decisions), partial(time_batches, decisions)
+        )
+        posterior = self.fit(target, diffusion_start(decisions)).widened(self.rng)
         self.stages["diffusion"] = posterior
         return posterior.draws(self.draws, self.rng)
 

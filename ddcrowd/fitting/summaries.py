@@ -4,27 +4,40 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, expit
+from scipy.special import entr, expit, logit
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.fitting.explanations import Explanation, with_gold
+from ddcrowd.kernels.crowd import CrowdParameters, confusions
+from ddcrowd.kernels.votes import ARRAYS
 from ddcrowd.results.rate_tables import ENDS
 
 
 def error_rows(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:
     """Return P(answer | worker, true class, wrong)."""
-    wrong, n_workers = 1 - np.eye(len(crowd.classes)), len(crowd.workers)
-    rows = wrong * sum(
-        x.weight * np.exp(x.parameters.log_error[:n_workers]).mean(axis=3).mT for x in explanations
-    )
-    return np.broadcast_to(rows / rows.sum(axis=2, keepdims=True), (n_workers, *wrong.shape))
+    tables = (x.weight * confusions(ARRAYS, *x.parameters[:4]) for x in explanations)
+    rows = (1 - np.eye(len(crowd.classes))) * sum(tables)[: len(crowd.workers)].mT
+    return rows / rows.sum(axis=2, keepdims=True)
+
+
+def hit_log_odds(crowd: Crowd, parameters: CrowdParameters) -> np.ndarray:
+    """Return 2μ/σ², the log odds of giving the apparent class, by worker, class and node."""
+    count, n_classes = len(crowd.workers), len(crowd.classes)
+    table = ARRAYS.answer_table(
+        parameters.drift[:count], parameters.bias[:count], parameters.ease[None]
+    )[1]
+    hits = np.einsum("wkkq->wkq", table.reshape(count, n_classes, n_classes, -1))
+    return logit(hits.clip(1e-12, 1 - 1e-12))
 
 
 def task_table(
     crowd: Crowd, probabilities: np.ndarray, explanations: Sequence[Explanation]
 ) -> pd.DataFrame:
     """Return each task's label, how sure and how hard it is, and the worth of another vote."""
-    ease = sum(x.weight * x.verdict.states.sum(axis=1) @ x.ease for x in explanations)
+    ease = sum(
+        x.weight * x.states.sum(axis=1) @ np.resize(x.parameters.ease, x.states.shape[2])
+        for x in explanations
+    )
     information = sum(x.weight * _information(crowd, x) for x in explanations)
     best = probabilities.argmax(axis=1)
     table = pd.DataFrame(
@@ -52,7 +65,7 @@ def task_table(
 
 def _information(crowd: Crowd, explanation: Explanation) -> np.ndarray:
     """Return the bits that one more vote, from a worker like those so far, says of each class."""
-    states, odds = explanation.verdict.states, explanation.parameters.logit[: len(crowd.workers)]
+    states, odds = explanation.states, hit_log_odds(crowd, explanation.parameters)
     accuracy = np.average(expit(odds), axis=0, weights=np.bincount(crowd.worker, crowd.weight))
     others = len(crowd.classes) - 1
     right = np.einsum("tkq,kq->tk", states, accuracy)
@@ -73,7 +86,7 @@ def audit_table(crowd: Crowd, held_out: np.ndarray) -> pd.DataFrame:
 
 def explanation_table(crowd: Crowd, explanations: Sequence[Explanation]) -> pd.DataFrame:
     """Return each explanation's weight, and how far its labels are from the likeliest one's."""
-    labels = np.array([with_gold(crowd, x.verdict.truth).argmax(axis=1) for x in explanations])
+    labels = np.array([with_gold(crowd, x.truth).argmax(axis=1) for x in explanations])
     weights = [x.weight for x in explanations]
     return pd.DataFrame({"weight": weights, "differs": np.mean(labels != labels[0], axis=1)})
 

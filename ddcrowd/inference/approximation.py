@@ -66,10 +66,9 @@ class Approximation:
             slopes[index] = factor.swapaxes(1, 2) @ gradients[index]
         return slopes
 
-    def sample(self, draws: int, rng: np.random.Generator, mirrored: bool = False) -> np.ndarray:
-        """Return draws, one a row: independent, or in mirrored pairs, which average better."""
-        draws = draws // 2 if mirrored else draws
-        offsets = self.push_forward(rng.standard_normal((self.mean.size, draws)))
+    def sample(self, draws: int, rng: np.random.Generator) -> np.ndarray:
+        """Return draws, one a row. They come in mirrored pairs, which average better."""
+        offsets = self.push_forward(rng.standard_normal((self.mean.size, draws // 2)))
         if self.joint is not None:
-            offsets += self.joint @ rng.standard_normal((self.joint.shape[1], draws))
-        return (np.hstack([offsets, -offsets]) if mirrored else offsets).T + self.mean
+            offsets += self.joint @ rng.standard_normal((self.joint.shape[1], draws // 2))
+        return np.stack([offsets.T, -offsets.T], axis=1).reshape(draws, -1) + self.mean

@@ -12,7 +12,7 @@ from pytensor.graph.traversal import graph_inputs, toposort
 from bayesconf._shared.graphs.density import FlatDensity, ModelProgram
 from bayesconf._shared.graphs.internals import unconstrained
 
-#: The name under which the density takes the factor for its observed variables.
+#: The name under which the density takes the factor for its first observed variable.
 BATCHES = "number of batches"
 
 
@@ -33,7 +33,7 @@ class Functions:
         values = [model.rvs_to_values[rv] for rv in model.free_RVs]
         batches = pytensor.shared(1.0, name=BATCHES)
         terms = [
-            batches * pt.sum(term) if x in model.observed_RVs else pt.sum(term)
+            batches * pt.sum(term) if x in model.observed_RVs[:1] else pt.sum(term)
             for x, term in zip(
                 [*model.basic_RVs, *model.potentials], model.logp(sum=False), strict=True
             )
@@ -82,4 +82,4 @@ def _structure(outputs: Sequence[Variable]) -> Hashable:
 
 def _kind(op: Op) -> Hashable:
     """Return the Op; or for a ``CustomDist``, whose class is made anew each time, its name."""
-    return type(op).__name__ if isinstance(op, pm.SymbolicRandomVariable) else op
+    return type(op).__name__ if type(op).__name__.startswith(("CustomDist", "Votes")) else op

@@ -1,12 +1,14 @@
 """ADVI on any PyMC model, and its draws by name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pytensor.graph import Variable
+from pytensor.graph.traversal import ancestors
 
 from bayesconf._shared.graphs.density import free_shapes, model_data
 from ddcrowd.inference.advi import fit_advi
@@ -32,13 +34,14 @@ class Target:
         Each free variable has dimensions, or else a fixed shape.
     unit : str, optional
         A dimension. The parameters of one of its members may be correlated in the result. The
-        small variables without it describe the whole population; see `Posterior.widened`. With no
+        small variables without it describe the whole population, if the first observed variable
+        depends on them; see `Posterior.widened`. With no
         unit, all of a small model's parameters may be correlated.
     watched : mapping, optional
         Graphs of the model's variables, to be drawn along with them.
     batches : sequence of mapping
-        Replacements for the model's data that split its observations evenly. Each batch's
-        observed variables stand in for the whole.
+        Replacements for the model's data that split its first observed variable evenly. Each
+        batch of that stands in for the whole.
     """
 
     def __init__(
@@ -62,7 +65,8 @@ class Target:
             rv.name: np.arange(end - x.size, end).reshape(x.shape)
             for rv, x, end in zip(model.free_RVs, example, ends, strict=True)
         }
-        self.blocks, self.shared = _blocks(self.positions, model.named_vars_to_dims, unit)
+        upstream = {x.name for x in ancestors(model.observed_RVs[:1] or model.potentials)}
+        self.blocks, self.shared = _blocks(self.positions, model.named_vars_to_dims, unit, upstream)
 
     def fit(
         self, rng: np.random.Generator, start: Mapping[str, Any], **options: Any
@@ -98,15 +102,12 @@ class Posterior:
         wider = widen(self.approximation, self.target.shared, self.target.densities, rng)
         return replace(self, approximation=wider)
 
-    def batches(
-        self, count: int, rng: np.random.Generator, *, mirrored: bool = False, watched: bool = False
-    ) -> Iterator[Draws]:
-        """Yield this many draws, a few at a time. See `Target.evaluate`."""
-        one = self.target.evaluate(self.approximation.mean[None], watched)
+    def batches(self, count: int, rng: np.random.Generator, watched: int = 0) -> Iterator[Draws]:
+        """Yield an even number of draws, a few at a time. The first ``watched`` have those too."""
+        one = self.target.evaluate(self.approximation.mean[None], watched > 0)
         step = 2 * max(1, BATCH // (2 * sum(x.size for x in one.values())))
-        for done in range(0, count, step):
-            points = self.approximation.sample(min(step, count - done), rng, mirrored)
-            yield self.target.evaluate(points, watched)
+        for done, end in pairwise(sorted({*range(0, count, step), watched, count})):
+            yield self.target.evaluate(self.approximation.sample(end - done, rng), done < watched)
 
     def draws(self, count: int, rng: np.random.Generator) -> Draws:
         """Return draws of the free and deterministic variables."""
@@ -119,7 +120,10 @@ def joined(batches: Sequence[Draws]) -> Draws:
 
 
 def _blocks(
-    positions: Mapping[str, np.ndarray], dims: Mapping[str, Sequence[str | None]], unit: str | None
+    positions: Mapping[str, np.ndarray],
+    dims: Mapping[str, Sequence[str | None]],
+    unit: str | None,
+    upstream: Collection[str | None],
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Return a block for each unit with the rest single, and the population's parameters.
 
@@ -127,7 +131,10 @@ def _blocks(
     SDs from its mode, the least error in a correlation would throw the others out.
     """
     own = [x for name, x in positions.items() if dims.get(name, ())[:1] == (unit,)]
-    rest = [x.reshape(1, -1) for name, x in positions.items() if unit not in dims.get(name, ())]
+    whole = (
+        x for x in positions if unit is None or (x in upstream and unit not in dims.get(x, ()))
+    )
+    rest = [positions[x].reshape(1, -1) for x in whole]
     block, shared = _side_by_side([x.reshape(len(x), -1) for x in own]), _side_by_side(rest)
     if unit is None:
         block, shared = shared, shared[:0]

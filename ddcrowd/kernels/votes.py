@@ -1,130 +1,124 @@
-"""The likelihood of the votes and of the truth, with each task's state summed out.
+"""The likelihood of a task's votes in each of its states, from a table of log probabilities.
 
-The work follows the number of votes, not tasks × workers. `schema` says what each array is.
+Votes are independent given the state, except that some may repeat a *source*: a suggestion, or the
+unseen answer of their bloc. With b that answer, and f the chance of repeating it,
+
+    P(the source's votes | s) = Σ_b P(b | s) Π_j ((1 - f_j) P(vote j | s) + f_j [vote j = b])
+                              = Π_j (1 - f_j) P(vote j | s) × Σ_b P(b | s) Π_{j: b} boost_j.
+
+The last product is over the votes for b, and boost_j = 1 + f_j / ((1 - f_j) P(vote j | s)). The sum
+has one term if b was seen. The work follows the number of votes, not tasks × workers.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import ndarray
 
-from ddcrowd.kernels import driver
-from ddcrowd.kernels.answers import (
-    Terms,
-    VoteGroups,
-    add_votes,
-    count_votes,
-    rows_of,
-    settle,
-    tabulate,
-)
-from ddcrowd.kernels.blocs import add_blocs, count_blocs, describe_blocs, settle_blocs
-from ddcrowd.kernels.classes import class_gradients, class_weights, count_prior, set_prior
-from ddcrowd.kernels.elementary import normalise
-from ddcrowd.kernels.schema import N_FIELDS, N_GRADIENTS, N_PARAMETERS, CrowdParameters, Votes
-from ddcrowd.kernels.truth import condition, true_classes
+from ddcrowd.kernels.answers import answer_table
+from ddcrowd.kernels.elementary import normalise, sum_rows
 
-#: Tasks are taken in runs of about this many states, which stay in the processor's cache.
-RUN = 24_000
+#: Added to the log probability of the answers that a source is known not to have given.
+RULED_OUT = -1e4
 
 
-@driver
-def sweep(*arguments: Any) -> tuple[ndarray, ...]:
-    """Return each task's log P(votes), or if ``gold`` is not empty its log P(gold | votes).
+class Algebra(NamedTuple):
+    """The operations that the model's formulas need, for arrays or for PyTensor's graphs.
 
-    The arguments are the fields of `CrowdParameters` and of `Votes`, then ``gold`` and ``keep``.
-    After the likelihoods come the gradients of their sum, for each of the `CrowdParameters`, and
-    two empty arrays. With ``keep`` the gradients are not worked out, and those two are each task's
-    posterior over states and over true classes, given its votes.
+    So each formula is written once, and serves both the PyMC model and a saved fit. The first three
+    are the kernels of the same names, and the last is the module with ``log``, ``arange`` and so on.
     """
-    parameters, votes = (
-        CrowdParameters(*arguments[:N_PARAMETERS]),
-        Votes(*arguments[N_PARAMETERS:N_FIELDS]),
+
+    answer_table: Callable
+    sum_rows: Callable
+    normalise: Callable
+    xp: Any
+
+
+def _typed(function: Callable, *dtypes: type) -> Callable:
+    """Give a kernel one type and layout of each array, since Numba compiles again for another."""
+    return lambda *given: function(
+        *(np.require(x, dtype, ["C", "W"]) for x, dtype in zip(given, dtypes, strict=False)),
+        *given[len(dtypes) :],
     )
-    gold, keep = arguments[N_FIELDS:]
-    n_deciders, n_classes, n_nodes = parameters.drift.shape
-    n_tasks, n_sources = votes.start.size - 1, n_deciders - parameters.bloc.size
-
-    rows, row = rows_of(parameters.bloc.size, n_deciders, votes.worker, votes.cues)
-    grouped = VoteGroups(votes.start, row, votes.worker, votes.label, votes.weight)
-    terms, hit = tabulate(rows, parameters)
-    presumed = votes.presumption.size > 0
-    weights = pull = class_weights(parameters, grouped, votes.presumption, presumed)
-    if presumed and (keep or gold.size > 0):
-        pull = class_weights(parameters, grouped, votes.true_presumption, True)
-    if n_sources:
-        blocs = describe_blocs(grouped, votes.suggestion, terms, parameters)
-
-    gradient, d_weights = _zeros(parameters), np.zeros(weights.shape)
-    d_error = gradient.log_error.reshape(terms.error.shape)
-    counts = Terms(np.zeros(hit.shape), np.zeros(hit.shape), d_error)
-    log_likelihood = np.empty(n_tasks)
-    kept = np.empty((n_tasks * keep, n_classes, n_nodes))
-    truths = np.empty((n_tasks * keep, n_classes))
-
-    step = RUN // (n_classes * n_nodes) + 1
-    for first in range(0, n_tasks, step):
-        last = min(first + step, n_tasks)
-        some = VoteGroups(
-            votes.start[first : last + 1], row, votes.worker, votes.label, votes.weight
-        )
-        own = slice(first, last) if len(weights) > 1 else slice(0, 1)
-        by_class = kept[first:last] if keep else np.empty((last - first, n_classes, n_nodes))
-        states = by_class.reshape(last - first, -1)
-
-        # The prior over states, then the votes, and so the posterior.
-        set_prior(by_class, weights[own], parameters.log_mass)
-        add_votes(states, some, terms)
-        if n_sources:
-            sources = add_blocs(states, some, blocs, n_classes)
-        log_likelihood[first:last] = normalise(states)
-
-        if keep:
-            truths[first:last] = true_classes(states, pull[own], some, parameters)
-            continue
-        if gold.size:
-            given, d_pull = condition(
-                states, gold[first:last], pull[own], some, parameters, gradient
-            )
-            log_likelihood[first:last] = given
-            d_weights[own] += d_pull if len(weights) > 1 else d_pull.sum(axis=0).reshape(1, -1)
-
-        # Every other gradient is a count, in which each state has the share now in ``states``.
-        count_prior(by_class, d_weights[own], gradient.log_mass)
-        count_votes(states, some, counts)
-        if n_sources:
-            count_blocs(states, sources, some, blocs)
-
-    if not gold.size:  # Divide by the total of the classes' weights, which for gold cancels.
-        shares = weights.copy()
-        log_likelihood -= normalise(shares)
-        d_weights -= shares * (n_tasks if len(shares) == 1 else 1)
-    class_gradients(d_weights, grouped, gradient)
-    if n_sources:
-        gradient.follow[:] = settle_blocs(blocs, counts, parameters.follow.reshape(-1)).reshape(
-            -1, 2
-        )
-    settle(rows, counts, hit, parameters, gradient)
-    return (log_likelihood, *gradient[:N_GRADIENTS], kept, truths)
 
 
-@driver
-def _zeros(parameters: CrowdParameters) -> CrowdParameters:
-    """Return room for the gradients. Numba cannot loop over arrays of different ranks."""
-    return CrowdParameters(
-        drift=np.zeros(parameters.drift.shape),
-        bias=np.zeros(parameters.bias.shape),
-        log_error=np.zeros(parameters.log_error.shape),
-        slope=np.zeros(parameters.slope.shape),
-        tilt=np.zeros(parameters.tilt.shape),
-        follow=np.zeros(parameters.follow.shape),
-        prior=np.zeros(parameters.prior.shape),
-        mix=np.zeros(parameters.mix.shape),
-        log_mass=np.zeros(parameters.log_mass.shape),
-        mislead=np.zeros(parameters.mislead.shape),
-        rival=np.zeros(parameters.rival.shape),
-        truth_bias=np.zeros(parameters.truth_bias.shape),
-        credit=np.zeros(parameters.credit.shape),
-        insight=np.zeros(parameters.insight.shape),
-        bloc=parameters.bloc,
+ARRAYS = Algebra(
+    _typed(answer_table, float, float, float),
+    _typed(sum_rows, float, np.int32, np.int32, float),
+    _typed(normalise, float),
+    np,
+)
+
+
+class Sources(NamedTuple):
+    """Answers that some votes may repeat, such as a suggestion or the source of a bloc.
+
+    Attributes
+    ----------
+    of_vote : (vote,)
+        The place among these answers of the one that a vote may repeat, or -1.
+    task, worker : (source,)
+        Each answer's task, and the row of the workers' parameters that gave it.
+    label : (source,)
+        The answer, or -1 if it was not seen.
+    """
+
+    of_vote: Any
+    task: Any
+    worker: Any
+    label: Any
+
+
+def state_likelihoods(
+    on: Algebra,
+    table: Any,
+    votes: tuple[Any, Any, Any, Any],
+    n_tasks: Any,
+    follow: Any = None,
+    sources: Sources | None = None,
+) -> Any:
+    """Return log P(votes, and any seen sources | state), by task and state.
+
+    Parameters
+    ----------
+    table : (row, answer, state)
+        log P(answer | state).
+    votes : four of (vote,)
+        Each vote's task, row, label and weight.
+    follow : (row,)
+        The log odds of repeating a source.
+    """
+    task, row, label, weight = votes
+    n_answers, n_states = table.shape[1], table.shape[2]
+    cell, by_cell = row * n_answers + label, table.reshape((-1, n_states))
+    alone = on.sum_rows(by_cell, cell, task, weight, n_tasks)
+    if sources is None:
+        return alone
+
+    xp, j = on.xp, (sources.of_vote >= 0).nonzero()[0]
+    count, seen = sources.task.shape[0], sources.label[:, None]
+    boost = xp.logaddexp(0.0, follow[:, None, None] - table).reshape((-1, n_states))
+    place = sources.of_vote[j] * n_answers + label[j]
+    repeats = on.sum_rows(boost, cell[j], place, weight[j], count * n_answers)
+    own = (sources.worker[:, None] * n_answers + xp.arange(n_answers)).ravel()
+    said = on.sum_rows(by_cell, own, xp.arange(own.shape[0]), xp.ones(own.shape), own.shape[0])
+    barred = RULED_OUT * ((seen >= 0) & (abs(seen - xp.arange(n_answers)) > 0))
+    joint = (said + repeats).reshape((count, n_answers, n_states)) + barred[:, :, None]
+    shared = on.sum_rows(
+        on.normalise(joint)[0], xp.arange(count), sources.task, xp.ones(count), n_tasks
     )
+    deciding = on.sum_rows(-xp.logaddexp(0.0, follow)[:, None], row[j], task[j], weight[j], n_tasks)
+    return alone + shared + deciding.ravel()[:, None]
+
+
+def state_prior(log_shares: Any, log_mass: Any) -> Any:
+    """Return log P(state), given those of the classes and of the nodes. The first may be by task."""
+    joint = log_shares[..., None] + log_mass
+    return joint.ravel() if joint.ndim == 2 else joint.reshape((joint.shape[0], -1))
+
+
+def posterior(on: Algebra, log_joint: Any) -> tuple[Any, Any]:
+    """Return the logsumexp and the softmax of each row."""
+    log_total, shares = on.normalise(log_joint[:, :, None])
+    return log_total.ravel(), shares.reshape(log_joint.shape)

@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import expit
 
 from bayesconf._shared.diffusion.density import driftless, passage
-from ddcrowd.kernels import driver, kernel
+from ddcrowd.kernels import kernel
 from ddcrowd.kernels.elementary import LIMIT, exp, log
 
 # Any earlier time, including a negative one, has no density to speak of.
@@ -22,119 +23,93 @@ ROOM = 264
 (U, A, SPREAD, DENSITY, ANSWER, D_U, D_A, D_SPREAD, ANSWER_D_A, ANSWER_D_SPREAD) = range(
     0, 10 * ROOM, ROOM
 )
-(DECISION, STRAY, OUTLIERS, WEIGHT, SHARE, D_OUTLIERS) = range(10 * ROOM, 16 * ROOM, ROOM)
+(DECISION, ANSWERS, OUTLIERS, STRAY, SHARE, TOTAL) = range(10 * ROOM, 16 * ROOM, ROOM)
 
 
-@driver
-def time_likelihood(
-    logit: ndarray,
-    variance: ndarray,
-    non_decision: ndarray,
-    outliers: ndarray,
-    coupling: float,
+@kernel
+def time_density(
+    processes: ndarray,
+    process: ndarray,
     start: ndarray,
-    worker: ndarray,
-    true_class: ndarray,
     rows: ndarray,
-) -> tuple[float, ndarray, ndarray, ndarray, ndarray, float]:
-    """Return the log likelihood of answers and times, and its first five gradients.
+    time: ndarray,
+    stray: ndarray,
+) -> tuple[ndarray, ndarray]:
+    """Return each vote's log density, and by row its derivatives in that row's process.
 
     A vote has one row for each class that its task may have, with that class's probability p
     given all the votes. The answer has already moved p, so it adds Σ p log P(answer | class).
     The time has not, and adds log Σ p f(time | answer, class).
 
+    No loop is over one vote's rows, since their number would be a branch that cannot be predicted.
+
     Parameters
     ----------
-    logit, variance : (worker, class)
-        2μ/σ² on a typical item, and σ².
-    non_decision, outliers : (worker,)
-        Time spent outside the decision, and the share of times that are not decision times.
-    coupling : float
-        Multiplies what the items add to the drift.
+    processes : (process, 5)
+        2μ/σ² on a typical task; σ²; the non-decision time; the share of outliers; and the
+        *coupling*, which multiplies what a task adds to the drift.
+    process : (row,)
     start : (vote + 1,)
         The rows of vote ``v`` are ``start[v]:start[v + 1]``.
-    worker, true_class : (row,)
-        Whose vote it is, and the class that the row supposes.
-    rows : (row, 7)
-        Time; +1 if right and -1 if wrong; the vote's weight; p; the mean and variance of what
-        the item adds to μ/σ²; the density of the time if it is an outlier.
+    rows : (row, 4)
+        The boundary that the drift is toward, +1 or -1; p; and the mean and variance of what the
+        task adds to μ/σ².
+    time, stray : (vote,)
+        The time, which is negative at the lower boundary, and its density if it is an outlier.
     """
-    parameters = logit, variance, non_decision, outliers
-    d_logit, d_variance = np.zeros(logit.shape), np.zeros(logit.shape)
-    d_non_decision, d_outliers = np.zeros(outliers.size), np.zeros(outliers.size)
-    gradients = d_logit, d_variance, d_non_decision, d_outliers
-    scratch, vote = np.empty(16 * ROOM), np.empty(ROOM, np.uint64)
-    total, d_coupling = _runs(
-        parameters, coupling, start, worker, true_class, rows, gradients, scratch, vote
-    )
-    return total, d_logit, d_variance, d_non_decision, d_outliers, d_coupling
-
-
-@kernel
-def _runs(
-    parameters: tuple[ndarray, ...],
-    coupling: float,
-    start: ndarray,
-    worker: ndarray,
-    true_class: ndarray,
-    rows: ndarray,
-    gradients: tuple[ndarray, ...],
-    x: ndarray,
-    vote: ndarray,
-) -> tuple[float, float]:
-    """Add to the gradients, and return the log likelihood and its derivative in the coupling.
-
-    No loop is over one vote's rows, since their number would be a branch that cannot be predicted.
-    """
-    logit, variance, non_decision, outliers = parameters
-    d_logit, d_variance, d_non_decision, d_outliers = gradients
-    total = d_coupling = 0.0
-    last = 0
-    while last < start.size - 1:
+    log_density, slopes = np.empty(time.size), np.empty((process.size, 5))
+    x, vote, last = np.empty(16 * ROOM), np.empty(ROOM, np.uint64), 0
+    while last < time.size:
         first, base = last, start[last]
-        while last < start.size - 1 and start[last + 1] - base <= ROOM:
+        while last < time.size and start[last + 1] - base <= ROOM:
             last += 1
         n_votes, n_rows = last - first, start[last] - base
 
         v = 0  # Each row's process, in standard units.
         for c in range(n_rows):
             j = np.uint64(base + c)
-            w, k = np.uint64(worker[j]), np.uint64(true_class[j])
-            x[U + c] = variance[w, k] * (rows[j, 0] - non_decision[w])
-            x[A + c] = rows[j, 1] * (logit[w, k] / 2 + coupling * rows[j, 4])
-            x[SPREAD + c] = coupling**2 * rows[j, 5]
             v += base + c == start[first + v + 1]
-            vote[c], x[DECISION + v], x[OUTLIERS + v] = v, 0.0, outliers[w]
-            x[WEIGHT + v], x[STRAY + v] = rows[j, 2], rows[j, 6]
+            own, t = np.uint64(process[j]), time[np.uint64(first + v)]
+            side, coupling = math.copysign(1.0, t) * rows[j, 0], processes[own, 4]
+            x[U + c] = processes[own, 1] * (abs(t) - processes[own, 2])
+            x[A + c] = side * (processes[own, 0] / 2 + coupling * rows[j, 2])
+            x[SPREAD + c] = coupling**2 * rows[j, 3]
+            vote[c], x[DECISION + v], x[ANSWERS + v], slopes[j, 0] = v, 0.0, 0.0, side
+            x[OUTLIERS + v], x[STRAY + v] = processes[own, 3], stray[np.uint64(first + v)]
 
         _densities(x, n_rows)
 
         for c in range(n_rows):  # Each vote's density if it is a decision, Σ p σ² f(u).
             j = np.uint64(base + c)
-            x[DENSITY + c] *= rows[j, 3] * variance[np.uint64(worker[j]), np.uint64(true_class[j])]
+            x[DENSITY + c] *= rows[j, 1] * processes[np.uint64(process[j]), 1]
             x[np.uint64(DECISION) + vote[c]] += x[DENSITY + c]
-            total += rows[j, 2] * rows[j, 3] * x[ANSWER + c]
+            x[np.uint64(ANSWERS) + vote[c]] += rows[j, 1] * x[ANSWER + c]
         for v in range(n_votes):  # Its mixture with outliers.
             mixture = (1 - x[OUTLIERS + v]) * x[DECISION + v] + x[OUTLIERS + v] * x[STRAY + v]
-            total += x[WEIGHT + v] * log(mixture)
-            x[SHARE + v] = x[WEIGHT + v] * (1 - x[OUTLIERS + v]) / mixture
-            x[D_OUTLIERS + v] = x[WEIGHT + v] * (x[STRAY + v] - x[DECISION + v]) / mixture
-
+            x[TOTAL + v] = x[ANSWERS + v] + log(mixture) if mixture > 0 else -np.inf
+            inverse = 1 / mixture if mixture > 0 else 0.0
+            x[SHARE + v] = (1 - x[OUTLIERS + v]) * inverse
+            x[STRAY + v] = (x[STRAY + v] - x[DECISION + v]) * inverse
         for v in range(n_votes):
-            d_outliers[worker[start[first + v]]] += x[D_OUTLIERS + v]
+            log_density[np.uint64(first + v)] = x[TOTAL + v]
+
         for c in range(n_rows):
             j = np.uint64(base + c)
-            w, k = np.uint64(worker[j]), np.uint64(true_class[j])
+            variance, coupling = (
+                processes[np.uint64(process[j]), 1],
+                processes[np.uint64(process[j]), 4],
+            )
             # The weights of the joint log density, and of log P(answer), in the derivative.
             decided = x[np.uint64(SHARE) + vote[c]] * x[DENSITY + c]
-            rest = rows[j, 2] * rows[j, 3] - decided
-            by_a = (decided * x[D_A + c] + rest * x[ANSWER_D_A + c]) * rows[j, 1]
+            rest = rows[j, 1] - decided
+            by_a = (decided * x[D_A + c] + rest * x[ANSWER_D_A + c]) * slopes[j, 0]
             by_spread = decided * x[D_SPREAD + c] + rest * x[ANSWER_D_SPREAD + c]
-            d_logit[w, k] += by_a / 2
-            d_variance[w, k] += decided * (1 + x[D_U + c] * x[U + c]) / variance[w, k]
-            d_non_decision[w] -= decided * x[D_U + c] * variance[w, k]
-            d_coupling += by_a * rows[j, 4] + by_spread * 2 * coupling * rows[j, 5]
-    return total, d_coupling
+            slopes[j, 0] = by_a / 2
+            slopes[j, 1] = decided * (1 + x[D_U + c] * x[U + c]) / variance
+            slopes[j, 2] = -decided * x[D_U + c] * variance
+            slopes[j, 3] = rows[j, 1] * x[np.uint64(STRAY) + vote[c]]
+            slopes[j, 4] = by_a * rows[j, 2] + by_spread * 2 * coupling * rows[j, 3]
+    return log_density, slopes
 
 
 @kernel
@@ -154,6 +129,12 @@ def _densities(x: ndarray, count: int) -> None:
         x[ANSWER + c] = -log(1 + against)
         x[D_U + c], x[D_A + c], x[D_SPREAD + c] = d_u, d_a, d_spread
         x[ANSWER_D_A + c], x[ANSWER_D_SPREAD + c] = slope, -slope * a * flatten**2 * (math.pi / 4)
+
+
+def decide(drift: ndarray, diffusion: ndarray, rng: np.random.Generator) -> tuple[ndarray, ndarray]:
+    """Return whether each process ends at the upper boundary, and when, drawn exactly."""
+    standard = drift / diffusion**2
+    return rng.random(drift.size) < expit(2 * standard), sample_times(standard, rng) / diffusion**2
 
 
 @kernel

@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pymc as pm
 
-from ddcrowd.kernels.schema import Votes, gather_groups
+from ddcrowd.data.crowd import Crowd
+from ddcrowd.data.timing import Decisions
+from ddcrowd.kernels.crowd import gather_groups
+from ddcrowd.models.observed import general_votes, named_arrays
+from ddcrowd.models.parts import Structure
 
 # A batch has at least this many votes, and there are at most this many batches.
 BATCH_VOTES, MOST_BATCHES = 15_000, 24
@@ -17,42 +20,37 @@ WORKER_VOTES = 16
 MOST_CLASSES = 4
 
 
-def vote_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, Any]]:
-    """Deal the tasks of a model of the votes at random into equal batches.
-
-    Its data that have a row for each task are those whose names begin with ``task_``.
-    """
-    votes = _model_votes(model, "vote")
-    n_votes, n_tasks = votes.worker.size, votes.start.size - 1
-    cells = len(model.coords["worker"]) * min(len(model.coords["true_class"]), MOST_CLASSES)
+def vote_batches(
+    crowd: Crowd, structure: Structure, rng: np.random.Generator
+) -> list[dict[str, Any]]:
+    """Deal the tasks of a model of the votes at random into equal batches."""
+    votes, n_votes, n_tasks = (
+        general_votes(crowd, structure.votes),
+        crowd.task.size,
+        len(crowd.tasks),
+    )
+    cells = len(crowd.workers) * min(len(crowd.classes), MOST_CLASSES)
     most = min(n_votes // BATCH_VOTES, 2 * n_votes // (WORKER_VOTES * cells), n_tasks // 100)
     count = min(most, MOST_BATCHES)
     if count < 2:
         return [{}]
     batches = []
     for tasks in map(np.sort, np.array_split(rng.permutation(n_tasks), count)):
-        batch = {x: _data(model, x)[tasks] for x in model.named_vars if x.startswith("task_")}
-        batch |= {f"vote_{name}": x for name, x in votes.of(tasks)._asdict().items()}
-        for kind in (x for x in ("gold", "chosen") if f"task_has_{x}" in model):
-            has = _data(model, f"task_has_{kind}")
-            place = (np.cumsum(has) - 1)[tasks[has[tasks]]]
-            own = _model_votes(model, f"{kind}_vote").of(place)
-            batch |= {f"{kind}_vote_{name}": x for name, x in own._asdict().items()}
-            batch[f"{kind}_label"] = _data(model, f"{kind}_label")[place]
-        batches.append(batch)
+        batches.append(named_arrays("vote", votes.of(tasks)))
+        if structure.basis is not None:
+            batches[-1]["task_basis"] = structure.basis.values[tasks]
     return batches
 
 
-def time_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, Any]]:
+def time_batches(decisions: Decisions, rng: np.random.Generator) -> list[dict[str, Any]]:
     """Deal each worker's votes in the diffusion model into batches.
 
     A worker with few votes has fewer hands than there are batches, and they come round again.
     """
-    start = _data(model, "first_row")
-    count = min((start.size - 1) // BATCH_VOTES, MOST_BATCHES)
+    worker, start = decisions.worker, decisions.start
+    count = min(worker.size // BATCH_VOTES, MOST_BATCHES)
     if count < 2:
         return [{}]
-    worker = _data(model, "decider")[start[:-1]]
     divisors = np.array([d for d in range(1, count + 1) if count % d == 0])
     hands = divisors[np.searchsorted(divisors[1:], np.bincount(worker) / WORKER_VOTES, "right")]
     turn = (
@@ -62,17 +60,10 @@ def time_batches(model: pm.Model, rng: np.random.Generator) -> list[dict[str, An
     hand = (turn.to_numpy() % period).astype(np.uint8)
     batches = []
     for number in range(count):
-        first, rows = gather_groups(start, np.flatnonzero(hand == number % period))
-        names = ("decider", "supposed_class", "decisions")
-        batch = {name: _data(model, name).take(rows, axis=0) for name in names}
-        batch["decisions"][:, 2] *= hands[batch["decider"]]
-        batches.append(batch | {"first_row": first})
+        votes = np.flatnonzero(hand == number % period)
+        first, rows = gather_groups(start[votes], start[votes + 1])
+        batch = {x: getattr(decisions, x).take(rows, axis=0) for x in ("process", "rows")}
+        batch |= {x: getattr(decisions, x)[votes] for x in ("time", "worker", "weight")}
+        batch |= {"start": first, "weight": batch["weight"] * period[votes] / count}
+        batches.append({f"decision_{name}": x for name, x in batch.items()})
     return batches
-
-
-def _model_votes(model: pm.Model, prefix: str) -> Votes:
-    return Votes(*(_data(model, f"{prefix}_{name}") for name in Votes._fields))
-
-
-def _data(model: pm.Model, name: str) -> np.ndarray:
-    return model[name].get_value(borrow=True)

@@ -10,12 +10,14 @@ from scipy import special
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.timing import Decisions
-from ddcrowd.models.ops import TimeLikelihood
-from ddcrowd.models.parts import BY_CLASS, TAILS, new_model
+from ddcrowd.distributions import Wiener
+from ddcrowd.models.parts import BY_CLASS, TAILS, large_data, new_model
 
 # Non-decision time may fall this share of the median below zero, and is then reported as zero.
 # A hard floor would bias the diffusion upward wherever there is no such time, as in the paper.
 SLACK = 0.1
+#: The fields of `Decisions` that are in the model's data, as ``decision_<name>``.
+BY_DECISION = ("process", "start", "rows", "time", "worker", "weight")
 
 
 def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
@@ -49,19 +51,18 @@ def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
         pm.Deterministic("drift", logit * variance / 2 / unit, dims=BY_CLASS)
         pm.Deterministic("diffusion", pt.sqrt(variance / unit), dims=BY_CLASS)
         pm.Deterministic("non_decision", pt.maximum(non_decision, 0) * unit, dims="worker")
-        likelihood = TimeLikelihood().log_density(
-            logit,
-            variance,
-            non_decision,
-            outliers,
-            # Times often vary less between items than the votes' difficulty would have them.
-            pm.LogNormal("coupling", 0, 0.5),
-            pm.Data("first_row", decisions.start),
-            pm.Data("decider", decisions.worker),
-            pm.Data("supposed_class", decisions.true_class),
-            pm.Data("decisions", decisions.rows),
+        # Times often vary less between tasks than the votes' difficulty would have them.
+        coupling = pm.LogNormal("coupling", 0, 0.5)
+        by_class = logit, variance, non_decision[:, None], outliers[:, None], coupling
+        processes = pt.stack([(x * pt.ones_like(logit)).ravel() for x in by_class], axis=1)
+        data = {x: large_data(f"decision_{x}", getattr(decisions, x)) for x in BY_DECISION}
+        Wiener.of_doubtful_tasks(
+            "times",
+            processes,
+            *(data[x] for x in ("process", "start", "rows", "weight")),
+            median[data["worker"]],
+            observed=data["time"],
         )
-        pm.Potential("times", likelihood)
     return model
 
 

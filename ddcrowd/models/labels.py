@@ -1,139 +1,97 @@
 """The first stage: true labels from votes, features and gold.
 
-1. A task has an *apparent* class, which is what the crowd as a whole sees (`classes`), and a
-   difficulty.
-2. Each worker answers it (`answers`, `grades`), or repeats a source (`sources`), in the role that
-   the workflow gave them (`roles`).
-3. Its true class is the apparent one, unless the task is misleading (`truth`).
+1. A task has an *apparent* class, which is what the crowd as a whole sees (`classes`), and an ease.
+2. Each voter answers it, or repeats a source (`voters`).
+3. Its true class is nearly always the apparent one (`truth`).
+
+docs/crowd-specification.md writes the whole model out.
 """
+
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
+from scipy.special import log_softmax
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.workflow.design import Design
-from ddcrowd.data.workflow.standing import overruled_tasks
-from ddcrowd.kernels.schema import CrowdParameters
-from ddcrowd.models import sources
-from ddcrowd.models.answers import many_classes, two_classes
+from ddcrowd.distributions.ops import GRAPHS
+from ddcrowd.kernels.crowd import CrowdParameters, confusions
 from ddcrowd.models.assumptions import assumed
-from ddcrowd.models.classes import add_prevalence, by_queue, by_team, class_prior
-from ddcrowd.models.grades import grades
+from ddcrowd.models.classes import class_fields
 from ddcrowd.models.observed import observe
-from ddcrowd.models.parts import (
-    BY_CLASS,
-    TAILS,
-    LabelModel,
-    Structure,
-    by_class,
-    class_dims,
-    has,
-    mean_accuracy,
-    new_model,
-    size,
-)
-from ddcrowd.models.roles import on_each_class, reviewing, with_late_selves, with_stand_ins
+from ddcrowd.models.parts import BY_CLASS, LabelModel, Structure, has, new_model, size
 from ddcrowd.models.truth import truth_fields
+from ddcrowd.models.voters import guessing, places, voter_fields
 
-#: The slopes on confidence have priors of this scale, with tails for any size. So ratings that
-#: mean nothing add no noise to close votes, and ratings that mean much are believed.
-SLIGHT = 0.05
+#: The standard scores at which a task's log ease is summed over. Time grows with their number.
+NODES = np.linspace(-2.0, 2.0, 5)
 
 
 def label_model(crowd: Crowd, structure: Structure) -> LabelModel:
     """Return the model of the votes, with workers pooled and errors that they share."""
-    bloc, team, design = structure.agreement.bloc, structure.agreement.team, structure.design
+    bloc, team = structure.agreement.bloc, structure.agreement.team
     coords = {
+        "tired": crowd.workers[structure.design.tired],
         "bloc": range(bloc.max() + 1),
         "member": crowd.workers[bloc >= 0],
         "suggester": range(int(crowd.advised.any())),
         "advised": crowd.workers[crowd.advised],
         "reviewer": crowd.workers[crowd.reviewer],
-        "tired": crowd.workers[design.tired],
         "team": range(team.max() + 1 if team.any() else 0),
         "queue": crowd.queues,
-        "tick": range(crowd.ticks),
-        "cue": structure.cues,
-        "cut": range(len(crowd.classes) - 1),
     }
-    kind = two_classes if not crowd.multiclass else grades if crowd.ordered else many_classes
     with new_model(crowd, **coords) as model:
-        prior = by_queue(crowd, class_prior(crowd, structure))
-        answers = kind(crowd, design)
-        drift, bias = reviewing(crowd, answers.drift, answers.bias)
-        copying = sources.copying(answers, bloc)
-        accepting = sources.accepting(crowd.advised)
-        if has("suggester"):
-            drift = drift[-1].set(assumed("skill_of_suggester") * drift[-1])
-
-        parameters = CrowdParameters(
-            drift=drift,
-            bias=bias,
-            log_error=answers.log_error,
-            slope=_slopes(),
-            tilt=_tilts(crowd),
-            follow=pt.stack([copying.follow, accepting], axis=1),
-            prior=prior,
-            mix=by_team(crowd, team),
-            log_mass=answers.log_mass,
-            bloc=copying.bloc,
-            **truth_fields(crowd, design, answers, copying),
-        )
-        add_prevalence(crowd, parameters)
-        parameters = with_stand_ins(crowd, design, with_late_selves(crowd, design, parameters))
-        parameters = on_each_class(crowd, parameters)
-        _add_accuracy(crowd, design, parameters)
+        guessed = guessing(crowd)
+        fields, drift = voter_fields(crowd, structure, guessed)
+        ambiguous = pm.Beta("ambiguity", 1, 1 / assumed("ambiguous") - 1)
+        fields |= class_fields(crowd, structure, pt.log(guessed)) | _nodes(ambiguous, places(crowd))
+        table = confusions(GRAPHS, *(fields[x] for x in ("drift", "bias", "ease", "log_mass")))
+        hits = pt.sum(table * pt.eye(size("answer")), axis=1)
+        fields |= truth_fields(crowd, structure, fields, drift, table, ambiguous)
+        parameters = CrowdParameters(**fields)
+        _add_accuracy(crowd, structure, parameters, hits)
         observe(crowd, structure, parameters)
-        if structure.basis is not None and crowd.reviewer.any():
-            # A reviewer who overrules has seen the task, so its features do not answer back.
-            overruled = pm.Data(
-                "overruled", overruled_tasks(structure.votes, crowd.reviewer[crowd.worker])
-            )
-            parameters = parameters._replace(prior=parameters.prior * ~overruled[:, None])
-        return LabelModel(model, parameters, answers.typical[: size("worker")], answers.ease)
+        return LabelModel(model, parameters)
 
 
-def _add_accuracy(crowd: Crowd, design: Design, parameters: CrowdParameters) -> None:
-    """Add each worker's chance of giving the apparent class, over all their votes and tasks."""
-    own = mean_accuracy(parameters.logit, parameters.log_mass)
-    count, done = size("worker"), np.bincount(crowd.worker)
-    accuracy, follows = own[:count], pt.sigmoid(parameters.follow[:count])
+def _nodes(ambiguous: TensorVariable, places: int) -> dict[str, Any]:
+    """Return the nodes of a task's ease: 0 if it is ambiguous, and otherwise lognormal.
+
+    Both can vanish. With an SD over 1, the nodes would be too coarse.
+    """
+    spread = pm.Beta("difficulty_sd", 1, 3)
+    masses = pt.log(ambiguous)[None], pt.log1p(-ambiguous) + log_softmax(-(NODES**2) / 2)
+    return {
+        "ease": pt.concatenate([[0.0], pt.exp(spread * NODES)]),
+        "log_mass": pt.concatenate(masses * places) - np.log(places),
+    }
+
+
+def _add_accuracy(
+    crowd: Crowd, structure: Structure, parameters: CrowdParameters, hits: TensorVariable
+) -> None:
+    """Add each worker's chance of giving the apparent class, given each voter's when they decide."""
+    design, count, done = structure.design, size("worker"), np.bincount(crowd.worker)
+    accuracy = hits[:count]
     if has("tired"):
-        tired = pm.modelcontext(None)["tired_workers"]
-        fall = own[tired] - own[count : count + size("tired")]
+        tired = pm.Data("tired_workers", design.tired)
+        fall = hits[tired] - hits[count : count + size("tired")]
         pm.Deterministic("accuracy_lost", fall.mean(axis=1), dims="tired")
         late = pm.Data("late_share", (np.bincount(crowd.worker, design.late) / done)[design.tired])
         accuracy = accuracy[tired].inc(-late[:, None] * fall)
-    shown = pm.Data("shown_share", np.bincount(crowd.worker, crowd.suggestion >= 0) / done)
-    alone = accuracy
-    if has("bloc"):
-        source, bloc = own[parameters.bloc.shape[0] :][: size("bloc")], parameters.bloc[:count]
-        accuracy += (follows[:, 0] * (bloc >= 0) * (1 - shown))[:, None] * (source[bloc] - alone)
-    if has("suggester"):
-        pm.Deterministic("suggestion_accuracy", own[-1], dims="true_class")
-        accuracy += (follows[:, 1] * shown)[:, None] * (own[-1] - alone)
+    if parameters.follow is not None:
+        alone, follows = accuracy, pt.sigmoid(parameters.follow)
+        shown = pm.Data("shown_share", np.bincount(crowd.worker, crowd.suggestion >= 0) / done)
+        if has("bloc"):
+            source = pm.modelcontext(None)["worker_source"]
+            copied = follows[:, 0] * (source >= 0) * (1 - shown)
+            accuracy += copied[:, None] * (hits[source] - alone)
+        if has("suggester"):
+            pm.Deterministic("suggestion_accuracy", hits[-1], dims="true_class")
+            accuracy += (follows[:, 1] * shown)[:, None] * (hits[-1] - alone)
+    if has("reviewer"):  # A reviewer is also right whenever the truth is simply their answer.
+        odds = parameters.authority * pm.Data("is_reviewer", crowd.reviewer)[:, None]
+        accuracy = (accuracy + odds) / (1 + odds)
     pm.Deterministic("accuracy", accuracy, dims=BY_CLASS)
-
-
-def _slopes() -> TensorVariable:
-    """Return how much one SD of each cue adds to a worker's drift, as a share of it."""
-    if not has("cue"):
-        return pt.zeros((size("worker"), 0))
-    crowd = pm.StudentT("crowd_slope", nu=1, mu=0, sigma=SLIGHT, dims="cue")
-    spread = pm.LogNormal("slope_sd", np.log(2 * SLIGHT), 1, dims="cue")
-    return pm.StudentT("slope", nu=TAILS, mu=crowd, sigma=spread, dims=("worker", "cue"))
-
-
-def _tilts(crowd: Crowd) -> TensorVariable:
-    """Return how much one SD of each cue adds to a worker's bias.
-
-    People are often surer of one answer than of another, right or wrong. Without this the model
-    could explain that only by making the class of that answer common.
-    """
-    if not has("cue"):
-        return pt.zeros((size("worker"), 0, size("true_class")))
-    shared = pm.Normal("crowd_tilt", dims=class_dims(crowd, "cue"))
-    spread, dims = pm.Gamma("tilt_sd", 2, 3), class_dims(crowd, "worker", "cue")
-    return 2 * by_class(crowd, pm.Normal("tilt", shared, spread, dims=dims))

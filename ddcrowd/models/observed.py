@@ -1,121 +1,117 @@
-"""Votes and gold as observed variables: their log density by task, and how to draw them."""
+"""Votes and gold as observed variables, and the classes' expected shares."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.tensor import TensorVariable
+from pytensor.graph import graph_replace
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.workflow.design import general_lessons, lessons
-from ddcrowd.kernels.judging import NO_GOLD
-from ddcrowd.kernels.schema import FIELDS, CrowdParameters, Votes
-from ddcrowd.models.ops import DrawVotes, VoteLikelihood
-from ddcrowd.models.parts import Structure, size
+from ddcrowd.distributions import Sources, Votes
+from ddcrowd.distributions.ops import GRAPHS
+from ddcrowd.kernels.crowd import Ballots, CrowdParameters, Rows, class_shifts, judge, voting
+from ddcrowd.kernels.votes import posterior
+from ddcrowd.models.parts import Structure, large_data, size
+from ddcrowd.models.voters import places
 
-#: The fields that the votes depend on, and what stands in for each of the others.
-GIVEN = [name for name, field in FIELDS.items() if not field.truth and name != "label"]
-EMPTY = {name: np.empty((0,) * len(field.axes), field.dtype) for name, field in FIELDS.items()}
+#: The classes' shares are averaged over about this many tasks.
+SAMPLED_TASKS = 1000
+
+
+def named_arrays(prefix: str, votes: Ballots) -> dict[str, np.ndarray]:
+    """Return some votes' arrays under the names that they have in a model's data."""
+    arrays = {f"{prefix}_{name}": x for name, x in votes._asdict().items() if name != "sources"}
+    sources = {} if votes.sources is None else votes.sources._asdict()
+    return arrays | {f"{prefix}_source_{name}": x for name, x in sources.items()}
+
+
+def general_votes(crowd: Crowd, votes: Ballots) -> Ballots:
+    """Return the votes without any weight on those of chosen gold, which are observed apart."""
+    if not crowd.chosen.any():
+        return votes
+    sources = votes.sources
+    if sources is not None:
+        sources = sources._replace(label=np.where(crowd.chosen[sources.task], -1, sources.label))
+    return votes._replace(weight=votes.weight * ~crowd.chosen[votes.task], sources=sources)
 
 
 def observe(crowd: Crowd, structure: Structure, parameters: CrowdParameters) -> None:
-    """Add the votes and any gold as observed variables."""
-    taught = lessons(structure.design, structure.votes)
-    _observe_votes(
-        "votes", parameters, _vote_data("vote", general_lessons(crowd, structure.design, taught))
-    )
-    if (known := np.flatnonzero(crowd.audited)).size:
-        rows = pt.flatnonzero(pm.Data("task_has_gold", crowd.audited)) % parameters.prior.shape[0]
-        _observe_gold(
-            parameters._replace(prior=parameters.prior[rows]),
-            _vote_data("gold_vote", structure.votes.of(known)),
-            pm.Data("gold_label", crowd.gold[known]),
-        )
+    """Add ``votes``, any ``gold`` and ``chosen_votes``, and ``prevalence``."""
+    given = {name: x for name, x in structure.rows._asdict().items() if x is not None}
+    rows = Rows(**{name: pm.Data(f"row_{name}", x) for name, x in given.items()})
+
+    def of_tasks(prefix: str, tasks: np.ndarray) -> tuple[CrowdParameters, Ballots]:
+        own = parameters
+        if structure.basis is not None:
+            basis = {
+                pm.modelcontext(None)["task_basis"]: pm.Data(
+                    f"{prefix}_basis", structure.basis.values[tasks]
+                )
+            }
+            own = own._replace(by_features=graph_replace(own.by_features, basis))
+        return own, _vote_data(prefix, structure.votes.of(tasks))
+
+    votes = _vote_data("vote", general_votes(crowd, structure.votes))
+    logit_p = parameters.level + class_shifts(GRAPHS, parameters, rows, votes)
+    _observe_votes("votes", parameters, rows, votes, logit_p)
+    if (audited := np.flatnonzero(crowd.audited)).size:
+        own, votes = of_tasks("gold", audited)
+        truth = judge(own, rows, votes, GRAPHS).truth
+        pm.Categorical("gold", truth, observed=pm.Data("gold_class", crowd.gold[audited]))
     if (chosen := np.flatnonzero(crowd.chosen)).size:
-        pm.Data("task_has_chosen", crowd.chosen)
-        on_chosen = _on_chosen_tasks(parameters, pm.Data("chosen_label", crowd.gold[chosen]))
-        _observe_votes("chosen_votes", on_chosen, _vote_data("chosen_vote", taught.of(chosen)))
+        votes = _vote_data("chosen", structure.votes.of(chosen))
+        _observe_chosen(
+            parameters, rows, votes, pm.Data("chosen_class", crowd.gold[chosen]), places(crowd)
+        )
+
+    own, votes = of_tasks(
+        "sampled", np.arange(0, len(crowd.tasks), len(crowd.tasks) // SAMPLED_TASKS + 1)
+    )
+    shares = posterior(GRAPHS, pt.atleast_2d(own.level + class_shifts(GRAPHS, own, rows, votes)))[1]
+    pm.Deterministic("prevalence", shares.mean(axis=0), dims="true_class")
 
 
-def _on_chosen_tasks(parameters: CrowdParameters, gold: TensorVariable) -> CrowdParameters:
-    """Return how the crowd votes on tasks that were chosen to have gold, given that gold.
+def _observe_chosen(
+    parameters: CrowdParameters, rows: Rows, votes: Ballots, gold: Any, places: int
+) -> None:
+    """Add the votes on tasks that were chosen to have gold, given that gold.
 
     They may be any amount easier or harder than the rest, and mislead more or less often. So they
     show who is better than whom, and which way round the classes are, but not how good anyone is.
     """
-    drift = pt.sum(parameters.drift * pt.exp(parameters.log_mass), axis=2, keepdims=True)
-    drift /= pt.sqrt(pt.mean(drift[: size("worker")] ** 2))
-    ambiguous, count = pm.Beta("chosen_ambiguous", 1, 6), size("true_class")
-    misled, same = pm.Beta("chosen_misleading", 1, 6), pt.eq(gold[:, None], pt.arange(count))
-    return parameters._replace(
-        drift=drift * pm.LogNormal("chosen_skill", np.log(3), 1) * np.array([0.0, 1.0]),
-        log_error=pt.log(pt.exp(parameters.log_error).mean(axis=3, keepdims=True)),
-        log_mass=pt.log(pt.stack([ambiguous, 1 - ambiguous])),
-        prior=pt.log(same * (1 - misled) + (1 - same) * misled / (count - 1)),
-        mix=parameters.mix[:, :0],
+    usual = pt.sqrt(pt.mean(pt.var(parameters.drift, axis=2)))
+    ambiguous, misled = pm.Beta("chosen_ambiguous", 1, 6), pm.Beta("chosen_misleading", 1, 6)
+    own = parameters._replace(
+        ease=pm.LogNormal("chosen_skill", 0.4, 1) / usual * np.array([0.0, 1.0]),
+        log_mass=pt.log(pt.stack([ambiguous, 1 - ambiguous] * places) / places),
     )
+    same = pt.eq(gold[:, None], pt.arange(size("true_class")))
+    p = pt.where(same, 1 - misled, misled / (size("true_class") - 1))
+    _observe_votes("chosen_votes", own, rows, votes, pt.log(p))
 
 
-def _vote_data(prefix: str, votes: Votes) -> Votes:
-    """Put votes in the model's data, as ``<prefix>_start``, ``<prefix>_worker`` and so on."""
-    return Votes(*(pm.Data(f"{prefix}_{name}", x) for name, x in votes._asdict().items()))
+def _vote_data(prefix: str, votes: Ballots) -> Ballots:
+    data = [large_data(name, x) for name, x in named_arrays(prefix, votes).items()]
+    own = len(Ballots._fields) - 1
+    return Ballots._make([*data[:own], Sources(*data[own:]) if data[own:] else None])
 
 
-def _observe_votes(name: str, parameters: CrowdParameters, votes: Votes) -> None:
-    """Add a variable of votes. A task's votes are not independent, so its density is by task."""
-    fields = parameters._asdict() | votes._asdict()
-    pm.CustomDist(
+def _observe_votes(
+    name: str, parameters: CrowdParameters, rows: Rows, votes: Ballots, logit_p: Any
+) -> None:
+    drift, bias, ease, follow = voting(GRAPHS, parameters, rows)
+    Votes(
         name,
-        *(fields[x] for x in GIVEN),
-        dist=_draw_votes,
-        logp=_log_votes,
-        signature=_signature(GIVEN, "vote"),
+        drift,
+        bias,
+        task=votes.task,
+        worker=votes.row,
+        logit_p=logit_p,
+        ease=ease,
+        ease_p=pt.exp(parameters.log_mass),
+        weight=votes.weight,
+        sources=votes.sources,
+        logit_follow=follow,
         observed=votes.label,
     )
-
-
-def _observe_gold(parameters: CrowdParameters, votes: Votes, gold: TensorVariable) -> None:
-    """Add the variable ``gold``: the true classes of some tasks, given the votes that they got."""
-    pm.CustomDist(
-        "gold",
-        *parameters,
-        *votes,
-        dist=_draw_gold,
-        logp=_log_gold,
-        signature=_signature(FIELDS, "task"),
-        observed=gold,
-    )
-
-
-def _signature(names: Iterable[str], result: str) -> str:
-    """Return the shapes of some fields and of a result, in gufunc notation."""
-    return ",".join(f"({','.join(FIELDS[x].axes)})" for x in names) + f"->({result})"
-
-
-def _every_field(given: Iterable[Any], **more: Any) -> Mapping[str, Any]:
-    return EMPTY | dict(zip(GIVEN, given, strict=True)) | more
-
-
-def _log_votes(label: Any, *given: Any) -> Any:
-    fields = _every_field(given, label=label)
-    return VoteLikelihood().log_density(*fields.values(), NO_GOLD, np.False_)
-
-
-def _log_gold(gold: Any, *fields: Any) -> Any:
-    return VoteLikelihood().log_density(*fields, gold, np.False_)
-
-
-def _draw_gold(*arguments: Any) -> Any:
-    *fields, _ = arguments
-    truth = VoteLikelihood().make_node(*fields, NO_GOLD, np.True_).outputs[-1]
-    return pm.Categorical.dist(truth)
-
-
-def _draw_votes(*arguments: Any) -> Any:
-    fields = _every_field(arguments[:-1])
-    length = {name: x.shape[0] for name, x in fields.items()}
-    by_task = pm.Uniform.dist(size=(length["start"] - 1, 2 + length["drift"] - length["bloc"]))
-    by_vote = pm.Uniform.dist(size=(length["worker"], 2))
-    return DrawVotes()(*fields.values(), by_task, by_vote)

@@ -10,20 +10,10 @@ from pytensor.tensor import TensorVariable
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.timing import MeanTimes, mean_times
-from ddcrowd.kernels.schema import CrowdParameters
-from ddcrowd.models.classes import add_prevalence, class_prior
+from ddcrowd.kernels.crowd import CrowdParameters
+from ddcrowd.models.classes import class_fields
 from ddcrowd.models.observed import observe
-from ddcrowd.models.parts import (
-    BY_CLASS,
-    LabelModel,
-    Structure,
-    error_spread,
-    new_model,
-    size,
-)
-
-# Log odds that stand for "never".
-NEVER = -50.0
+from ddcrowd.models.parts import BY_CLASS, OWN_CONFUSIONS, LabelModel, Structure, new_model, size
 
 
 def paper_model(crowd: Crowd, structure: Structure) -> LabelModel:
@@ -32,33 +22,25 @@ def paper_model(crowd: Crowd, structure: Structure) -> LabelModel:
     With a Gaussian process it is the control, SVGPCR. Without, it is Method 2's first step.
     """
     with new_model(crowd) as model:
-        accuracy = pm.Uniform("accuracy", dims=BY_CLASS)
-        logit = pt.log(accuracy) - pt.log1p(-accuracy)
-        workers, classes = size("worker"), size("true_class")
-        log_error = pt.zeros((1, 2, 2, 1))
+        accuracy, right = pm.Uniform("accuracy", dims=BY_CLASS)[:, :, None], pt.eye(size("answer"))
+        errors = 1 - right
         if crowd.multiclass:
-            confusion = pm.Normal("crowd_confusion", dims=("true_class", "answer"))
-            log_error = error_spread(crowd, pt.zeros((workers, 1, 1)) + confusion.T)
+            errors *= pt.exp(pm.Normal("crowd_confusion", dims=("true_class", "answer")))
+            if len(crowd.workers) * len(crowd.classes) ** 2 <= OWN_CONFUSIONS:
+                spread = pm.Gamma("own_confusion_sd", 2, 4)
+                errors *= pt.exp(pm.Normal("own_confusion", 0, spread, dims=(*BY_CLASS, "answer")))
+            errors /= errors.sum(axis=-1, keepdims=True)
         parameters = CrowdParameters(
-            drift=logit[:, :, None],
-            bias=pt.zeros((workers, classes)),
-            log_error=log_error,
-            slope=pt.zeros((workers, 0)),
-            tilt=pt.zeros((workers, 0, classes)),
-            follow=pt.zeros((workers, 2)),
-            prior=class_prior(crowd, structure),
-            mix=pt.zeros((workers, 0)),
+            drift=pt.log(accuracy * right + (1 - accuracy) * errors),
+            bias=pt.zeros((size("worker"), size("answer"))),
+            ease=pt.ones(1),
             log_mass=pt.zeros(1),
-            mislead=pt.full((classes, 1), NEVER),
-            rival=pt.ones((classes, 1, classes)),
-            truth_bias=pt.zeros(classes),
-            credit=pt.zeros(workers),
-            insight=pt.zeros(workers),
-            bloc=pt.full(workers, -1, dtype="int32"),
+            link=right,
+            sway=pt.zeros(()),
+            **class_fields(crowd, structure),
         )
-        add_prevalence(crowd, parameters)
         observe(crowd, structure, parameters)
-        return LabelModel(model, parameters, logit, pt.ones(1))
+        return LabelModel(model, parameters)
 
 
 def regularised_model(crowd: Crowd, structure: Structure) -> LabelModel:
@@ -66,7 +48,7 @@ def regularised_model(crowd: Crowd, structure: Structure) -> LabelModel:
     built = paper_model(crowd, structure)
     if crowd.timed:
         with built.model:
-            _penalise(built.typical, mean_times(crowd, structure.guess))
+            _penalise(pm.math.logit(built.model["accuracy"]), mean_times(crowd, structure.guess))
     return built
 
 

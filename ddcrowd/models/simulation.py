@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
 from bayesconf._shared.interface.waiting import waiting
-from ddcrowd.kernels.wiener import sample_times
+from ddcrowd.kernels.wiener import decide
 from ddcrowd.reading.limits import refuse_beyond_limits
 
 #: However few walks are left, a step costs as much as this many do, over the longest of them.
@@ -231,14 +231,6 @@ def _place(weights: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     """Return the column in which each row's weights reach its quantile."""
     reached = np.cumsum(weights, axis=1)
     return np.sum(reached < quantiles[:, None] * reached[:, -1:], axis=1)
-
-
-def decide(
-    drift: np.ndarray, diffusion: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return whether each process ends at the right boundary, and when, drawn exactly."""
-    standard = drift / diffusion**2
-    return rng.random(drift.size) < expit(2 * standard), sample_times(standard, rng) / diffusion**2
 
 
 def _walk(

@@ -1,9 +1,12 @@
-"""From a task's apparent class to its true one.
+"""From a task's state and its votes to its true class.
 
-Votes say nothing of this step, because a task that misleads everyone looks just like an easy task
-of another class. So its parameters keep their priors until random gold teaches them, and however
-badly the model describes the votes, the votes cannot outweigh the gold there.
+The truth is one more voter, a very good one, who has seen the others' votes. The votes say nothing
+of it, because a task that misleads everyone looks just like an easy task of another class. So its
+parameters keep their priors until random gold teaches them, and however badly the model describes
+the votes, they cannot outweigh the gold here.
 """
+
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -11,74 +14,91 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.workflow.design import Design
-from ddcrowd.data.workflow.standing import spared_prevalence
-from ddcrowd.models.answers import Answers
+from ddcrowd.distributions.ops import GRAPHS
+from ddcrowd.kernels.crowd import log_shares
 from ddcrowd.models.assumptions import assumed
-from ddcrowd.models.parts import TAILS, by_class, class_dims, size
-from ddcrowd.models.sources import Copying
+from ddcrowd.models.parts import TAILS, Structure, has, size
 
-#: The odds that a task misleads even a crowd whose errors look independent, as a slip in gold can.
-LEAST_MISLEADING = 0.002
+#: A bloc has a view of its own if its source beats chance by about this much.
+CAMP = 0.05
 
 
 def truth_fields(
-    crowd: Crowd, design: Design, answers: Answers, copying: Copying
-) -> dict[str, TensorVariable]:
-    """Return the fields of `CrowdParameters` that only the true class depends on."""
-    return {
-        "mislead": _misleading(crowd, design, answers, copying),
-        "rival": answers.rival,
-        "truth_bias": _truth_bias(crowd, pm.modelcontext(None)["class_log_odds"]),
-        "credit": _credit(answers.typical[: size("worker")]),
-        "insight": _insight(crowd, copying.dissent),
-    }
+    crowd: Crowd,
+    structure: Structure,
+    fields: dict[str, Any],
+    drift: Any,
+    answers: Any,
+    ambiguous: Any,
+) -> dict[str, Any]:
+    """Return the fields of `CrowdParameters` that only the true class depends on.
 
-
-def _misleading(crowd: Crowd, design: Design, answers: Answers, copying: Copying) -> TensorVariable:
-    """Return the log odds that the apparent class is not the true one, by class and node.
-
-    Errors that the whole crowd shares cannot be seen, so the prior expects as many as are shared
-    visibly: few where tasks are alike and workers independent, and more where tasks divide the
-    crowd, or it has camps. With few votes a task even those would not show, so it expects more.
+    Parameters
+    ----------
+    fields : mapping
+        The other fields.
+    drift : (class, answer)
+        The crowd's, for a skill of 1.
+    answers : (voter, answer, class)
+        The probability of each answer.
     """
-    share = pm.Data("worker_share", np.bincount(crowd.worker) / crowd.worker.size)
-    unseen = pm.Data("unseen_errors", np.mean(1 / (1 + design.overlap**2)))
-    expected = (
-        LEAST_MISLEADING
-        + answers.dispute
-        + assumed("dispute_of_copying") * (share @ copying.copies * answers.spread) ** 2
-        + assumed("dispute_of_camps") * (share @ copying.dissent)
-        + assumed("dispute_of_few_votes") * unseen * (1 - 1 / size("true_class"))
+    chance, votes = (
+        1 / size("answer"),
+        pm.Data("votes_a_task", crowd.weight.sum() / len(crowd.tasks)),
     )
-    surprise = pm.StudentT("misleading", nu=TAILS, mu=0, sigma=0.7)
-    own = pm.Normal("class_misleading", 0, 0.5, dims="true_class")
-    return pt.logaddexp((pt.log(expected) + surprise + own)[:, None], answers.unclear)
+    misleading = assumed("misleading") + assumed("misleading_of_ambiguity") * ambiguous
+    unseen = pm.Data("unseen_errors", np.mean(1 / (1 + structure.design.overlap**2)))
+    misleading += assumed("misleading_of_few_votes") * unseen
+    # An answer counts as far as it makes its class likelier, so guesses and slips do not.
+    shares, right = pt.exp(log_shares(GRAPHS, fields["level"])), pt.eye(size("answer"))
+    joint = answers[: size("worker")] * shares
+    precision = pt.sum(joint * right, axis=2) / joint.sum(axis=2)
+    usual = pm.LogNormal("authority", pt.log(assumed("authority")), 0.7)
+    authority = usual * pt.maximum(precision - shares, 0) / (1 - shares)
+    if has("bloc"):
+        source = pm.Data("worker_source", structure.voters.source)
+        copies = pt.sigmoid(fields["follow"][:, 0]) * (source >= 0)
+        share = pm.Data("worker_share", np.bincount(crowd.worker) / crowd.worker.size)
+        misleading += assumed("misleading_of_copying") * (share @ copies)
+        # A bloc is a camp if its source beats chance, and yet differs from the crowd by more than
+        # a worker does. So those who copy a coin are none, and nor are the copies of one worker.
+        accuracy = pt.sum(answers * right, axis=1).mean(axis=1)
+        own, view = accuracy[: size("worker")], accuracy[source]
+        apart = pt.sigmoid(4 * ((view - chance) / CAMP - 1)) * pt.maximum(own.mean() - view, 0)
+        authority += 3 * pm.Deterministic("dissent", copies * apart, dims="worker")[:, None]
+    authority /= votes
+    if has("reviewer"):
+        final = pm.LogNormal("reviewer_authority", np.log(12), 0.5, dims="reviewer")
+        authority = authority[pm.Data("reviewers", np.flatnonzero(crowd.reviewer))].set(
+            final[:, None]
+        )
+
+    sway = assumed("sway")
+    link = _link(crowd, drift, sway * fields["level"], fields["ease"], misleading)
+    found = {"authority": authority, "link": link, "sway": sway}
+    if crowd.audited.any():  # Without gold it would only add noise about 0.
+        spread = pm.LogNormal("insight_sd", np.log(0.2), 1)
+        found["insight"] = pt.sqrt(votes) * pm.StudentT(
+            "insight", nu=TAILS, sigma=spread, dims="worker"
+        )
+    return found
 
 
-def _truth_bias(crowd: Crowd, prevalence: TensorVariable) -> TensorVariable:
-    """Return the truth's log weights by class, beyond those of the apparent class."""
-    own = pm.Normal("truth_bias", 0, assumed("truth_bias"), dims=class_dims(crowd))
-    return by_class(crowd, own - spared_prevalence(len(crowd.classes)) * prevalence)
-
-
-def _credit(typical: TensorVariable) -> TensorVariable:
-    """Return how far a worker's dissent points to a misleading task's true class.
-
-    It follows their accuracy above chance. One good worker in ten weighs about as much as all
-    that the crowd's usual confusions say.
-    """
-    count = size("true_class")
-    scale = pm.LogNormal("credit", np.log(10), 1)
-    return scale * pt.maximum(pt.sigmoid(typical).sum(axis=1) - 1, 0) / (count - 1)
-
-
-def _insight(crowd: Crowd, dissent: TensorVariable) -> TensorVariable:
-    """Return what each worker knows of the truth that the crowd does not.
-
-    Usually it is nothing, but where a camp dissents, its view may be the true one.
-    """
-    votes = pm.Data("votes_per_task", np.array(crowd.weight.sum() / len(crowd.tasks)))
-    spread = pm.LogNormal("insight_sd", pt.log(0.2), 1)
-    own = pm.StudentT("insight", nu=TAILS, mu=0, sigma=spread, dims="worker")
-    return pt.sqrt(votes) * own + assumed("insight_of_camps") * dissent
+def _link(crowd: Crowd, drift: Any, level: Any, ease: Any, misleading: Any) -> TensorVariable:
+    """Return the weights of the true classes in each state: as a task looks, or else at random."""
+    own = pm.Normal("truth_bias", 0, 0.35, dims="true_class")
+    bias = level + own
+    # Neighbouring grades are harder to tell apart than classes, for the truth as for anyone.
+    usual = assumed("clarity") * (0.7 if crowd.ordered else 1)
+    clarity = pm.LogNormal("clarity", pt.log(usual), 0.5)
+    astray = pt.zeros((size("answer"), size("answer")))
+    if crowd.ordered:  # Mostly to a grade nearby.
+        grade = pt.arange(size("answer"))
+        astray -= 8 * pt.maximum(abs(grade - grade[:, None]), 1) / size("answer")
+    if crowd.audited.any():
+        astray += pm.Normal("truth_confusion", dims=("answer", "true_class"))
+    astray = astray[pt.arange(drift.shape[0]) * size("answer") // drift.shape[0]]
+    ease = pt.stack([clarity * ease, pt.ones_like(ease)])
+    tables = GRAPHS.answer_table(pt.stack([drift, astray]), pt.stack([bias, bias]), ease)[1]
+    odds = misleading * pt.exp(pm.StudentT("misleading", nu=TAILS, sigma=0.7))
+    return (tables[0] + odds * tables[1]).T

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 #: A task's workers are left out one at a time, or in this many turns if they are more.
 TURNS = 10
-#: The rounds of EM in which the classes' shares adapt to the batch.
-ROUNDS = 20
 #: A worker's loss is the share of their votes that ignore the task; past 1, they are inverted.
 LOSSES = np.linspace(0, 2, 41)
 #: Its prior: most workers are as they were, within the first SD, and the second share are not.
@@ -76,17 +74,24 @@ class Batch(Printable):
 def label_batch(fit: "CrowdFit", new: NewVotes) -> Batch:
     """Do the work of `CrowdFit.next_batch`."""
     classes = len(fit.confusion.columns)
-    truth, notes, control = new.truth(), list(new.notes), new.known >= 0
+    truth, notes, control = new.truth.copy(), list(new.notes), new.known >= 0
     if control.any():
         right = pd.Series(truth[control].argmax(axis=1) == new.known[control])
         notes.append(f"On the control tasks, the crowd's accuracy is {wording.share_right(right)}.")
         truth[control] = np.eye(classes)[new.known[control]]
     probabilities, tasks = fit._tabulated(truth, new.about.index)
-    each = len(new.queue) // len(tasks)  # With several labels, a task has a vote for each class.
+    each = len(truth) // len(tasks)  # With several labels, a task has a vote for each class.
     confusions = fit.confusion.to_numpy().reshape(-1, classes, classes)
     sound = fit.annotators["labels"].mask(fit.annotators.index.isin(fit.suspects().index), 1e-9)
     usual = np.average(confusions, axis=0, weights=sound)
-    workers = _check_workers(new, np.concatenate([confusions, [usual]]))
+    expected = np.concatenate([confusions, [usual]])
+    workers = _check_workers(new, expected)
+    if (workers["worse"] > 0.5).any():  # Whoever was compared with them deserves a second hearing.
+        trust = (1 - workers["loss"] * (workers["worse"] > 0.5)).clip(0).to_numpy()
+        workers = _check_workers(
+            new, expected, trust[pd.factorize(new.votes["worker"], sort=True)[0]]
+        )
+    del workers["loss"]
     workers[["labels", "checked"]] //= each
     earlier = fit.to_review()["reason"] + " in the fit"
     earlier = np.append(earlier.reindex(fit.annotators.index, fill_value=""), "")
@@ -96,10 +101,13 @@ def label_batch(fit: "CrowdFit", new: NewVotes) -> Batch:
     return Batch(probabilities, pd.concat([tasks, new.about], axis=1), workers, notes)
 
 
-def _check_workers(new: NewVotes, confusions: np.ndarray) -> pd.DataFrame:
+def _check_workers(
+    new: NewVotes, confusions: np.ndarray, trust: np.ndarray | float = 1.0
+) -> pd.DataFrame:
     """Compare each worker's new votes with what the others made of the same tasks.
 
-    ``confusions`` are expected of the fit's workers, and then of a new one.
+    ``confusions`` are expected of the fit's workers, and then of a new one. The others' votes
+    count as far as they have ``trust``.
     """
     task, worker, label = (new.votes[x].to_numpy() for x in ("task", "worker", "label"))
     place = new.votes.groupby("task")["worker"].rank(method="dense").astype(int)
@@ -109,20 +117,20 @@ def _check_workers(new: NewVotes, confusions: np.ndarray) -> pd.DataFrame:
     others = np.zeros((task.size, confusions.shape[1]))
     for turn in np.unique(place[checked] % TURNS):
         out = checked & (place % TURNS == turn).to_numpy()
-        truth = new.truth(~out & np.isin(task, task[out]))
-        others[out] = truth[np.unique(task[out], return_inverse=True)[1]]
+        others[out] = new.scoring.apparent(~out * trust)[task[out]]
 
     own, rows = pd.factorize(worker, sort=True)[0], worker.clip(max=len(confusions) - 1)
     answers = np.eye(confusions.shape[1])[label]
-    habit = sums(answers, own) + 1 / confusions.shape[1]
+    habit = sums(answers * new.votes[["share"]].to_numpy(), own) + 1 / confusions.shape[1]
     usual = (habit / habit.sum(axis=1, keepdims=True))[own, label]
     given = confusions[rows, :, label]
-    others[checked] = _with_batch_shares(others[checked], given[checked])
     control = (new.known[task] >= 0) & ~new.votes["review"].to_numpy()
     others[control], checked = (
         np.eye(confusions.shape[1])[new.known[task[control]]],
         checked | control,
     )
+    share = new.votes["share"].to_numpy()  # One worker's repeats are one check.
+    checked, control = checked * share, control * share
     sound, best = np.sum(others * given, axis=1), others.argmax(axis=1)
     losses = _losses(own, checked, sound, usual)
     harder = min(np.median(losses @ LOSSES), HARDER)
@@ -132,12 +140,12 @@ def _check_workers(new: NewVotes, confusions: np.ndarray) -> pd.DataFrame:
     count = pd.Series(np.bincount(own, checked))
     table = {
         "labels": np.bincount(own),
-        "checked": count.astype(int),
-        "agreement": np.bincount(own, checked & (label == best)) / count.where(count > 0),
-        "expected": np.bincount(own, expected) / count.where(count > 0),
+        "checked": count.round().astype(int),
+        "agreement": np.bincount(own, checked * (label == best)) / count.where(count > 0),
+        "expected": np.bincount(own, expected * share) / count.where(count > 0),
         "worse": np.maximum(losses @ (harder + SERIOUS < LOSSES), on_controls * control.any()),
     }
-    return pd.DataFrame(table).set_axis(new.workers)
+    return pd.DataFrame(table | {"loss": losses @ LOSSES}).set_axis(new.workers)
 
 
 def _losses(own: np.ndarray, used: np.ndarray, sound: np.ndarray, usual: np.ndarray) -> np.ndarray:
@@ -146,16 +154,3 @@ def _losses(own: np.ndarray, used: np.ndarray, sound: np.ndarray, usual: np.ndar
     log_likelihood = np.column_stack([np.bincount(own, used * np.log(x)) for x in chances])
     prior = (1 - CHANGED) * softmax(-((LOSSES / STEADY) ** 2) / 2) + CHANGED / LOSSES.size
     return softmax(log_likelihood + np.log(prior), axis=1)
-
-
-def _with_batch_shares(others: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """Reweight the classes to suit the votes that were left out (Saerens et al. 2002).
-
-    Otherwise a batch of one class would make every worker look constant.
-    """
-    for _ in range(ROUNDS):
-        joint = others * given
-        joint /= joint.sum(axis=1, keepdims=True)
-        others = others * (joint.sum(axis=0) + 1) / (others.sum(axis=0) + 1)
-        others /= others.sum(axis=1, keepdims=True)
-    return others

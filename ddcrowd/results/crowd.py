@@ -92,7 +92,7 @@ class CrowdFit(RatesOfTasks, Printable):
     idata : DataTree
         Both stages' draws in ``posterior``, their traces in ``elbo``, and the priors' settings in
         ``constant_data``.
-    scorer : Scorer or None
+    scorer : Scorer
     classifier : Classifier or None
     examples : DataFrame or None
         The features of up to 500 tasks, for figures.
@@ -115,7 +115,7 @@ class CrowdFit(RatesOfTasks, Printable):
     time_check: pd.DataFrame
     diagnostics: pd.DataFrame
     idata: xr.DataTree
-    scorer: Scorer | None
+    scorer: Scorer
     classifier: Classifier | None
     examples: pd.DataFrame | None
     converged: bool
@@ -219,6 +219,9 @@ class CrowdFit(RatesOfTasks, Printable):
     def score(self, new_votes: Source, features: Source | None = None) -> pd.DataFrame:
         """Return class probabilities for new tasks, from the fitted workers and with no refit.
 
+        The classes' shares are learned from these votes too, as far as those show that they have
+        moved. A warning says so, and how many workers are new.
+
         Parameters
         ----------
         new_votes : DataFrame or path
@@ -228,7 +231,7 @@ class CrowdFit(RatesOfTasks, Printable):
         """
         with waiting("Scoring the new votes"):
             new = self._matched(new_votes, features)
-            probabilities = self._tabulated(new.truth(), new.about.index)[0]
+            probabilities = self._tabulated(new.truth, new.about.index)[0]
         if new.notes:
             warnings.warn(" ".join(new.notes), stacklevel=2)
         return probabilities

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesconf._shared.files.storage import frame_to_dataset
+from ddcrowd.results.old_scorers import old_scorer
 
 type Tables = dict[str, pd.DataFrame]
 
@@ -30,9 +30,8 @@ def migrated(
         tables["annotators"] = tables["annotators"].assign(
             checked=np.nan, evidence=np.nan, camp=0.0
         )
-        if "scorer" in tree.children:
-            scorer = _without_queues(tree.children["scorer"], tables["probabilities"].shape[1])
-            tree = tree.assign(scorer=scorer)
+    if version < 4:
+        tree = tree.assign(scorer=old_scorer(tree, tables, version).to_tree())
     return tree, tables, settings
 
 
@@ -63,19 +62,3 @@ def _since_format_1(
         .to_frame("steps")
         .assign(converged=settings["converged"], mismatch=np.nan),
     }
-
-
-def _without_queues(scorer: xr.DataTree, n_classes: int) -> xr.DataTree:
-    """Return a scorer of format 2 as one without queues, suggestions, ticks or presumptions."""
-    names = {"lean": "bias", "truth_lean": "truth_bias"}
-    scorer = scorer.copy()
-    scorer.dataset = scorer.to_dataset().rename_vars(names)
-    scorer["rarity"] = xr.DataArray(np.zeros((1, n_classes)), dims=("queue", "class"))
-    follow = scorer["follow"].to_numpy()
-    scorer["follow"] = xr.DataArray(
-        np.stack([follow, 0 * follow], axis=-1), dims=("explanation", "follow_0", "follow_1")
-    )
-    scorer["ticks"] = xr.DataArray(np.empty((0, 2)), dims=("tick", "effect"))
-    scorer["doubt"] = xr.DataArray(0.0)
-    scorer["queues"] = xr.DataTree(frame_to_dataset(pd.DataFrame(index=pd.Index([], name="queue"))))
-    return scorer

@@ -54,9 +54,7 @@ class MultilabelFit(CrowdFit):
 
     def _matched(self, new_votes: Source, features: Source | None) -> NewVotes:
         ticks = pool_ticks(read_votes(new_votes, multilabel=True), self.probabilities.columns)
-        new = match_votes(self, ticks.votes, features)
-        votes = new.votes.assign(tick=new.votes["task"] % len(ticks.classes))
-        return replace(new, votes=votes, about=ticks.about)
+        return replace(match_votes(self, ticks.votes, features, ticks.classes), about=ticks.about)
 
     def _tabulated(self, truth: np.ndarray, tasks: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         yes = pd.DataFrame(truth[:, 1].reshape(len(tasks), -1), tasks, self.probabilities.columns)

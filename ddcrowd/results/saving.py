@@ -29,8 +29,7 @@ def to_tree(fit: "CrowdFit") -> tuple[xr.DataTree, dict[str, Any]]:
             tree[f"tables/{name}"] = xr.DataTree(frame_to_dataset(table))
     if fit.classifier is not None:
         tree["classifier"] = xr.DataTree(fit.classifier.to_dataset())
-    if fit.scorer is not None:
-        tree["scorer"] = fit.scorer.to_tree()
+    tree["scorer"] = fit.scorer.to_tree()
     return tree, fit.settings | {"converged": fit.converged, "notes": fit.data_notes}
 
 
@@ -49,7 +48,7 @@ def from_tree(tree: xr.DataTree, record: Mapping[str, Any], version: int) -> dic
         "classifier": Classifier.from_dataset(parts["classifier"])
         if "classifier" in parts
         else None,
-        "scorer": Scorer.from_tree(parts["scorer"]) if "scorer" in parts else None,
+        "scorer": Scorer.from_tree(parts["scorer"]),
         "converged": settings.pop("converged"),
         "data_notes": settings.pop("notes"),
         "settings": settings,

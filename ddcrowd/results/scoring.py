@@ -1,19 +1,107 @@
-"""Labelling new tasks from workers who were already fitted."""
+"""Labelling new tasks from workers who were already fitted, with the classes' shares learned anew."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit, logit
+from scipy.optimize import minimize
+from scipy.special import expit, logit, logsumexp
 
 from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset
+from ddcrowd.data.ballots import Voters, cast
 from ddcrowd.data.cues import later_scores
-from ddcrowd.data.workflow.standing import Standing, overruled_tasks
-from ddcrowd.kernels.judging import judge, with_ticks, with_workers
-from ddcrowd.kernels.schema import FIELDS, CrowdParameters, plain_votes
+from ddcrowd.kernels.crowd import Ballots, CrowdParameters, Rows, class_shifts, judge
+from ddcrowd.kernels.votes import ARRAYS, posterior
+
+#: The prior on a batch's shares: they have moved with this probability, and then each class's log
+#: weight has changed with this SD.
+MOVED, MOVE_SD = 0.05, 1.5
+#: The fields with a row for each voter or worker, and those with one for each queue.
+BY_VOTER = ("drift", "bias", "rated_drift", "rated_bias")
+BY_WORKER = ("follow", "by_worker", "insight", "authority")
+BY_QUEUE = {"by_queue": 0.0, "queue_gain": 1.0, "queue_bias": 0.0}
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Some new votes, with the parameters of each explanation for just their tasks and queues."""
+
+    parameter_sets: Sequence[CrowdParameters]
+    weights: np.ndarray
+    rows: Rows
+    votes: Ballots
+
+    def truth(self) -> np.ndarray:
+        """Return the probabilities of each task's true class."""
+        found = [judge(x, self.rows, self.votes).truth for x in self.parameter_sets]
+        return np.tensordot(self.weights, found, 1)
+
+    def apparent(self, counting: np.ndarray) -> np.ndarray:
+        """Return those of its apparent class, if each vote counts for this share of its weight."""
+        votes = self.votes._replace(weight=self.votes.weight * counting)
+        return np.tensordot(
+            self.weights, [self._apparent(x, votes) for x in self.parameter_sets], 1
+        )
+
+    def _apparent(self, parameters: CrowdParameters, votes: Ballots) -> np.ndarray:
+        states = judge(parameters, self.rows, votes).states
+        return states.reshape(len(states), parameters.level.size, -1).sum(axis=2)
+
+    def likeliest_shifts(self, question: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Return the change in the classes' log weights that suits these tasks, with these weights.
+
+        It is by explanation, question and class. ``question`` is by queue.
+        """
+        shifts = np.zeros(
+            (len(self.weights), question.max() + 1, self.parameter_sets[0].level.size)
+        )
+        for own, shift in zip(self.parameter_sets, shifts, strict=True):
+            prior = posterior(ARRAYS, own.level + class_shifts(ARRAYS, own, self.rows, self.votes))[
+                1
+            ]
+            found = self._apparent(own, self.votes)
+            for x in range(len(shift)):
+                tasks = question[self.votes.queue] == x
+                shift[x] = _likeliest_shift(prior[tasks], found[tasks], weight[tasks])
+        return shifts
+
+    def shifted(self, shifts: np.ndarray) -> Self:
+        """Add to the classes' log weights, by explanation and queue."""
+        pairs = zip(self.parameter_sets, shifts, strict=True)
+        return replace(self, parameter_sets=[x._replace(by_queue=x.by_queue + y) for x, y in pairs])
+
+
+def chance_of_a_move(before: np.ndarray, now: np.ndarray) -> float:
+    """Return the probability that the classes' shares differ, given two tables of votes by class.
+
+    It is the votes that are compared, so a fit's own misfit cannot pass for a move. The Bayes factor
+    is that of Hotelling's statistic, with a prior as wide as one task's votes.
+    """
+    tables = [x / x.sum(axis=1, keepdims=True) for x in (before, now)]
+    if not min(map(len, tables)):
+        return 0.0
+    size, pooled = 1 / (1 / len(before) + 1 / len(now)), np.concatenate(tables)
+    # One imagined task of each class keeps a class that is hardly seen from deciding.
+    covariance = np.cov(pooled.T, bias=True) + np.eye(pooled.shape[1]) / size
+    gap = tables[1].mean(axis=0) - tables[0].mean(axis=0)
+    statistic = size * gap @ np.linalg.solve(covariance, gap)
+    return expit(logit(MOVED) + (statistic - (gap.size - 1) * np.log1p(size)) / 2)
+
+
+def _likeliest_shift(prior: np.ndarray, found: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return it, given each task's class probabilities before and after its votes."""
+
+    def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
+        factor = np.exp(shift - shift.max()) + 1e-100
+        after, before = found @ factor, prior @ factor
+        gradient = factor * ((weight / after) @ found - (weight / before) @ prior)
+        penalty = shift / MOVE_SD**2
+        return shift @ penalty / 2 - weight @ np.log(after / before), penalty - gradient
+
+    return minimize(loss, np.zeros(prior.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 @dataclass(frozen=True)
@@ -23,88 +111,72 @@ class Scorer:
     Attributes
     ----------
     parameter_sets, weights
-        One for each explanation. A ``prior`` has a row for each queue, and then one for all.
+        One for each explanation. Their voters are the workers, as they ended, and the sources.
+    workers : DataFrame
+        By place: each worker's ``bloc`` or -1, and whether their votes were mostly ``single``.
     scales : DataFrame
         Each worker's ratings with their normal scores, or none if confidence was not fitted.
     queues : Index
-    standing : Standing
-    ticks : (class, 2)
-        With several labels a task, each one's effects on drift and bias. Otherwise there are none.
     """
 
     parameter_sets: Sequence[CrowdParameters]
     weights: np.ndarray
+    workers: pd.DataFrame
     scales: pd.DataFrame
     queues: pd.Index
-    standing: Standing
-    ticks: np.ndarray
 
-    def probabilities(
-        self, votes: pd.DataFrame, queue: np.ndarray, log_prior: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Return each task's class probabilities.
+    def scoring(
+        self,
+        votes: pd.DataFrame,
+        queue: np.ndarray,
+        known: np.ndarray,
+        log_prior: np.ndarray | None,
+    ) -> Scoring:
+        """Return what judges some votes.
 
         Parameters
         ----------
         votes : DataFrame
-            The numbers of each vote's task, worker, label and suggestion; its confidence; and
-            whether it is a review; and with ``ticks``, which it is. Numbers past the fitted
-            workers' are new ones.
+            Sorted by task: the numbers of each vote's task, worker, label and suggestion; its
+            confidence and share; and whether it is ``alone`` on its task. Workers past the fitted ones are new.
         queue : (task,)
-            A place among the ``queues``, or -1.
+        known : (queue,)
+            Each one's place among the fitted ``queues``, or -1.
         log_prior : (task, class), optional
             From the tasks' features.
         """
-        votes = votes.sort_values("task", kind="stable")
-        task, worker, label, suggestion, confidence, review = (
-            votes[x].to_numpy()
-            for x in ("task", "worker", "label", "suggestion", "confidence", "review")
+        columns = {name: x.to_numpy() for name, x in votes.items()}
+        task, worker, count = columns["task"], columns["worker"], len(self.workers)
+        bloc, single = (self.workers[x].to_numpy() for x in ("bloc", "single"))
+        columns |= {
+            "voter": worker.clip(max=count),
+            "weight": columns["share"],
+            "score": 0.0 * task,
+        }
+        columns["single"] = (
+            columns["alone"] & np.append(single, single.mean() > 0.5)[columns["voter"]]
         )
-        weight = 1 / votes.groupby(["task", "worker"])["label"].transform("size").to_numpy()
-        cues = np.empty((task.size, 0))
         if len(self.scales):
-            cues = later_scores(confidence, worker, self.scales)[:, None]
-        start, newcomer = (
-            np.searchsorted(task, np.arange(task[-1] + 2)),
-            self.parameter_sets[0].bloc.size,
-        )
-        worker, (like, tick) = (
-            worker.clip(max=newcomer),
-            np.indices((newcomer + 1, len(self.ticks))),
-        )
-        if len(self.ticks):
-            worker = newcomer + 1 + worker * len(self.ticks) + votes["tick"].to_numpy()
-        cast = plain_votes(start, worker, label, weight, cues, suggestion)
-        heeded = ~overruled_tasks(cast, review)[:, None]  # Features do not answer a reviewer back.
-        cast = self.standing.applied(cast, queue, review)
-
-        def truth(parameters: CrowdParameters) -> np.ndarray:
-            prior = parameters.prior[queue]
-            prior = (
-                prior if log_prior is None else (log_prior + prior - parameters.prior[-1]) * heeded
-            )
-            parameters = _with_newcomer(parameters)
-            if len(self.ticks):
-                parameters = with_ticks(parameters, like.ravel(), self.ticks[tick.ravel()])
-            return judge(parameters._replace(prior=prior), cast).truth
-
-        return np.tensordot(
-            self.weights, [truth(parameters) for parameters in self.parameter_sets], 1
+            columns["score"] = later_scores(columns["confidence"], worker, self.scales)
+        sets = [_for_batch(_with_newcomer(x, count), known, log_prior) for x in self.parameter_sets]
+        source = np.append(np.where(bloc >= 0, count + 1 + bloc, -1), -1)
+        voters = Voters(np.arange(len(sets[0].drift)).clip(max=count), source)
+        return Scoring(
+            sets, self.weights, *cast(columns, queue, voters, sets[0].queue_gain is not None)
         )
 
     def to_tree(self) -> xr.DataTree:
         """Return the arrays, for saving."""
         arrays: dict[str, Any] = {"weights": ("explanation", self.weights)}
-        fields = zip(*map(_swapped, self.parameter_sets), strict=True)
-        for name, values in zip(CrowdParameters._fields, fields, strict=True):
-            dims = (f"{name}_{axis}" for axis in range(len(FIELDS[name].axes)))
-            arrays[name] = (("explanation", *dims), np.array(values))
-        arrays |= {
-            "rarity": (("queue", "class"), self.standing.rarity),
-            "ticks": (("tick", "effect"), self.ticks),
-            "doubt": self.standing.doubt,
+        for name, *values in zip(CrowdParameters._fields, *self.parameter_sets, strict=True):
+            if values[0] is not None:
+                dims = (f"{name}_{axis}" for axis in range(values[0].ndim))
+                arrays[name] = (("explanation", *dims), np.array(values))
+        tables = {
+            "workers": self.workers,
+            "scales": self.scales,
+            "queues": pd.DataFrame(index=self.queues),
         }
-        tables = {"scales": self.scales, "queues": pd.DataFrame(index=self.queues)}
         return xr.DataTree.from_dict(
             {"/": xr.Dataset(arrays)} | {name: frame_to_dataset(x) for name, x in tables.items()}
         )
@@ -112,30 +184,37 @@ class Scorer:
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Undo `to_tree`."""
-        fields = zip(*(tree[name].to_numpy() for name in CrowdParameters._fields), strict=True)
-        scales, queues = (dataset_to_frame(tree.children[x]) for x in ("scales", "queues"))
-        standing = Standing(tree["rarity"].to_numpy(), float(tree["doubt"].to_numpy()))
-        parameter_sets = [_swapped(CrowdParameters(*x)) for x in fields]
-        weights, ticks = tree["weights"].to_numpy(), tree["ticks"].to_numpy()
-        return cls(parameter_sets, weights, scales, queues.index, standing, ticks)
+        fields = {str(name): x.to_numpy() for name, x in tree.data_vars.items()}
+        weights = fields.pop("weights")
+        sets = [
+            CrowdParameters(**{k: x[e] for k, x in fields.items()}) for e in range(weights.size)
+        ]
+        workers, scales, queues = (
+            dataset_to_frame(tree.children[x]) for x in ("workers", "scales", "queues")
+        )
+        return cls(sets, weights, workers, scales, queues.index)
 
 
-def _swapped(parameters: CrowdParameters) -> CrowdParameters:
-    """Go between a file's errors, which are by class and then answer, and the kernels'."""
-    return parameters._replace(log_error=parameters.log_error.swapaxes(1, 2))
+def _with_newcomer(crowd: CrowdParameters, count: int) -> CrowdParameters:
+    """Add, after the workers, one who answers a typical task as a worker drawn from them would."""
+    fields = {x: y for x in (*BY_VOTER, *BY_WORKER) if (y := getattr(crowd, x)) is not None}
+    new = {name: x[:count].mean(axis=0) for name, x in fields.items()}
+    logits = crowd.drift[:count] + crowd.bias[:count, None]
+    new["drift"] = (
+        logsumexp(logits - logsumexp(logits, axis=2, keepdims=True), axis=0) - new["bias"]
+    )
+    if "authority" in new:  # A newcomer is no reviewer.
+        new["authority"] = np.quantile(fields["authority"], 0.5, axis=0, method="lower")
+    new |= dict.fromkeys(["by_worker", "insight"], 0.0)
+    return crowd._replace(**{k: np.insert(x, count, new[k], axis=0) for k, x in fields.items()})
 
 
-def _with_newcomer(parameters: CrowdParameters) -> CrowdParameters:
-    """Add, after the workers, one who answers as a worker drawn from the crowd would."""
-    count = parameters.bloc.size
-    bias = parameters.bias[:count].mean(axis=0)
-    new = {
-        "drift": logit(expit(parameters.logit[:count]).mean(axis=0).clip(1e-9, 1 - 1e-9))
-        - bias[:, None],
-        "bias": bias,
-        **{x: getattr(parameters, x).mean(axis=0) for x in ("slope", "tilt", "credit", "follow")},
-        **{"mix": 0 * parameters.mix[0], "insight": 0, "bloc": -1},
-    }
-    if bias.size > 2:
-        new["log_error"] = np.log(np.exp(parameters.log_error[:count]).mean(axis=0))
-    return with_workers(parameters, [], {name: np.array([x]) for name, x in new.items()})
+def _for_batch(
+    crowd: CrowdParameters, known: np.ndarray, log_prior: np.ndarray | None
+) -> CrowdParameters:
+    """Return the parameters for a batch's queues and features. A new queue is a typical one."""
+    if crowd.by_queue is None:
+        crowd = crowd._replace(by_queue=np.empty((0, crowd.level.size)))
+    fields = {x: y for x in BY_QUEUE if (y := getattr(crowd, x)) is not None}
+    own = {k: np.insert(x, len(x), BY_QUEUE[k], axis=0)[known] for k, x in fields.items()}
+    return crowd._replace(**own, by_features=None if log_prior is None else log_prior - crowd.level)

@@ -22,7 +22,7 @@ from bayesconf._shared.interface.waiting import waiting
 type PathLike = str | os.PathLike[str]
 
 #: Raise this with any change to what a result stores, and migrate older files on loading.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 #: Arrays smaller than this gain nothing from compression.
 COMPRESS_FROM = 2_000
 #: An array of text pads every cell to the longest, so a column with a longer one is kept as bytes.

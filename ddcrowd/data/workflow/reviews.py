@@ -47,8 +47,15 @@ def corrections(crowd: Crowd) -> np.ndarray:
     """
     lead = lead_against(crowd.task, crowd.label, crowd.weight, crowd.reviewer[crowd.worker])
     reviews = np.isfinite(lead)
-    overruled, reviewed = (np.bincount(crowd.worker, x) for x in (lead > 0, reviews))
-    return reviews & (overruled > reviewed / 2)[crowd.worker]
+    changed, reviewed = (np.bincount(crowd.worker, x) for x in (lead > 0, reviews))
+    return reviews & (changed > reviewed / 2)[crowd.worker]
+
+
+def overruled(crowd: Crowd) -> np.ndarray:
+    """Return by vote whether a reviewer overruled its task, with another answer than its own."""
+    lead = lead_against(crowd.task, crowd.label, crowd.weight, crowd.reviewer[crowd.worker])
+    final = crowd.counts(crowd.reviewer)[crowd.task, crowd.label] > 0
+    return (np.bincount(crowd.task, lead > 0) > 0)[crowd.task] & ~final
 
 
 def lead_against(

@@ -1,0 +1,197 @@
+"""A crowd's votes, with each task's class summed out."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.raise_op import CheckAndRaise
+from pytensor.tensor import TensorVariable
+
+from ddcrowd.distributions.ops import GRAPHS
+from ddcrowd.kernels.crowd import log_shares
+from ddcrowd.kernels.votes import Sources, posterior, state_likelihoods, state_prior
+
+_AXES = "(row,answer,state),(task_,state),(vote),(vote),(vote)"
+_SOURCE_AXES = ",(row),(vote),(source),(source),(source)"
+
+
+class Votes:
+    """The answers of several workers to several tasks, whose classes are not known.
+
+    Each task has a class z, with probability ``p``, and an ease e. Worker w then answers k with
+
+        P(k | z, e) = softmax over k of (e × drift[w, z, k] + bias[w, k]).
+
+    With two classes, and a ``drift`` of 2μ/σ² by worker and class, that is the diffusion's
+    P(right) = S(2μ/σ²). Class and ease are summed out, so the log density has one term for each
+    task, and has gradients for NUTS. Tasks, workers and answers are numbered from 0.
+
+    Parameters
+    ----------
+    name : str
+        Leave it out of ``Votes.dist``, which takes the same other arguments.
+    drift : (worker,), (worker, class) or (worker, class, answer)
+        The first two are the drift toward the right answer, with none toward any other. For a drift
+        that differs from vote to vote, give each vote a "worker" of its own.
+    bias : (worker, answer) or (answer,), optional
+    task, worker : (vote,)
+    p, logit_p : (class,) or (task, class)
+        One of them: the probabilities of the classes, or their log weights.
+    ease, ease_p : (node,), optional
+        The values that a task's ease may have, and their probabilities, which are equal by
+        default. Without ``ease`` it is always 1. The values may also be by worker and node.
+    weight : (vote,), optional
+        The power to which each vote's probability is raised. It does not affect draws.
+    sources : Sources, optional
+        Answers that some votes may repeat instead. The density includes those that were seen, and
+        draws are given them.
+    logit_follow : (worker,)
+        With ``sources``, the log odds of repeating one.
+    **options
+        Such as ``observed`` and ``dims``.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> task, worker, label = [0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 0, 1]
+    >>> with pm.Model() as model:
+    ...     skill = pm.Normal("skill", 1, 1, shape=2)
+    ...     votes = Votes("votes", skill, task=task, worker=worker, p=[0.5, 0.5], observed=label)
+    """
+
+    def __new__(cls, name: str, drift: Any, bias: Any = None, **options: Any) -> Any:
+        parameters, rest = _parameters(drift, bias, **options)
+        if "observed" in rest:
+            _check_positions("observed", rest["observed"])
+        return pm.CustomDist(name, *parameters, **_definition(parameters), **rest)
+
+    @classmethod
+    def dist(cls, drift: Any, bias: Any = None, **options: Any) -> TensorVariable:
+        """Return the distribution, outside any model."""
+        parameters, rest = _parameters(drift, bias, **options)
+        return pm.CustomDist.dist(
+            *parameters, class_name="Votes", **_definition(parameters), **rest
+        )
+
+    @staticmethod
+    def class_probabilities(
+        label: Any, drift: Any, bias: Any = None, **options: Any
+    ) -> TensorVariable:
+        """Return P(class | votes) by task, given each vote's ``label`` and the same arguments."""
+        parameters, _ = _parameters(drift, bias, **options)
+        states = posterior(GRAPHS, _log_joint(pt.as_tensor(label), *parameters))[1]
+        return states.reshape((states.shape[0], parameters[0].shape[1], -1)).sum(axis=2)
+
+
+def _parameters(
+    drift: Any,
+    bias: Any,
+    *,
+    task: Any,
+    worker: Any,
+    p: Any = None,
+    logit_p: Any = None,
+    ease: Any = (1.0,),
+    ease_p: Any = None,
+    weight: Any = None,
+    sources: Sources | None = None,
+    logit_follow: Any = None,
+    **rest: Any,
+) -> tuple[list[Any], dict[str, Any]]:
+    """Return the arguments of `_log_joint`, and the options that are PyMC's."""
+    if (p is None) == (logit_p is None):
+        raise ValueError("Give the classes' shares as either p= or logit_p=.")
+    if (sources is None) != (logit_follow is None):
+        raise ValueError("sources= and logit_follow= go together. Give both, or neither.")
+    _check_positions("task", task)
+    _check_positions("worker", worker)
+    drift, ease, task, worker = map(_tensor, (drift, ease, task, worker))
+    logit_p = pt.log(_tensor(p)) if logit_p is None else _tensor(logit_p)
+    count = logit_p.shape[-1]
+    if drift.ndim not in (1, 2, 3):
+        raise ValueError("drift must be by worker, by worker and class, or by those and answer.")
+    if drift.ndim < 3:
+        drift = pt.shape_padright(drift, 3 - drift.ndim) * pt.eye(count)
+    if bias is None or (bias := _tensor(bias)).ndim < 2:
+        bias = pt.zeros((drift.shape[0], count)) + (0.0 if bias is None else bias)
+    log_mass = (
+        pt.full(ease.shape[-1], -pt.log(ease.shape[-1]))
+        if ease_p is None
+        else pt.log(_tensor(ease_p))
+    )
+    prior = pt.atleast_2d(state_prior(log_shares(GRAPHS, logit_p), log_mass))
+    weight = pt.ones(task.shape) if weight is None else _tensor(weight)
+    following = [] if sources is None else list(map(_tensor, (logit_follow, *sources)))
+    return [
+        GRAPHS.answer_table(drift, bias, pt.atleast_2d(ease))[0],
+        prior,
+        task,
+        worker,
+        weight,
+        *following,
+    ], rest
+
+
+def _tensor(values: Any) -> Any:
+    return values if isinstance(values, TensorVariable) else pt.as_tensor(np.asarray(values))
+
+
+def _check_positions(what: str, values: Any) -> None:
+    if not isinstance(values, TensorVariable):
+        values = np.asarray(values)
+        if values.dtype.kind not in "biu" or values.ndim != 1 or (values < 0).any():
+            raise ValueError(
+                f"{what} must be a whole number from 0 for each vote, as pd.factorize gives."
+            )
+
+
+def _definition(parameters: list[Any]) -> dict[str, Any]:
+    axes = _AXES + (_SOURCE_AXES if len(parameters) > 5 else "")
+    return {"dist": _draw, "logp": _logp, "signature": f"{axes}->(vote)"}
+
+
+_IN_RANGE = CheckAndRaise(
+    ValueError, "Votes needs a row of drift for each worker, and a class for each answer."
+)
+
+
+def _log_joint(
+    label: Any, table: Any, prior: Any, task: Any, worker: Any, weight: Any, *following: Any
+) -> Any:
+    """Return log P(votes, state), by task and state. The kernels do not check their indices."""
+    label = _IN_RANGE(
+        label,
+        pt.all((label >= 0) & (label < table.shape[1]) & (worker >= 0) & (task >= 0)),
+        pt.all(worker < table.shape[0]),
+        pt.eq(label.size, task.size)
+        & pt.eq(worker.size, task.size)
+        & pt.eq(weight.size, task.size),
+    )
+    follow, sources = (following[0], Sources(*following[1:])) if following else (None, None)
+    votes = task, worker, label, weight
+    return prior + state_likelihoods(GRAPHS, table, votes, _n_tasks(prior, task), follow, sources)
+
+
+def _n_tasks(prior: Any, task: Any) -> Any:
+    return pt.maximum(prior.shape[0], task.max() + 1)
+
+
+def _logp(label: Any, *parameters: Any) -> Any:
+    return posterior(GRAPHS, _log_joint(label, *parameters))[0]
+
+
+def _draw(table: Any, prior: Any, task: Any, worker: Any, weight: Any, *following: Any) -> Any:
+    """Draw each task's state, and then its votes. The last argument is PyMC's ``size``."""
+    prior = prior + pt.zeros((_n_tasks(prior, task), table.shape[2]))
+    if not following[:-1]:
+        state = pm.Categorical.dist(logit_p=prior)
+        return pm.Categorical.dist(logit_p=table[worker, :, state[task]])
+    follow, sources = following[0], Sources(*following[1:-1])
+    seen = sources.label >= 0
+    told = prior[sources.task].inc(table[sources.worker, sources.label] * seen[:, None])
+    state = pm.Categorical.dist(logit_p=told)
+    own = pm.Categorical.dist(logit_p=table[worker, :, state[task]])
+    unseen = pm.Categorical.dist(logit_p=table[sources.worker, :, state[sources.task]])
+    repeats = pm.Bernoulli.dist(logit_p=follow[worker]) * (sources.of_vote >= 0)
+    return pt.where(repeats, pt.where(seen, sources.label, unseen)[sources.of_vote], own)
