@@ -115,22 +115,25 @@ def _blocs(agreed: np.ndarray, met: np.ndarray, n_classes: float) -> np.ndarray:
     if len(met) < 4 or not enough.any():
         return np.full(len(met), -1)
 
+    # Only those with a partner can be in a bloc, and in a large crowd they are few.
+    some = np.flatnonzero(enough.any(axis=1))
+    pairs = np.ix_(some, some)
+
     def with_rest(table: np.ndarray) -> np.ndarray:
-        return table.sum(axis=1)[:, None] - table
+        return table[some].sum(axis=1)[:, None] - table[pairs]
 
     def among_rest(table: np.ndarray) -> np.ndarray:
-        return table.sum() - 2 * (with_rest(table) + with_rest(table).T + table)
+        return table.sum() - 2 * (with_rest(table) + with_rest(table).T + table[pairs])
 
     own, rest = (f(agreed) / np.maximum(f(met), 1) for f in (with_rest, among_rest))
     explained = np.minimum(own * own.T / np.maximum(rest, EDGE), 1 - (1 - rest) / BETTER)
     explained = explained.clip(EDGE, 1 - EDGE)
-    observed = np.clip(agreed / np.maximum(met, 1), EDGE, 1 - EDGE)
+    observed = np.clip(agreed[pairs] / np.maximum(met[pairs], 1), EDGE, 1 - EDGE)
     # An agreement r has a variance of (1 - r²)/n with two classes, and less with more.
-    errors = (observed - explained) * np.sqrt(
-        met * np.clip(n_classes - 1, 1, 2) / (1 - explained**2)
-    )
+    errors = np.zeros(met.shape)
+    errors[pairs] = (observed - explained) * np.sqrt(met[pairs] * np.clip(n_classes - 1, 1, 2) / (1 - explained**2))
     odds = explained * (1 - observed) / (observed * (1 - explained))
-    distance = np.where(enough, odds.clip(max=1), 1)
+    distance = np.where(enough[pairs], odds.clip(max=1), 1)
     tree = linkage(squareform(distance, checks=False), "average")
 
     def together(members: np.ndarray) -> bool:
@@ -146,7 +149,7 @@ def _blocs(agreed: np.ndarray, met: np.ndarray, n_classes: float) -> np.ndarray:
         return bool(agreed[others].sum() >= EDGE * met[others].sum())
 
     group = fcluster(tree, 1 / EXCESS_ODDS, "distance")
-    groups = (np.flatnonzero(group == g) for g in np.flatnonzero(np.bincount(group) > 1))
+    groups = (some[group == g] for g in np.flatnonzero(np.bincount(group) > 1))
     bloc = np.full(len(met), -1)
     for number, members in enumerate(filter(together, groups)):
         bloc[members] = number
@@ -158,12 +161,14 @@ def _teams(crowd: Crowd) -> np.ndarray:
     task, worker = (x[crowd.weight > 0] for x in (crowd.task, crowd.worker))
     together = (task[1:] == task[:-1]) & (worker[1:] != worker[:-1])
     pairs = worker[:-1][together], worker[1:][together]
-    shared = sparse.csr_array((np.ones(together.sum()), pairs), (len(crowd.workers),) * 2)
-    shared = (shared + shared.T).tocoo()
-    most = shared.max(axis=1).toarray().ravel()
-    shared.data[shared.data < WEAK_LINK * np.minimum(most[shared.row], most[shared.col])] = 0
-    shared.eliminate_zeros()
-    team = connected_components(shared)[1]
+    count = len(crowd.workers)  # A task's votes are sorted by worker, so each pair has one order.
+    links, shared = np.unique(pairs[0] * np.int64(count) + pairs[1], return_counts=True)
+    one, other, most = *np.divmod(links, count), np.zeros(count, int)
+    for ends in (one, other):
+        np.maximum.at(most, ends, shared)
+    strong = shared >= WEAK_LINK * np.minimum(most[one], most[other])
+    graph = sparse.coo_array((shared[strong], (one[strong], other[strong])), (count, count))
+    team = connected_components(graph, directed=False)[1]
     # A team that shares few tasks shows nothing of their classes, and joins the largest.
     n_shared = np.bincount(
         team[pairs[0][np.diff(task[1:][together], prepend=-1) > 0]], None, team.size

@@ -11,7 +11,8 @@ from bayesconf._shared.graphs.native import KernelOp
 from ddcrowd.kernels.answers import answer_gradients, answer_table
 from ddcrowd.kernels.elementary import normalise, sum_rows
 from ddcrowd.kernels.votes import Algebra
-from ddcrowd.kernels.wiener import time_density
+from ddcrowd.kernels.wiener import draw_times, time_density
+from ddcrowd.kernels.drawing import draw_votes
 
 REAL, INDEX = "float64", "int32"
 
@@ -93,6 +94,31 @@ class TimeDensity(KernelOp):
             d_processes,
             *(grad_not_implemented(self, x, inputs[x]) for x in range(1, len(inputs))),
         ]
+
+
+class _Drawing(KernelOp):
+    """Draws as a function of random numbers. There is one for each element of one input."""
+
+    like: int
+
+    def infer_shape(self, *graph_node_shapes: Any) -> list[Any]:
+        return [graph_node_shapes[-1][self.like]]
+
+
+class DrawVotes(_Drawing):
+    """See `draw_votes`."""
+
+    kernel, like = staticmethod(draw_votes), 2
+    takes = ((REAL, 3), (REAL, 2), (INDEX, 1), (INDEX, 1), (REAL, 1), (INDEX, 1), (INDEX, 2), (REAL, 2))
+    gives = (("int64", 1),)
+
+
+class DrawTimes(_Drawing):
+    """See `draw_times`."""
+
+    kernel, like = staticmethod(draw_times), 4
+    takes = (*TimeDensity.takes[:5], (REAL, 2), (REAL, 2))
+    gives = ((REAL, 1),)
 
 
 GRAPHS = Algebra(AnswerTable(), SumRows(), Normalise(), pt)

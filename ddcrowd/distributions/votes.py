@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor import TensorVariable
 
-from ddcrowd.distributions.ops import GRAPHS
+from ddcrowd.distributions.ops import GRAPHS, DrawVotes
 from ddcrowd.kernels.crowd import log_shares
 from ddcrowd.kernels.votes import Sources, posterior, state_likelihoods, state_prior
 
@@ -152,29 +152,30 @@ def _definition(parameters: list[Any]) -> dict[str, Any]:
 
 
 _IN_RANGE = CheckAndRaise(
-    ValueError, "Votes needs a row of drift for each worker, and a class for each answer."
+    ValueError,
+    "Votes needs a task, a worker and an answer for each vote; a drift for each worker; as many "
+    "classes in p as in drift; and a row of p for each task, if it has rows.",
 )
+
+
+def _in_range(table: Any, prior: Any, task: Any, worker: Any) -> list[Any]:
+    """Return what must hold of the indices, since the kernels do not check them."""
+    inside = (task >= 0) & (worker >= 0) & (worker < table.shape[0])
+    rows = pt.eq(prior.shape[0], 1) | (task.max() < prior.shape[0])
+    return [inside.all(), pt.eq(worker.size, task.size), rows, pt.eq(prior.shape[1], table.shape[2])]
 
 
 def _log_joint(
     label: Any, table: Any, prior: Any, task: Any, worker: Any, weight: Any, *following: Any
 ) -> Any:
     """Return log P(votes, state), by task and state. The kernels do not check their indices."""
-    label = _IN_RANGE(
-        label,
-        pt.all((label >= 0) & (label < table.shape[1]) & (worker >= 0) & (task >= 0)),
-        pt.all(worker < table.shape[0]),
-        pt.eq(label.size, task.size)
-        & pt.eq(worker.size, task.size)
-        & pt.eq(weight.size, task.size),
-    )
+    known = pt.all((label >= 0) & (label < table.shape[1]))
+    sizes = pt.eq(label.size, task.size) & pt.eq(weight.size, task.size)
+    label = _IN_RANGE(label, known, sizes, *_in_range(table, prior, task, worker))
     follow, sources = (following[0], Sources(*following[1:])) if following else (None, None)
     votes = task, worker, label, weight
-    return prior + state_likelihoods(GRAPHS, table, votes, _n_tasks(prior, task), follow, sources)
-
-
-def _n_tasks(prior: Any, task: Any) -> Any:
-    return pt.maximum(prior.shape[0], task.max() + 1)
+    count = pt.maximum(prior.shape[0], task.max() + 1)
+    return prior + state_likelihoods(GRAPHS, table, votes, count, follow, sources)
 
 
 def _logp(label: Any, *parameters: Any) -> Any:
@@ -182,16 +183,9 @@ def _logp(label: Any, *parameters: Any) -> Any:
 
 
 def _draw(table: Any, prior: Any, task: Any, worker: Any, weight: Any, *following: Any) -> Any:
-    """Draw each task's state, and then its votes. The last argument is PyMC's ``size``."""
-    prior = prior + pt.zeros((_n_tasks(prior, task), table.shape[2]))
-    if not following[:-1]:
-        state = pm.Categorical.dist(logit_p=prior)
-        return pm.Categorical.dist(logit_p=table[worker, :, state[task]])
-    follow, sources = following[0], Sources(*following[1:-1])
-    seen = sources.label >= 0
-    told = prior[sources.task].inc(table[sources.worker, sources.label] * seen[:, None])
-    state = pm.Categorical.dist(logit_p=told)
-    own = pm.Categorical.dist(logit_p=table[worker, :, state[task]])
-    unseen = pm.Categorical.dist(logit_p=table[sources.worker, :, state[sources.task]])
-    repeats = pm.Bernoulli.dist(logit_p=follow[worker]) * (sources.of_vote >= 0)
-    return pt.where(repeats, pt.where(seen, sources.label, unseen)[sources.of_vote], own)
+    """The last argument is PyMC's ``size``."""
+    follow, of_vote, *sources = following[:-1] or np.zeros((5, 0), int)
+    count = task.size + task.max() + pt.as_tensor(sources[0]).size
+    uniform = pm.Uniform.dist(size=(4, count))
+    task = _IN_RANGE(task, *_in_range(table, prior, task, worker))
+    return DrawVotes()(table, prior, task, worker, follow, of_vote, pt.stack(sources), uniform)

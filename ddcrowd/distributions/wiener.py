@@ -7,11 +7,12 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from ddcrowd.distributions.ops import TimeDensity
-from ddcrowd.kernels.wiener import decide
+from ddcrowd.distributions.ops import DrawTimes, TimeDensity
 
 #: An outlier's log time is Cauchy, with this scale.
 OUTLIER_SCALE = 1.5
+#: A time is drawn by rejection, and this many attempts all fail less than once in ten million.
+ATTEMPTS = 24
 _MIXTURE_AXES = "(process,parameter),(row),(edge),(row,column),(vote),(vote)->(vote)"
 
 
@@ -53,7 +54,7 @@ class Wiener:
     ) -> Any:
         parameters, rest = _parameters(drift, diffusion, non_decision, **options)
         return pm.CustomDist(
-            name, *parameters, logp=_logp, random=_draw, support_point=_typical, **rest
+            name, *parameters, logp=_logp, dist=_draw, support_point=_typical, **rest
         )
 
     @classmethod
@@ -62,7 +63,7 @@ class Wiener:
     ) -> TensorVariable:
         """Return the distribution, outside any model."""
         parameters, rest = _parameters(drift, diffusion, non_decision, **options)
-        definition = {"logp": _logp, "random": _draw, "support_point": _typical}
+        definition = {"logp": _logp, "dist": _draw, "support_point": _typical}
         return pm.CustomDist.dist(*parameters, class_name="Wiener", **definition, **rest)
 
     @staticmethod
@@ -86,7 +87,7 @@ class Wiener:
             name,
             *arguments,
             logp=_weighted_logp,
-            random=_draw_doubtful,
+            dist=_draw_doubtful,
             signature=_MIXTURE_AXES,
             **options,
         )
@@ -105,17 +106,21 @@ def _parameters(
     return [x if isinstance(x, TensorVariable) else np.asarray(x, float) for x in given], rest
 
 
+def _as_rows(shape: Any, *parameters: Any) -> list[Any]:
+    """Return the arguments of `_weighted_logp`, with one process and one row for each decision."""
+    drift, diffusion, non_decision, drift_sd, outliers, median = (pt.broadcast_to(x, shape).ravel() for x in parameters)
+    variance, edges = diffusion**2, pt.arange(drift.size + 1)
+    processes = 2 * drift / variance, variance, non_decision, outliers, drift_sd / variance
+    rows = pt.ones((drift.size, 1)) * np.array([1.0, 1.0, 0.0, 1.0])
+    return [pt.stack(processes, axis=1), edges[:-1], edges, rows, 1.0, median]
+
+
 def _logp(value: Any, *parameters: Any) -> Any:
-    value, *whole = pt.broadcast_arrays(value, *parameters)
-    drift, diffusion, non_decision, drift_sd, outliers, median = (x.ravel() for x in whole)
-    variance, edges = diffusion**2, pt.arange(value.size + 1)
-    processes = pt.stack(
-        [2 * drift / variance, variance, non_decision, outliers, drift_sd / variance], axis=1
-    )
-    rows = pt.ones((value.size, 1)) * np.array([1.0, 1.0, 0.0, 1.0])
-    log_density = _weighted_logp(value.ravel(), processes, edges[:-1], edges, rows, 1.0, median)
+    _, diffusion, _, drift_sd, outliers, median = parameters
+    shape = pt.broadcast_shape(value, *parameters)
+    log_density = _weighted_logp(pt.broadcast_to(value, shape).ravel(), *_as_rows(shape, *parameters))
     valid = (diffusion > 0) & (drift_sd >= 0) & (outliers >= 0) & (outliers <= 1) & (median > 0)
-    return pt.where(valid, log_density, -np.inf).reshape(value.shape)
+    return pt.where(valid, log_density.reshape(shape), -np.inf)
 
 
 def _weighted_logp(
@@ -134,33 +139,15 @@ def _typical(_: Any, size: Any, *parameters: Any) -> Any:
     return pt.full(size, time) if isinstance(size, TensorVariable) else time
 
 
-def _draw(*parameters: Any, rng: np.random.Generator, size: Any = None) -> np.ndarray:
-    shape = np.broadcast_shapes(*map(np.shape, parameters)) if size is None else tuple(size)
-    drift, diffusion, non_decision, drift_sd, outliers, median = (
-        np.broadcast_to(x, shape).ravel() for x in parameters
-    )
-    upper, time = decide(rng.normal(drift, drift_sd), diffusion, rng)
-    stray = median * np.exp((OUTLIER_SCALE * rng.standard_cauchy(time.size)).clip(-200, 200))
-    time = np.where(
-        rng.random(time.size) < outliers, stray, np.maximum(time + non_decision, 1e-100)
-    )
-    return np.where(upper, time, -time).reshape(shape)
+def _draw(*arguments: Any) -> Any:
+    """The arguments are those of `_parameters`, and PyMC's ``size``."""
+    *parameters, size = arguments
+    shape = size if isinstance(size, TensorVariable) else pt.broadcast_shape(*parameters)
+    return _draw_doubtful(*_as_rows(shape, *parameters), None).reshape(shape)
 
 
-def _draw_doubtful(
-    *arguments: np.ndarray, rng: np.random.Generator, size: Any = None
-) -> np.ndarray:
-    processes, process, start, rows, _, median = arguments
-    reached = np.append(0, np.cumsum(rows[:, 1]))
-    row = (
-        np.searchsorted(reached, rng.uniform(reached[start[:-1]], reached[start[1:]]), "right") - 1
-    )
-    (logit, variance, non_decision, outliers, coupling), (direction, _, shift, spread) = (
-        processes[process[row]].T,
-        rows[row].T,
-    )
-    drift, drift_sd = (
-        direction * (logit / 2 + coupling * shift) * variance,
-        coupling * np.sqrt(spread) * variance,
-    )
-    return _draw(drift, np.sqrt(variance), non_decision, drift_sd, outliers, median, rng=rng)
+def _draw_doubtful(processes: Any, process: Any, start: Any, rows: Any, weight: Any, median: Any, size: Any) -> Any:
+    count = median.shape[0]
+    normal, uniform = pm.Normal.dist(size=(count, 1 + ATTEMPTS)), pm.Uniform.dist(size=(count, 4 + 2 * ATTEMPTS))
+    stray = median * pt.exp((OUTLIER_SCALE * pt.tan(np.pi * uniform[:, -1])).clip(-200, 200))
+    return DrawTimes()(processes, process, start, rows, stray, normal, uniform)

@@ -11,7 +11,7 @@ import pymc as pm
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.timing import Decisions
 from ddcrowd.inference.posterior import Draws, Posterior, Target
-from ddcrowd.models.batches import MOST_BATCHES, time_batches
+from ddcrowd.models.batches import time_batches
 from ddcrowd.models.diffusion import diffusion_model, diffusion_start
 
 # Draws kept: the most, the fewest, and the budget of numbers for one variable.
@@ -57,7 +57,7 @@ class Run:
         return target.fit(
             self.rng,
             start,
-            window=MOST_BATCHES if large else 75,
+            window=16 if large else 75,
             tolerance=0.05 if large else 0.002,
             max_steps=self.max_steps,
             on_step=self._step,

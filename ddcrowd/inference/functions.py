@@ -82,4 +82,4 @@ def _structure(outputs: Sequence[Variable]) -> Hashable:
 
 def _kind(op: Op) -> Hashable:
     """Return the Op; or for a ``CustomDist``, whose class is made anew each time, its name."""
-    return type(op).__name__ if type(op).__name__.startswith(("CustomDist", "Votes")) else op
+    return type(op).__name__ if isinstance(op, pm.SymbolicRandomVariable) else op

@@ -139,22 +139,49 @@ def decide(drift: ndarray, diffusion: ndarray, rng: np.random.Generator) -> tupl
 
 @kernel
 def sample_times(drift: ndarray, rng: np.random.Generator) -> ndarray:
-    """Draw one exact passage time for each standard drift.
+    """Draw one exact passage time for each standard drift."""
+    times = np.zeros(drift.size)
+    for i in range(drift.size):
+        while not times[i]:
+            times[i] = _attempt(drift[i], rng.standard_normal(), rng.random(), rng.random())
+    return times
+
+
+@kernel
+def draw_times(processes: ndarray, process: ndarray, start: ndarray, rows: ndarray, stray: ndarray, normal: ndarray, uniform: ndarray) -> ndarray:
+    """Draw the signed times that `time_density` scores. ``stray`` is each one's if it is an outlier.
+
+    ``normal`` and ``uniform`` are random numbers: (vote, 1 + attempts) and (vote, 3 + 2 × attempts).
+    If every attempt at a time is rejected, the last is kept.
+    """
+    times, last = np.empty(stray.size), normal.shape[1] - 1
+    for v in range(times.size):
+        j, chance = start[v], uniform[v, 0]
+        while j < start[v + 1] - 1 and chance > rows[j, 1]:
+            j, chance = j + 1, chance - rows[j, 1]
+        logit, variance, non_decision, outliers, coupling = processes[process[j]]
+        a = rows[j, 0] * (logit / 2 + coupling * (rows[j, 2] + math.sqrt(rows[j, 3]) * normal[v, 0]))
+        u, k = 0.0, 0
+        while not u and k < last:
+            k += 1
+            u = _attempt(a, normal[v, k], uniform[v, 2 * k + 1], uniform[v, 2 * k + 2] * (k < last))
+        time = stray[v] if uniform[v, 1] < outliers else max(non_decision + u / variance, SHORTEST)
+        times[v] = time if uniform[v, 2] * (1 + math.exp(-2 * a)) < 1 else -time
+    return times
+
+
+@kernel
+def _attempt(drift: float, normal: float, root: float, keep: float) -> float:
+    """Return a passage time, or 0 if this attempt is rejected, as at most half are.
 
     The time does not depend on which boundary is reached. So draw the time at which a process
     with one boundary reaches it, an inverse Gaussian, and keep it with the probability that the
-    path never touched the other. At least half are kept.
+    path never touched the other.
     """
-    times = np.empty(drift.size)
-    for i in range(drift.size):
-        a = abs(drift[i])
-        while True:
-            half = rng.standard_normal() ** 2 / 2
-            u = 1 / (a + half + math.sqrt(half * (2 * a + half)))
-            if rng.random() * (1 + a * u) > 1:
-                u = 1 / (a * a * u)
-            factor, exponent, _ = driftless(u, 1.0)
-            if rng.random() < factor * math.sqrt(2 * math.pi * u**3) * math.exp(exponent + 0.5 / u):
-                break
-        times[i] = u
-    return times
+    a, half = abs(drift), normal**2 / 2
+    u = 1 / (a + half + math.sqrt(half * (2 * a + half)))
+    if root * (1 + a * u) > 1:
+        u = 1 / (a * a * u)
+    factor, exponent, _ = driftless(u, 1.0)
+    untouched = factor * math.sqrt(2 * math.pi * u**3) * math.exp(exponent + 0.5 / u)
+    return u if keep <= untouched else 0.0

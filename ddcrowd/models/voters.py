@@ -84,7 +84,10 @@ def _classes(guessed: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
     confusion = pm.Normal(
         "crowd_confusion", 0, assumed("crowd_confusion"), dims=("true_class", "answer")
     )
-    return (pt.eye(size("answer")) + guessed[:, None] * confusion,) * 2
+    right = pt.eye(size("answer"))
+    looks = right + guessed[:, None] * confusion
+    lead = pt.sum(looks * right, axis=1, keepdims=True) - looks
+    return -(1 - right) * pt.maximum(lead, 0.2), looks
 
 
 def _grades(places: int) -> tuple[TensorVariable, TensorVariable]:

@@ -1,6 +1,7 @@
 """Every real crowd under every way of organising a project, against the vote.
 
 Usage: python -m tests.benchmarks.crowd_designs [cuts] [judges] [workflows] [gold] [grades] [seeds]
+[strays] [batches]
 
 `tests/ddcrowd/designs.py` has the recipes. A cut fails if it is over 0.02 below the vote, keeps
 under a quarter of a class, or has over 15% of its sure labels wrong.
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, fit, public, run, show
+from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, PANELS, RATED, fit, public, run, show
 from tests.ddcrowd import designs
 
 HUMAN = [name for name in (*BINARY, *MORE) if not name.endswith("_3")]
@@ -86,6 +87,7 @@ def workflows():
     names = [
         "routed",
         "suggested",
+        "well_suggested",
         "corrected",
         "adjudicated",
         "tiring",
@@ -137,5 +139,44 @@ def seeds():
     print(accuracy.agg(["min", "max", np.ptp]).round(4).to_string(), flush=True)
 
 
+def strayed(name, seed):
+    labels, truth = public(name)
+    plain, found = fit(labels), fit(designs.with_strays(labels, np.random.default_rng(seed)))
+    right = (plain.labels[truth.index] == truth).mean()
+    return {"accuracy": right, "changed": (found.labels != plain.labels).mean()}
+
+
+def strays():
+    """The share of labels that five votes for a new class change."""
+    names = (*BINARY, *MORE, *JUDGES, *EVALUATION, *RATED, *PANELS)
+    table = each(strayed, [(x, seed) for x in names for seed in range(2)])
+    print(table.groupby(level=0, sort=False).max().round(4).to_string(), flush=True)
+
+
+def moved(name, seed):
+    """Fit on tasks of which a twentieth are of the rarer class, and label a batch with half."""
+    labels, truth = public(name)
+    truth = truth.sample(frac=1, random_state=seed)
+    common, rare = (truth.index[truth == x] for x in truth.value_counts().index)
+    many = min(len(common) // 2, 600)
+    few = max(many // 19, 8)
+    half = min(len(rare) - few, len(common) - many, 400)
+    earlier = fit(labels[labels["task"].isin([*common[:many], *rare[:few]])])
+    new = labels[labels["task"].isin([*common[many:][:half], *rare[few:][:half]])]
+    batch = earlier.next_batch(new)
+    row = designs.against_the_vote(batch.probabilities, new, truth[batch.tasks.index])
+    right = (new["label"] == new["task"].map(truth)).groupby(new["worker"]).mean()
+    listed = right[batch.annotators.query("worse > 0.5").index]
+    row = {x: row[x] for x in ("accuracy", "lead", "expected")}
+    said = any("have moved" in note for note in batch.notes)
+    return row | {"said": said, "listed": len(listed), "of them over 90%": (listed > 0.9).sum()}
+
+
+def batches():
+    names = [x for x in BINARY if x != "bluebird"]
+    table = each(moved, [(x, seed) for x in names for seed in range(3)]).astype(float)
+    show("Moved shares", table.groupby(level=0, sort=False).mean().T.to_dict())
+
+
 if __name__ == "__main__":
-    run(cuts, judges, workflows, gold, grades, seeds, names=sys.argv[1:])
+    run(cuts, judges, workflows, gold, grades, seeds, strays, batches, names=sys.argv[1:])

@@ -1,54 +1,85 @@
-"""What the choice of the priors' settings is worth, and whether each earns its place.
+"""Whether each part of the crowd model earns its place, and what choosing its settings is worth.
 
-Usage: python -m tests.benchmarks.crowd_left_out [moved] [removed]
+Usage: python -m tests.benchmarks.crowd_left_out [removed] [moved]
 """
 
 import sys
+from dataclasses import replace
 from unittest.mock import patch
 
+import numpy as np
+import pandas as pd
+
+from ddcrowd.data.agreement import measure_agreement
+from ddcrowd.data.workflow.design import find_design
+from ddcrowd.fitting.initialisation import guesses
 from ddcrowd.models.assumptions import ASSUMED
 from tests.benchmarks.crowd_designs import HUMAN, each, scored
-from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, run, show
+from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, run
 
-BOTH = ["pull_to_even", "balance", "distortion_if_covered", "dispute_of_few_votes", "truth_bias"]
-TWO = ["crowd_bias", "most_ambiguous", "clarity_of_two", "dispute_of_ambiguity", *BOTH]
-MANY = ["skill_floor", "clarity_of_many", "class_level", "confusion", *BOTH]
-#: The parts that a setting of nearly zero takes out of the model.
-PARTS = [
-    *("pull_to_even", "distortion_if_covered", "crowd_bias", "most_ambiguous", "class_level"),
-    *("truth_bias", "dispute_of_spread", "dispute_of_ambiguity", "dispute_of_copying"),
-    "dispute_of_few_votes",
-]
+GROUPS = {
+    "two": [("whole", x) for x in BINARY],
+    "more": [("whole", x) for x in MORE],
+    "cuts": [(how, x) for how in ("tenth_checked", "two_votes") for x in HUMAN],
+    "panels": [("whole", x) for x in (*JUDGES, *EVALUATION, "framing")],
+}
+#: The value of each setting that takes its part out of the model.
+WITHOUT = dict.fromkeys(ASSUMED.keys() - {"skill"}, 1e-3) | {"balance": 2.0, "clarity": 100.0}
 
 
-def varied(setting, factor, how, name):
-    with patch.dict(ASSUMED, {setting: ASSUMED[setting] * factor}):
+def _changed(function, **fields):
+    def changed(*arguments):
+        found = function(*arguments)
+        return replace(found, **{x: np.full_like(getattr(found, x), y) for x, y in fields.items()})
+
+    return changed
+
+
+#: Parts that no setting governs: what to replace, and with what.
+STRUCTURE = {
+    "difficulty": ("ddcrowd.models.labels.NODES", np.zeros(5)),
+    "blocs": ("ddcrowd.fitting.structure.measure_agreement", _changed(measure_agreement, bloc=-1)),
+    "teams": ("ddcrowd.fitting.structure.measure_agreement", _changed(measure_agreement, team=0)),
+    "single votes": ("ddcrowd.fitting.structure.find_design", _changed(find_design, single=False)),
+    "rival starts": ("ddcrowd.fitting.sequence.guesses", lambda *x, rivals: guesses(*x, False)),
+}
+
+
+def varied(part, value, how, name):
+    change = patch(*STRUCTURE[part]) if part in STRUCTURE else patch.dict(ASSUMED, {part: value})
+    with change:
         return scored(how, name, 0)
+
+
+def removed():
+    """Take out each part in turn. A panel fails a standard only by being sure and wrong."""
+    variants = {"nothing": 0.0} | dict(sorted(WITHOUT.items())) | dict.fromkeys(STRUCTURE, 0.0)
+    cases = [(group, *case) for group, cases in GROUPS.items() for case in cases]
+    for part, value in variants.items():
+        table = each(varied, [(part, value, *case[1:]) for case in cases])
+        group = np.array([case[0] for case in cases])
+        failed = np.where(group == "panels", table["sure wrong"] > 0.15, table["faults"] != "")
+        means = table.groupby(group, sort=False)[["accuracy", "log loss"]].mean()
+        cells = (f"{accuracy:.3f} / {loss:.3f}" for accuracy, loss in means.to_numpy())
+        print("|", part, "|", " | ".join(cells), "|", failed.sum(), "|", flush=True)
 
 
 def moved():
     """Move each setting down and up, and score each set under the variant best on the others."""
-    for names, settings in ((BINARY, TWO), (MORE, MANY)):
-        variants = [(settings[0], 1.0), *((x, by) for x in settings for by in (1 / 1.4, 1.4))]
-        table = each(varied, [(*x, "whole", name) for x in variants for name in names])
-        table = table[["accuracy", "log loss"]].droplevel(2)
-        loss = table["log loss"].unstack()
-        chosen = {name: loss.drop(columns=name).mean(axis=1).idxmin() for name in names}
-        show("Left out", {f"{x} {best}": table.loc[(*best, x)] for x, best in chosen.items()})
-
-
-def removed():
-    """Take out each part in turn. The judges fail a standard only by being sure and wrong."""
-    sets = [("whole", x) for x in (*BINARY, *MORE, *JUDGES, *EVALUATION)]
-    sets += [("two_votes", x) for x in HUMAN]
-    variants = [(PARTS[0], 1.0), *((part, 0.001) for part in PARTS)]
-    table = each(varied, [(*x, *one) for x in variants for one in sets])
-    human = table.index.get_level_values(3).isin([*BINARY, *MORE])
-    table["failed"] = (table["sure wrong"] > 0.15) | (human & (table["faults"] != ""))
-    by_variant = table.groupby(level=[0, 1], sort=False)
-    means = by_variant[["accuracy", "log loss"]].mean()
-    print(means.assign(failed=by_variant["failed"].sum()).round(4).to_string(), flush=True)
+    names = [*BINARY, *MORE]
+    variants = [("skill", ASSUMED["skill"])]
+    variants += [(x, round(y * by, 4)) for x, y in ASSUMED.items() for by in (1 / 1.5, 1.5)]
+    table = each(varied, [(*x, "whole", name) for x in variants for name in names])
+    table = table[["accuracy", "log loss"]].droplevel(2)
+    loss = table["log loss"].unstack()
+    chosen = {name: loss.drop(columns=name).mean(axis=1).idxmin() for name in names}
+    left_out = pd.DataFrame({x: table.loc[(*best, x)] for x, best in chosen.items()}).T
+    print(left_out.assign(chosen=list(chosen.values())).round(4).to_string())
+    for title, some in {"Two classes": BINARY, "More": MORE}.items():
+        each_variant = table[table.index.isin(some, level=2)].groupby(level=[0, 1]).mean()
+        print(title, "left out", left_out.loc[some].mean().round(4).to_dict())
+        print("Over all the variants", each_variant.agg(["min", "median", "max"]).round(4), sep="\n")
 
 
 if __name__ == "__main__":
-    run(moved, removed, names=sys.argv[1:])
+    run(removed, moved, names=sys.argv[1:])

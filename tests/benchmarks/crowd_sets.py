@@ -17,6 +17,7 @@ MORE = ["dog", "geirhos_silhouette", "music", "weather_amt"]
 JUDGES = ["judgebench", "llmbar_adversarial", "llmjudge"]
 EVALUATION = ["cebab_aspects", "mtbench", "summeval_coherence", "summeval_consistency"]
 RATED = ["rated_dots", "rated_gratings", "rated_masking", "rated_motion"]
+PANELS = ["10k_prompts", "framing", "lgbteen"]
 
 
 def by_task(path):
@@ -24,7 +25,16 @@ def by_task(path):
 
 
 def public(name, *more):
-    """Return a set's votes, with these further columns, and its truth."""
+    """Return a set's votes, with these further columns, and its truth.
+
+    A panel's truth is its people's majority, where they have one.
+    """
+    if name in PANELS:
+        labels = pd.read_csv(ROOT.with_name("panels") / name / "labels.csv")
+        people = labels[labels["worker"].str.startswith("person")]
+        counts = pd.crosstab(people["task"], people["label"])
+        clear = counts.eq(counts.max(axis=1), axis=0).sum(axis=1) == 1
+        return labels, counts.idxmax(axis=1)[clear]
     folder = (ROOT.with_name("evaluation") if name in EVALUATION else ROOT) / name
     labels = pd.read_csv(folder / "labels.csv")[["task", "worker", "label", *more]]
     return labels, by_task(folder / "truth.csv")["label"]

@@ -154,6 +154,15 @@ def suggested(rng, each=3, n_classes=2):
     return _table(task, worker, label, suggestion=suggestion), pd.Series(truth)
 
 
+def well_suggested(rng):
+    """A model and eight workers, all at 80%. Workers 0 to 5 accept 90% of it, and the rest none."""
+    truth, (task, worker) = rng.integers(2, size=1000), _assigned(1000, 8, 3, rng)
+    suggestion = _answers(truth, 0.8, rng)[task]
+    accepts = rng.random(task.size) < 0.9 * (worker < 6)
+    label = np.where(accepts, suggestion, _answers(truth[task], 0.8, rng))
+    return _table(task, worker, label, suggestion=suggestion), pd.Series(truth)
+
+
 def corrected(rng, each=1, n_classes=3):
     """Workers at 85%. Worker 99, at 99%, sees half, and leaves a row only to overrule the vote."""
     truth, (task, worker) = rng.integers(n_classes, size=1000), _assigned(1000, 8, each, rng)
@@ -209,6 +218,13 @@ def graded(rng, n_grades, n_tasks, n_workers, noise=0.0):
         rng.normal(0, 0.5, n_workers)[worker] + rng.normal(size=task.size)
     )
     return _table(task, worker, seen.round().clip(0, n_grades - 1).astype(int)), pd.Series(truth)
+
+
+def with_strays(labels, rng, count=5):
+    """Change some votes to a class that there was not."""
+    stray = "stray" if isinstance(labels["label"].max(), str) else labels["label"].max() + 1
+    changed = np.isin(np.arange(len(labels)), rng.permutation(len(labels))[:count])
+    return labels.assign(label=labels["label"].mask(changed, stray))
 
 
 def easy_gold(labels, truth, count, rng):
