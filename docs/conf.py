@@ -21,7 +21,7 @@ MADE = ROOT / "docs" / "_generated"
 #: The site's sections, in order: each is a page, with the pages below it.
 SECTIONS = {
     "docs/confidence-tutorial": ["confidence-model", "timed-models", "populations"],
-    "docs/crowd-tutorial": ["rates", "crowd-model", "workflows"],
+    "docs/crowd-tutorial": ["rates", "crowd-model", "workflows", "crowd-specification"],
     "docs/data-formats": [],
     "docs/_generated/gallery": [],
     "docs/api": ["_generated/bayesconf", "_generated/ddcrowd", "glossary"],
@@ -118,7 +118,7 @@ def write_pages(app):
     MADE.mkdir()
     write_gallery()
     write_reference(bayesconf, ["bayesconf.datasets.bang2017", "bayesconf.observers.normal_above"])
-    write_reference(ddcrowd, [])
+    write_reference(ddcrowd, [f"ddcrowd.distributions.{x}" for x in ("Votes", "Wiener", "Sources")])
 
 
 def add_index(app, error):

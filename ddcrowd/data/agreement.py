@@ -131,7 +131,9 @@ def _blocs(agreed: np.ndarray, met: np.ndarray, n_classes: float) -> np.ndarray:
     observed = np.clip(agreed[pairs] / np.maximum(met[pairs], 1), EDGE, 1 - EDGE)
     # An agreement r has a variance of (1 - r²)/n with two classes, and less with more.
     errors = np.zeros(met.shape)
-    errors[pairs] = (observed - explained) * np.sqrt(met[pairs] * np.clip(n_classes - 1, 1, 2) / (1 - explained**2))
+    errors[pairs] = (observed - explained) * np.sqrt(
+        met[pairs] * np.clip(n_classes - 1, 1, 2) / (1 - explained**2)
+    )
     odds = explained * (1 - observed) / (observed * (1 - explained))
     distance = np.where(enough[pairs], odds.clip(max=1), 1)
     tree = linkage(squareform(distance, checks=False), "average")

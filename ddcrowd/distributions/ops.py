@@ -9,10 +9,10 @@ from pytensor.graph import Apply
 
 from bayesconf._shared.graphs.native import KernelOp
 from ddcrowd.kernels.answers import answer_gradients, answer_table
+from ddcrowd.kernels.drawing import draw_votes
 from ddcrowd.kernels.elementary import normalise, sum_rows
 from ddcrowd.kernels.votes import Algebra
 from ddcrowd.kernels.wiener import draw_times, time_density
-from ddcrowd.kernels.drawing import draw_votes
 
 REAL, INDEX = "float64", "int32"
 
@@ -109,7 +109,16 @@ class DrawVotes(_Drawing):
     """See `draw_votes`."""
 
     kernel, like = staticmethod(draw_votes), 2
-    takes = ((REAL, 3), (REAL, 2), (INDEX, 1), (INDEX, 1), (REAL, 1), (INDEX, 1), (INDEX, 2), (REAL, 2))
+    takes = (
+        (REAL, 3),
+        (REAL, 2),
+        (INDEX, 1),
+        (INDEX, 1),
+        (REAL, 1),
+        (INDEX, 1),
+        (INDEX, 2),
+        (REAL, 2),
+    )
     gives = (("int64", 1),)
 
 

@@ -115,6 +115,15 @@ def _parameters(
         drift = pt.shape_padright(drift, 3 - drift.ndim) * pt.eye(count)
     if bias is None or (bias := _tensor(bias)).ndim < 2:
         bias = pt.zeros((drift.shape[0], count)) + (0.0 if bias is None else bias)
+    ease = pt.atleast_2d(ease)
+    rows = pt.eq(ease.shape[0], 1) | pt.eq(ease.shape[0], drift.shape[0])
+    bias = _ALIKE(
+        bias,
+        pt.eq(bias.shape[0], drift.shape[0]),
+        pt.eq(bias.shape[1], count),
+        pt.eq(drift.shape[2], count),
+        rows,
+    )
     log_mass = (
         pt.full(ease.shape[-1], -pt.log(ease.shape[-1]))
         if ease_p is None
@@ -124,7 +133,7 @@ def _parameters(
     weight = pt.ones(task.shape) if weight is None else _tensor(weight)
     following = [] if sources is None else list(map(_tensor, (logit_follow, *sources)))
     return [
-        GRAPHS.answer_table(drift, bias, pt.atleast_2d(ease))[0],
+        GRAPHS.answer_table(drift, bias, ease)[0],
         prior,
         task,
         worker,
@@ -151,18 +160,28 @@ def _definition(parameters: list[Any]) -> dict[str, Any]:
     return {"dist": _draw, "logp": _logp, "signature": f"{axes}->(vote)"}
 
 
+_ALIKE = CheckAndRaise(
+    ValueError, "drift, bias, p and ease must agree in their numbers of workers and of classes."
+)
 _IN_RANGE = CheckAndRaise(
     ValueError,
     "Votes needs a task, a worker and an answer for each vote; a drift for each worker; as many "
-    "classes in p as in drift; and a row of p for each task, if it has rows.",
+    "classes in p as in drift; and a row of p for each task, if it has rows. So do its sources.",
 )
 
 
-def _in_range(table: Any, prior: Any, task: Any, worker: Any) -> list[Any]:
+def _in_range(table: Any, prior: Any, task: Any, worker: Any, following: Any) -> list[Any]:
     """Return what must hold of the indices, since the kernels do not check them."""
     inside = (task >= 0) & (worker >= 0) & (worker < table.shape[0])
     rows = pt.eq(prior.shape[0], 1) | (task.max() < prior.shape[0])
-    return [inside.all(), pt.eq(worker.size, task.size), rows, pt.eq(prior.shape[1], table.shape[2])]
+    same = pt.eq(worker.size, task.size), pt.eq(prior.shape[1], table.shape[2])
+    if not following:
+        return [inside.all(), rows, *same]
+    follow, of_vote, *sources = following
+    limits = pt.stack([task.max() + 1, table.shape[0], table.shape[1]])[:, None]
+    known = (pt.stack(sources) < limits) & (pt.stack(sources) >= np.array([[0], [0], [-1]]))
+    sizes = pt.eq(follow.size, table.shape[0]), pt.eq(of_vote.size, task.size)
+    return [inside.all(), rows, *same, known.all(), pt.all(of_vote < sources[0].size), *sizes]
 
 
 def _log_joint(
@@ -171,7 +190,7 @@ def _log_joint(
     """Return log P(votes, state), by task and state. The kernels do not check their indices."""
     known = pt.all((label >= 0) & (label < table.shape[1]))
     sizes = pt.eq(label.size, task.size) & pt.eq(weight.size, task.size)
-    label = _IN_RANGE(label, known, sizes, *_in_range(table, prior, task, worker))
+    label = _IN_RANGE(label, known, sizes, *_in_range(table, prior, task, worker, following))
     follow, sources = (following[0], Sources(*following[1:])) if following else (None, None)
     votes = task, worker, label, weight
     count = pt.maximum(prior.shape[0], task.max() + 1)
@@ -187,5 +206,5 @@ def _draw(table: Any, prior: Any, task: Any, worker: Any, weight: Any, *followin
     follow, of_vote, *sources = following[:-1] or np.zeros((5, 0), int)
     count = task.size + task.max() + pt.as_tensor(sources[0]).size
     uniform = pm.Uniform.dist(size=(4, count))
-    task = _IN_RANGE(task, *_in_range(table, prior, task, worker))
+    task = _IN_RANGE(task, *_in_range(table, prior, task, worker, following[:-1]))
     return DrawVotes()(table, prior, task, worker, follow, of_vote, pt.stack(sources), uniform)

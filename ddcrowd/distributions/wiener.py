@@ -19,8 +19,8 @@ _MIXTURE_AXES = "(process,parameter),(row),(edge),(row,column),(vote),(vote)->(v
 class Wiener:
     """The boundary that a diffusion reaches first, and when, as one signed time.
 
-    Evidence starts at 0, and moves with drift μ and diffusion σ until it reaches +1 or -1. The value
-    is +t for the upper boundary and -t for the lower, where t includes the non-decision time. So
+    Evidence starts at 0, and moves with drift μ and diffusion σ until it reaches +1 or -1. The
+    value is +t at the upper boundary and -t at the lower, where t includes the non-decision time:
 
         P(value > 0) = S(2μ/σ²),    E[t] = non_decision + tanh(μ/σ²) / μ.
 
@@ -79,7 +79,7 @@ class Wiener:
     ) -> TensorVariable:
         """Return weighted decisions whose process depends on a class that is in doubt.
 
-        It is the second stage of `fit_crowd`. With one class for each, it is the plain distribution.
+        It is the second stage of `fit_crowd`. With one class each, it is the plain distribution.
         `ddcrowd.kernels.wiener.time_density` describes the arguments.
         """
         arguments = processes, process, start, rows, weight, median
@@ -108,7 +108,9 @@ def _parameters(
 
 def _as_rows(shape: Any, *parameters: Any) -> list[Any]:
     """Return the arguments of `_weighted_logp`, with one process and one row for each decision."""
-    drift, diffusion, non_decision, drift_sd, outliers, median = (pt.broadcast_to(x, shape).ravel() for x in parameters)
+    drift, diffusion, non_decision, drift_sd, outliers, median = (
+        pt.broadcast_to(x, shape).ravel() for x in parameters
+    )
     variance, edges = diffusion**2, pt.arange(drift.size + 1)
     processes = 2 * drift / variance, variance, non_decision, outliers, drift_sd / variance
     rows = pt.ones((drift.size, 1)) * np.array([1.0, 1.0, 0.0, 1.0])
@@ -118,7 +120,9 @@ def _as_rows(shape: Any, *parameters: Any) -> list[Any]:
 def _logp(value: Any, *parameters: Any) -> Any:
     _, diffusion, _, drift_sd, outliers, median = parameters
     shape = pt.broadcast_shape(value, *parameters)
-    log_density = _weighted_logp(pt.broadcast_to(value, shape).ravel(), *_as_rows(shape, *parameters))
+    log_density = _weighted_logp(
+        pt.broadcast_to(value, shape).ravel(), *_as_rows(shape, *parameters)
+    )
     valid = (diffusion > 0) & (drift_sd >= 0) & (outliers >= 0) & (outliers <= 1) & (median > 0)
     return pt.where(valid, log_density.reshape(shape), -np.inf)
 
@@ -143,11 +147,16 @@ def _draw(*arguments: Any) -> Any:
     """The arguments are those of `_parameters`, and PyMC's ``size``."""
     *parameters, size = arguments
     shape = size if isinstance(size, TensorVariable) else pt.broadcast_shape(*parameters)
-    return _draw_doubtful(*_as_rows(shape, *parameters), None).reshape(shape)
+    return _draw_doubtful(*_as_rows(shape, *parameters)).reshape(shape)
 
 
-def _draw_doubtful(processes: Any, process: Any, start: Any, rows: Any, weight: Any, median: Any, size: Any) -> Any:
+def _draw_doubtful(
+    processes: Any, process: Any, start: Any, rows: Any, weight: Any, median: Any, size: Any = None
+) -> Any:
     count = median.shape[0]
-    normal, uniform = pm.Normal.dist(size=(count, 1 + ATTEMPTS)), pm.Uniform.dist(size=(count, 4 + 2 * ATTEMPTS))
+    normal, uniform = (
+        pm.Normal.dist(size=(count, 1 + ATTEMPTS)),
+        pm.Uniform.dist(size=(count, 4 + 2 * ATTEMPTS)),
+    )
     stray = median * pt.exp((OUTLIER_SCALE * pt.tan(np.pi * uniform[:, -1])).clip(-200, 200))
     return DrawTimes()(processes, process, start, rows, stray, normal, uniform)

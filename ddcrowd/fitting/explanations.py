@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.fitting.initialisation import Guess, alike
+from ddcrowd.fitting.initialisation import alike
 from ddcrowd.fitting.stages import Run
 from ddcrowd.inference.posterior import Draws, Posterior, joined
 from ddcrowd.kernels.crowd import CrowdParameters, Verdict, judge
@@ -61,14 +61,14 @@ class Explanation:
 
 
 def explain(
-    run: Run, built: LabelModel, structure: Structure, guesses: Sequence[Guess]
+    run: Run, built: LabelModel, structure: Structure, guesses: Sequence[np.ndarray]
 ) -> list[Explanation]:
     """Fit the one model from each guess, and return the distinct results, the likeliest first."""
     fields = built.parameters._asdict()
     watched = {_WATCHED + name: graph for name, graph in fields.items() if graph is not None}
     target = run.target(built.model, partial(vote_batches, run.crowd, structure), watched=watched)
     fits = [
-        run.fit(target, starting_values(built.model, run.crowd, structure, *guess))
+        run.fit(target, starting_values(built.model, run.crowd, structure, guess))
         for guess in guesses
     ]
     weights = np.ones(1)
@@ -136,7 +136,7 @@ def _survey(run: Run, structure: Structure, fit: Posterior, count: int) -> Expla
     audited = np.flatnonzero(crowd.audited)
     gold_votes = structure.votes.of(audited)
     watched = max(judged, min(count, AUDIT_DRAWS)) if 0 < audited.size <= AUDITED_TASKS else judged
-    kept, on_gold, shortfall = [], [], []
+    kept, shortfall, on_gold = [], [], list[np.ndarray]()
     totals: dict[str, np.ndarray] = {}
     for draws in widened.batches(count, run.rng, watched):
         kept.append({k: x for k, x in draws.items() if _worth_keeping(k, x)})

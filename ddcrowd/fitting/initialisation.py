@@ -1,7 +1,6 @@
 """Rough explanations of the votes, from which fits of the first stage begin."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit, softmax
@@ -24,13 +23,6 @@ MANY_INVERTED = 0.15
 BLOCS_TRIED = 3
 
 
-class Guess(NamedTuple):
-    """Probabilities by task and class, and whether they put split votes down to hard tasks."""
-
-    probabilities: np.ndarray
-    hard: bool = True
-
-
 def vote(crowd: Crowd, agreement: Agreement, among: np.ndarray | None = None) -> np.ndarray:
     """Return probabilities from a vote in which a guesser has no say.
 
@@ -51,20 +43,22 @@ def _say(agreement: Agreement) -> np.ndarray:
     return np.clip(agreement.typical / good, -1, 1) if good > EDGE else np.ones(agreement.bloc.size)
 
 
-def guesses(crowd: Crowd, agreement: Agreement, voted: np.ndarray, rivals: bool) -> list[Guess]:
+def guesses(
+    crowd: Crowd, agreement: Agreement, voted: np.ndarray, rivals: bool
+) -> list[np.ndarray]:
     """Return the ways of reading the votes that differ enough to need a fit each.
 
     Without ``rivals`` there is one: the gold's view of the workers if there is gold, or the vote.
     """
     if not rivals:
-        return [_from_gold(crowd) if (crowd.gold >= 0).any() else Guess(voted)]
+        return [_from_gold(crowd) if (crowd.gold >= 0).any() else voted]
     return _distinct(_readings(crowd, agreement, voted), ALIKE)
 
 
-def _distinct(readings: Iterable[Guess], kappa: float) -> list[Guess]:
-    kept: list[Guess] = []
+def _distinct(readings: Iterable[np.ndarray], kappa: float) -> list[np.ndarray]:
+    kept: list[np.ndarray] = []
     for guess in readings:
-        if not any(alike(guess.probabilities, other.probabilities, kappa) for other in kept):
+        if not any(alike(guess, other, kappa) for other in kept):
             kept.append(guess)
     return kept
 
@@ -81,16 +75,16 @@ def alike(one: np.ndarray, other: np.ndarray, kappa: float = ALIKE) -> bool:
     return bool(weight @ (first != second) <= (1 - kappa) * (1 - shares[0] @ shares[1]) + 1e-12)
 
 
-def _readings(crowd: Crowd, agreement: Agreement, voted: np.ndarray) -> Iterator[Guess]:
-    yield Guess(voted)
-    yield Guess(_with_prevalence(voted), hard=False)
-    yield Guess(biased := dawid_skene(crowd, voted), hard=False)
+def _readings(crowd: Crowd, agreement: Agreement, voted: np.ndarray) -> Iterator[np.ndarray]:
+    yield voted
+    yield _with_prevalence(voted)
+    yield (biased := dawid_skene(crowd, voted))
 
     bloc = agreement.bloc
     work = np.bincount(bloc[crowd.worker] + 1, minlength=bloc.max() + 2)
     if bloc.max() >= 0:
         tried = [*np.argsort(-work[1:], kind="stable")[:BLOCS_TRIED], *[-1] * int(work[0] > 0)]
-        views = _distinct((Guess(vote(crowd, agreement, bloc == g)) for g in tried), RELATED)
+        views = _distinct((vote(crowd, agreement, bloc == g) for g in tried), RELATED)
         yield from views if len(views) > 1 else []
 
     if (crowd.gold >= 0).any():
@@ -99,17 +93,17 @@ def _readings(crowd: Crowd, agreement: Agreement, voted: np.ndarray) -> Iterator
         table = crowd.confusions(biased) + 1
         inverted = np.sum(table.diagonal(axis1=1, axis2=2) / table.sum(axis=2), axis=1) < 0.8
         if inverted[crowd.worker].mean() > MANY_INVERTED:
-            yield Guess(biased[:, ::-1], hard=False)
+            yield biased[:, ::-1]
 
 
-def _from_gold(crowd: Crowd) -> Guess:
+def _from_gold(crowd: Crowd) -> np.ndarray:
     """Return a vote weighted by each worker's record on gold, counted from three right in four."""
     known, n_classes = crowd.gold[crowd.task], len(crowd.classes)
     right, asked = (
         np.bincount(crowd.worker, x * crowd.weight) for x in (known == crowd.label, known >= 0)
     )
     say = logit((right + 0.75 * POOLED_LABELS) / (asked + POOLED_LABELS)) + np.log(n_classes - 1)
-    return Guess(softmax(crowd.counts(say), axis=1), hard=False)
+    return softmax(crowd.counts(say), axis=1)
 
 
 def _with_prevalence(voted: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ from ddcrowd.results.rate_tables import ENDS
 
 def error_rows(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:
     """Return P(answer | worker, true class, wrong)."""
-    tables = (x.weight * confusions(ARRAYS, *x.parameters[:4]) for x in explanations)
-    rows = (1 - np.eye(len(crowd.classes))) * sum(tables)[: len(crowd.workers)].mT
+    tables = [x.weight * confusions(ARRAYS, *x.parameters[:4]) for x in explanations]
+    rows = (1 - np.eye(len(crowd.classes))) * np.sum(tables, axis=0)[: len(crowd.workers)].mT
     return rows / rows.sum(axis=2, keepdims=True)
 
 

@@ -67,8 +67,8 @@ def answer_gradients(
             for z in range(np.uint64(drift.shape[1])):
                 slope, d_slope = drift[r, z, k], 0.0
                 for q in range(nodes):
-                    s = z * nodes + q
-                    d_logit = d_logs[r, k, s] - shares[r, k, s] * total[s]
+                    state = z * nodes + q
+                    d_logit = d_logs[r, k, state] - shares[r, k, state] * total[state]
                     d_shift += d_logit
                     d_slope += d_logit * ease[own, q]
                     d_ease[own, q] += d_logit * slope

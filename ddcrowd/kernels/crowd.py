@@ -74,8 +74,8 @@ class Rows(NamedTuple):
     """The distinct conditions under which votes were cast. The first are each voter's plain one.
 
     A row has a worker, the voter who they then were, the queue, the normal score of the confidence,
-    and whether a suggestion was shown. It is ``single`` if nothing checks its votes. Where all votes
-    are plain, the rows are just the voters, and have only the first field.
+    and whether a suggestion was shown. It is ``single`` if nothing checks its votes. Where all
+    votes are plain, the rows are just the voters, and have only the first field.
     """
 
     worker: Any

@@ -8,7 +8,14 @@ from ddcrowd.kernels import kernel
 
 @kernel
 def draw_votes(
-    table: ndarray, prior: ndarray, task: ndarray, row: ndarray, follow: ndarray, of_vote: ndarray, sources: ndarray, uniform: ndarray
+    table: ndarray,
+    prior: ndarray,
+    task: ndarray,
+    row: ndarray,
+    follow: ndarray,
+    of_vote: ndarray,
+    sources: ndarray,
+    uniform: ndarray,
 ) -> ndarray:
     """Draw each task's state given the sources that were seen, the other sources, and the votes.
 

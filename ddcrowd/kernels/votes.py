@@ -25,8 +25,8 @@ RULED_OUT = -1e4
 class Algebra(NamedTuple):
     """The operations that the model's formulas need, for arrays or for PyTensor's graphs.
 
-    So each formula is written once, and serves both the PyMC model and a saved fit. The first three
-    are the kernels of the same names, and the last is the module with ``log``, ``arange`` and so on.
+    So each formula is written once, and serves both the PyMC model and a saved fit. The first
+    three are the kernels of the same names, and the last is the module with ``log`` and so on.
     """
 
     answer_table: Callable
@@ -113,7 +113,7 @@ def state_likelihoods(
 
 
 def state_prior(log_shares: Any, log_mass: Any) -> Any:
-    """Return log P(state), given those of the classes and of the nodes. The first may be by task."""
+    """Return log P(state), given those of the classes, which may be by task, and the nodes."""
     joint = log_shares[..., None] + log_mass
     return joint.ravel() if joint.ndim == 2 else joint.reshape((joint.shape[0], -1))
 

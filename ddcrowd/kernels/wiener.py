@@ -148,10 +148,18 @@ def sample_times(drift: ndarray, rng: np.random.Generator) -> ndarray:
 
 
 @kernel
-def draw_times(processes: ndarray, process: ndarray, start: ndarray, rows: ndarray, stray: ndarray, normal: ndarray, uniform: ndarray) -> ndarray:
-    """Draw the signed times that `time_density` scores. ``stray`` is each one's if it is an outlier.
+def draw_times(
+    processes: ndarray,
+    process: ndarray,
+    start: ndarray,
+    rows: ndarray,
+    stray: ndarray,
+    normal: ndarray,
+    uniform: ndarray,
+) -> ndarray:
+    """Draw the signed times that `time_density` scores. ``stray`` is each one's as an outlier.
 
-    ``normal`` and ``uniform`` are random numbers: (vote, 1 + attempts) and (vote, 3 + 2 × attempts).
+    The last two are random numbers: (vote, 1 + attempts) and (vote, 3 + 2 × attempts).
     If every attempt at a time is rejected, the last is kept.
     """
     times, last = np.empty(stray.size), normal.shape[1] - 1
@@ -160,7 +168,9 @@ def draw_times(processes: ndarray, process: ndarray, start: ndarray, rows: ndarr
         while j < start[v + 1] - 1 and chance > rows[j, 1]:
             j, chance = j + 1, chance - rows[j, 1]
         logit, variance, non_decision, outliers, coupling = processes[process[j]]
-        a = rows[j, 0] * (logit / 2 + coupling * (rows[j, 2] + math.sqrt(rows[j, 3]) * normal[v, 0]))
+        a = rows[j, 0] * (
+            logit / 2 + coupling * (rows[j, 2] + math.sqrt(rows[j, 3]) * normal[v, 0])
+        )
         u, k = 0.0, 0
         while not u and k < last:
             k += 1

@@ -18,7 +18,8 @@ ASSUMED = {
     # from the classes' shares, and a class should end about where the typical worker is undecided.
     "crowd_bias": 0.07,
     "crowd_confusion": 0.16,
-    # The usual SD of a worker's own confusions.
+    # The largest scale of a worker's own bias, and the usual SD of their own confusions.
+    "widest_bias": 0.8,
     "own_confusion": 0.12,
     # An answer that is given less than this share as often as the commonest is seldom a guess.
     "rare": 0.1,

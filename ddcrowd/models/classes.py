@@ -14,7 +14,7 @@ from ddcrowd.models.parts import TAILS, Structure, centred_logs, has, large_data
 
 
 def class_fields(crowd: Crowd, structure: Structure, usual: Any = 0.0) -> dict[str, Any]:
-    """Return the fields of `CrowdParameters` that give the classes' log weights, about ``usual``."""
+    """Return the fields of `CrowdParameters` for the classes, whose level is about ``usual``."""
     # With features, the level also depends on the spread of the Gaussian process.
     scale = assumed("balance") if structure.basis is None else 1.0
     usual = 0.0 if crowd.ticks else usual

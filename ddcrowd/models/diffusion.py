@@ -59,7 +59,10 @@ def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
         Wiener.of_doubtful_tasks(
             "times",
             processes,
-            *(data[x] for x in ("process", "start", "rows", "weight")),
+            data["process"],
+            data["start"],
+            data["rows"],
+            data["weight"],
             median[data["worker"]],
             observed=data["time"],
         )

@@ -21,9 +21,9 @@ from ddcrowd.kernels.crowd import CrowdParameters, confusions
 from ddcrowd.models.assumptions import assumed
 from ddcrowd.models.classes import class_fields
 from ddcrowd.models.observed import observe
-from ddcrowd.models.parts import BY_CLASS, LabelModel, Structure, has, new_model, size
+from ddcrowd.models.parts import BY_CLASS, LabelModel, Structure, has, new_model, places, size
 from ddcrowd.models.truth import truth_fields
-from ddcrowd.models.voters import guessing, places, voter_fields
+from ddcrowd.models.voters import guessing, voter_fields
 
 #: The standard scores at which a task's log ease is summed over. Time grows with their number.
 NODES = np.linspace(-2.0, 2.0, 5)
@@ -72,7 +72,7 @@ def _nodes(ambiguous: TensorVariable, places: int) -> dict[str, Any]:
 def _add_accuracy(
     crowd: Crowd, structure: Structure, parameters: CrowdParameters, hits: TensorVariable
 ) -> None:
-    """Add each worker's chance of giving the apparent class, given each voter's when they decide."""
+    """Add each worker's chance of giving the apparent class, given each voter's own."""
     design, count, done = structure.design, size("worker"), np.bincount(crowd.worker)
     accuracy = hits[:count]
     if has("tired"):

@@ -12,8 +12,7 @@ from ddcrowd.distributions import Sources, Votes
 from ddcrowd.distributions.ops import GRAPHS
 from ddcrowd.kernels.crowd import Ballots, CrowdParameters, Rows, class_shifts, judge, voting
 from ddcrowd.kernels.votes import posterior
-from ddcrowd.models.parts import Structure, large_data, size
-from ddcrowd.models.voters import places
+from ddcrowd.models.parts import Structure, large_data, places, size
 
 #: The classes' shares are averaged over about this many tasks.
 SAMPLED_TASKS = 1000

@@ -77,9 +77,14 @@ def has(dim: str) -> bool:
     return len(pm.modelcontext(None).coords.get(dim, ())) > 0
 
 
-def spread(name: str, usual: object) -> TensorVariable:
+def spread(name: str, usual: float | TensorVariable) -> TensorVariable:
     """Return the scale of some pooled variables. It may be near 0, or three times the usual."""
     return pm.Gamma(name, 1.5, 1.5 / pt.as_tensor(usual))
+
+
+def places(crowd: Crowd) -> int:
+    """Return how many places a task may have within its grade. A long scale is fine enough."""
+    return 3 if crowd.ordered and len(crowd.classes) <= 11 else 1
 
 
 def centred_logs(weights: np.ndarray) -> np.ndarray:

@@ -17,27 +17,22 @@ from ddcrowd.models.parts import Structure, centred_logs
 
 #: Where the positive variables that the guess says nothing of begin. Any other begins at 0.
 POSITIVE = {
-    **dict.fromkeys(["bias_sd", "grade_shift_sd", "tilt_sd", "tick_ease_sd", "tick_bias_sd"], 0.3),
+    **dict.fromkeys(["bias_spread", "grade_shift_sd", "tilt_sd", "authority"], 0.3),
+    **dict.fromkeys(["tick_ease_sd", "tick_bias_sd"], 0.3),
     **dict.fromkeys(["own_confusion_sd", "insight_sd", "slope_sd"], 0.15),
     **dict.fromkeys(["amplitude", "team_mix_sd", "queue_mix_sd", "accepting_sd", "skill_sd"], 1.0),
-    **dict.fromkeys(["chosen_ambiguous", "chosen_misleading"], 0.05),
-    **{"clarity": 6.0, "authority": 0.3, "reviewer_authority": 12.0, "chosen_skill": 1.5},
+    **dict.fromkeys(["ambiguity", "chosen_ambiguous", "chosen_misleading"], 0.07),
+    **dict.fromkeys(["difficulty_sd", "grade_width", "grade_spread"], 0.5),
+    **{"clarity": 6.0, "reviewer_authority": 12.0, "chosen_skill": 1.5, "suggester_skill": 0.8},
 }
 #: A worker's record is shrunk toward the crowd's as if by this many labels.
 POOLED_LABELS = 2
 
 
 def starting_values(
-    model: pm.Model, crowd: Crowd, structure: Structure, guess: np.ndarray, hard: bool
+    model: pm.Model, crowd: Crowd, structure: Structure, guess: np.ndarray
 ) -> dict[str, Any]:
-    """Return a value for each variable that any model of the votes may have.
-
-    Parameters
-    ----------
-    guess : (task, class)
-    hard : bool
-        Whether to take split votes for hard tasks. Otherwise they are a class that workers miss.
-    """
+    """Return a value for each variable of a model, given rough probabilities by task and class."""
     bloc, table = structure.agreement.bloc, crowd.confusions(guess)
     table += POOLED_LABELS * _shares(table.sum(axis=0) + 1 / len(crowd.classes))
     habit = _shares(table.sum(axis=1))
@@ -50,14 +45,8 @@ def starting_values(
     start: dict[str, Any] = {
         "crowd_skill": level,
         "bias": bias,
-        "crowd_bias": 0.0,
         "copying": logit(copies[bloc >= 0]),
         "bloc_skill": [skill[bloc == g].mean() for g in range(bloc.max() + 1)],
-        "suggester_skill": 0.8,
-        "difficulty_sd": 0.6 if hard else 0.2,
-        "ambiguity": 0.1 if hard else 0.03,
-        "grade_width": 0.5,
-        "grade_spread": 0.6,
         "accuracy": np.einsum("wkk->wk", _shares(table)),
     }
     if "centring" in model:
@@ -69,9 +58,8 @@ def starting_values(
         start |= {"accepting": accepting, "crowd_accepting": accepting.mean()}
     if "diffusion" in model:
         start["diffusion"] = mean_times(crowd, guess).mean ** -0.5
-    return (
-        dict.fromkeys(model.named_vars, 0.0) | POSITIVE | start | _classes(crowd, structure, guess)
-    )
+    start |= _classes(crowd, structure, guess)
+    return dict.fromkeys(model.named_vars, 0.0) | POSITIVE | start
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

@@ -38,63 +38,70 @@ def truth_fields(
     fields : mapping
         The other fields.
     drift : (class, answer)
-        The crowd's, for a skill of 1.
+        The truth's, for a skill of 1.
     answers : (voter, answer, class)
         The probability of each answer.
+    ambiguous : scalar
+        The share of tasks that have no ease.
     """
-    chance, votes = (
-        1 / size("answer"),
-        pm.Data("votes_a_task", crowd.weight.sum() / len(crowd.tasks)),
-    )
-    misleading = assumed("misleading") + assumed("misleading_of_ambiguity") * ambiguous
+    votes = pm.Data("votes_a_task", crowd.weight.sum() / len(crowd.tasks))
     unseen = pm.Data("unseen_errors", np.mean(1 / (1 + structure.design.overlap**2)))
+    misleading = assumed("misleading") + assumed("misleading_of_ambiguity") * ambiguous
     misleading += assumed("misleading_of_few_votes") * unseen
-    # An answer counts as far as it makes its class likelier, so guesses and slips do not.
-    shares, right = pt.exp(log_shares(GRAPHS, fields["level"])), pt.eye(size("answer"))
-    joint = answers[: size("worker")] * shares
-    precision = pt.sum(joint * right, axis=2) / joint.sum(axis=2)
-    usual = pm.LogNormal("authority", pt.log(assumed("authority")), 0.7)
-    authority = usual * pt.maximum(precision - shares, 0) / (1 - shares)
+    authority = _authority(answers[: size("worker")], fields["level"])
     if has("bloc"):
         source = pm.Data("worker_source", structure.voters.source)
         copies = pt.sigmoid(fields["follow"][:, 0]) * (source >= 0)
         share = pm.Data("worker_share", np.bincount(crowd.worker) / crowd.worker.size)
         misleading += assumed("misleading_of_copying") * (share @ copies)
-        # A bloc is a camp if its source beats chance, and yet differs from the crowd by more than
-        # a worker does. So those who copy a coin are none, and nor are the copies of one worker.
-        accuracy = pt.sum(answers * right, axis=1).mean(axis=1)
-        own, view = accuracy[: size("worker")], accuracy[source]
-        apart = pt.sigmoid(4 * ((view - chance) / CAMP - 1)) * pt.maximum(own.mean() - view, 0)
-        authority += 3 * pm.Deterministic("dissent", copies * apart, dims="worker")[:, None]
+        authority += 3 * _dissent(answers, source, copies)[:, None]
     authority /= votes
     if has("reviewer"):
         final = pm.LogNormal("reviewer_authority", np.log(12), 0.5, dims="reviewer")
-        authority = authority[pm.Data("reviewers", np.flatnonzero(crowd.reviewer))].set(
-            final[:, None]
-        )
+        reviewers = pm.Data("reviewers", np.flatnonzero(crowd.reviewer))
+        authority = authority[reviewers].set(final[:, None])
 
     sway = assumed("sway")
     link = _link(crowd, drift, sway * fields["level"], fields["ease"], misleading)
     found = {"authority": authority, "link": link, "sway": sway}
     if crowd.audited.any():  # Without gold it would only add noise about 0.
-        spread = pm.LogNormal("insight_sd", np.log(0.2), 1)
-        found["insight"] = pt.sqrt(votes) * pm.StudentT(
-            "insight", nu=TAILS, sigma=spread, dims="worker"
-        )
+        scale = pm.LogNormal("insight_sd", np.log(0.2), 1)
+        insight = pm.StudentT("insight", nu=TAILS, sigma=scale, dims="worker")
+        found["insight"] = pt.sqrt(votes) * insight
     return found
+
+
+def _authority(answers: Any, level: Any) -> TensorVariable:
+    """Return it by worker and answer: more, the likelier that answer makes its class."""
+    shares = pt.exp(log_shares(GRAPHS, level))
+    joint = answers * shares
+    precision = pt.sum(joint * pt.eye(size("answer")), axis=2) / joint.sum(axis=2)
+    usual = pm.LogNormal("authority", pt.log(assumed("authority")), 0.7)
+    return usual * pt.maximum(precision - shares, 0) / (1 - shares)
+
+
+def _dissent(answers: Any, source: Any, copies: Any) -> TensorVariable:
+    """Return the share of each worker's votes that follow a camp against the crowd.
+
+    A bloc is a camp if its source beats chance, and yet differs from the crowd by more than a
+    worker does. So those who copy a coin are none, and nor are the copies of one worker.
+    """
+    accuracy = pt.sum(answers * pt.eye(size("answer")), axis=1).mean(axis=1)
+    usual, view = accuracy[: size("worker")].mean(), accuracy[source]
+    camp = pt.sigmoid(4 * ((view - 1 / size("answer")) / CAMP - 1))
+    return pm.Deterministic("dissent", copies * camp * pt.maximum(usual - view, 0), dims="worker")
 
 
 def _link(crowd: Crowd, drift: Any, level: Any, ease: Any, misleading: Any) -> TensorVariable:
     """Return the weights of the true classes in each state: as a task looks, or else at random."""
-    own = pm.Normal("truth_bias", 0, 0.35, dims="true_class")
-    bias = level + own
+    bias = level + pm.Normal("truth_bias", 0, 0.35, dims="true_class")
     # Neighbouring grades are harder to tell apart than classes, for the truth as for anyone.
     usual = assumed("clarity") * (0.7 if crowd.ordered else 1)
     clarity = pm.LogNormal("clarity", pt.log(usual), 0.5)
     astray = pt.zeros((size("answer"), size("answer")))
     if crowd.ordered:  # Mostly to a grade nearby.
         grade = pt.arange(size("answer"))
-        astray -= 8 * pt.maximum(abs(grade - grade[:, None]), 1) / size("answer")
+        astray -= pt.maximum(abs(grade - grade[:, None]), 1)
     if crowd.audited.any():
         astray += pm.Normal("truth_confusion", dims=("answer", "true_class"))
     astray = astray[pt.arange(drift.shape[0]) * size("answer") // drift.shape[0]]

@@ -13,7 +13,16 @@ from pytensor.tensor import TensorVariable
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.models.assumptions import assumed
-from ddcrowd.models.parts import BY_CLASS, OWN_CONFUSIONS, TAILS, Structure, has, size, spread
+from ddcrowd.models.parts import (
+    BY_CLASS,
+    OWN_CONFUSIONS,
+    TAILS,
+    Structure,
+    has,
+    places,
+    size,
+    spread,
+)
 
 #: The dimensions of the voters who are not workers, in order.
 OTHERS = ("tired", "bloc", "suggester")
@@ -24,23 +33,19 @@ TELLING_VOTES = 15
 def voter_fields(
     crowd: Crowd, structure: Structure, guessed: TensorVariable
 ) -> tuple[dict[str, Any], TensorVariable]:
-    """Return the voters' fields of `CrowdParameters`, and the crowd's drift for a skill of 1."""
-    gain = _gain(guessed)
-    of_place = pt.arange(size("answer") * places(crowd)) // places(crowd)
-    gain = gain[of_place]
+    """Return the voters' fields of `CrowdParameters`, and the truth's drift for a skill of 1."""
+    grade = pt.arange(size("answer") * places(crowd)) // places(crowd)
+    gain = _gain(guessed)[grade]
     shared, own = _grades(places(crowd)) if crowd.ordered else _classes(guessed)
     if len(crowd.workers) * len(crowd.classes) ** 2 <= OWN_CONFUSIONS:
-        scale = spread("own_confusion_sd", assumed("own_confusion"))
-        others = (pt.zeros((size(x), size("answer"), size("answer"))) for x in OTHERS if has(x))
-        confusion = pt.concatenate(
-            [scale * pm.Normal("own_confusion", dims=(*BY_CLASS, "answer")), *others]
-        )
-        confusion *= guessed[:, None]
-        own += confusion[:, of_place] if places(crowd) > 1 else confusion
+        confusion = guessed[:, None] * _own_confusions()
+        own += confusion[:, grade] if places(crowd) > 1 else confusion
+    # With a wider scale, the workers' biases together could undo the prior on the crowd's.
+    scale = pm.Deterministic("bias_sd", assumed("widest_bias") * pm.Beta("bias_spread", 1.5, 1.5))
     bias = pt.log(guessed) + pm.Normal("crowd_bias", 0, assumed("crowd_bias"), dims="answer")
     fields = {
         "drift": _skill(crowd, structure)[:, None, None] * (gain[:, None] * own),
-        "bias": bias + _pooled("bias", spread("bias_sd", 0.35), "answer"),
+        "bias": bias + _pooled("bias", scale, "answer"),
     }
     if crowd.ticks:
         fields |= _ticks()
@@ -51,11 +56,6 @@ def voter_fields(
     return fields, gain[:, None] * shared
 
 
-def places(crowd: Crowd) -> int:
-    """Return how many places a task may have within its grade. A long scale is fine enough."""
-    return 3 if crowd.ordered and len(crowd.classes) <= 11 else 1
-
-
 def guessing(crowd: Crowd) -> TensorVariable:
     """Return the weight of each answer in a guess: 1, or less if it is hardly ever given.
 
@@ -63,9 +63,8 @@ def guessing(crowd: Crowd) -> TensorVariable:
     a few stray votes would give the model a spare class, with which to explain something else.
     """
     given = np.bincount(crowd.label, crowd.weight, len(crowd.classes)) + 0.5
-    return pt.minimum(
-        pm.Data("answer_counts", given / given.max(), dims="answer") / assumed("rare"), 1
-    )
+    often = pm.Data("answer_counts", given / given.max(), dims="answer")
+    return pt.minimum(often / assumed("rare"), 1)
 
 
 def _gain(guessed: TensorVariable) -> TensorVariable:
@@ -80,7 +79,10 @@ def _gain(guessed: TensorVariable) -> TensorVariable:
 
 
 def _classes(guessed: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
-    """Return how much each class looks like each answer: to the crowd, and so to each voter."""
+    """Return how much each class looks like each answer: to the truth, and to the crowd.
+
+    The truth shares the crowd's confusions, but a class always looks most like itself to it.
+    """
     confusion = pm.Normal(
         "crowd_confusion", 0, assumed("crowd_confusion"), dims=("true_class", "answer")
     )
@@ -91,24 +93,32 @@ def _classes(guessed: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
 
 
 def _grades(places: int) -> tuple[TensorVariable, TensorVariable]:
-    """Return the same for grades, where it falls with the distance, which each voter shifts.
+    """Return the same for grades, where likeness falls with distance, and voters are shifted.
 
-    It falls by 1 over a step, which is a quarter of the scale or else one grade. The fall is that of
-    a Student-t's log density: quadratic within a width, and then slow enough to allow for lapses.
+    It falls by 1 over a step, which is a quarter of the scale or else one grade. It falls as a
+    Student-t's log density does: quadratically within a width, and then slowly enough for lapses.
+    A task's places lie within 0.45 of its grade, and nearer if the grades are distinct kinds.
     """
     grade, step = pt.arange(size("answer")), pt.maximum(size("answer") / 4, 1)
     width = pm.LogNormal("grade_width", np.log(0.5), 1)
     shift = _pooled("grade_shift", spread("grade_shift_sd", 0.35))[:, None, None]
     place = grade
-    if (
-        places > 1
-    ):  # They lie within 0.45 of the grade, and nearer if the grades are distinct kinds.
+    if places > 1:
         within = 0.45 * pm.Beta("grade_spread", 2, 1) * np.linspace(-1, 1, places)
         place = (grade[:, None] + within).ravel()
     distance = (grade - place[:, None]) / step
-    return tuple(
-        -pt.log1p((x / width) ** 2) / pt.log1p(width**-2) for x in (distance, distance - shift)
-    )
+
+    def likeness(distance: TensorVariable) -> TensorVariable:
+        return -pt.log1p((distance / width) ** 2) / pt.log1p(width**-2)
+
+    return likeness(distance), likeness(distance - shift)
+
+
+def _own_confusions() -> TensorVariable:
+    """Return what each worker adds to the crowd's likenesses. The other voters add nothing."""
+    scale = spread("own_confusion_sd", assumed("own_confusion"))
+    others = (pt.zeros((size(x), size("answer"), size("answer"))) for x in OTHERS if has(x))
+    return pt.concatenate([scale * pm.Normal("own_confusion", dims=(*BY_CLASS, "answer")), *others])
 
 
 def _pooled(name: str, scale: Any, *dims: str) -> TensorVariable:

@@ -155,7 +155,7 @@ def details_section(fit: CrowdFit) -> Section:
     if shared := [name for name, draws in posterior.data_vars.items() if draws.ndim == 2]:
         summary = az.summary(fit.idata, shared, kind="stats", ci_prob=0.9, round_to="none")
         section += [
-            "The parameters that describe the whole crowd. The draws are independent, from a "
+            "The parameters that describe the whole crowd. The draws are not a chain, but from a "
             "variational approximation, so R-hat and effective sample size do not apply.",
             Rows(pd.DataFrame(summary).astype(float)),
         ]

@@ -1,8 +1,8 @@
 """The parameters of a fit of formats 1 to 3, as today's scorer takes them.
 
 Those models gave each worker log odds of a hit on each class and node, and shared out the misses.
-That is a table of log probabilities, which today's likelihood takes as a drift for each state, at an
-ease of 1.
+That is a table of log probabilities, which today's likelihood takes as a drift for each state, at
+an ease of 1.
 """
 
 from collections.abc import Mapping
@@ -98,7 +98,7 @@ def _as_table(
     # Misleading tasks also followed the minority's votes, which a link by state cannot.
     rival = old["rival"] * (1 - hit)
     odds = np.exp(old["mislead"])
-    if n_classes > 2 and "credit" in old:
+    if n_classes > 2 and "credit" in old:  # The votes' authority stands in for part of that.
         authority = (
             authority + np.mean(expit(old["mislead"]) @ np.exp(old["log_mass"])) / votes.mean()
         )

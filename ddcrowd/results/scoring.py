@@ -1,4 +1,4 @@
-"""Labelling new tasks from workers who were already fitted, with the classes' shares learned anew."""
+"""Labelling new tasks from workers who were already fitted, and with their own shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -77,8 +77,8 @@ class Scoring:
 def chance_of_a_move(before: np.ndarray, now: np.ndarray) -> float:
     """Return the probability that the classes' shares differ, given two tables of votes by class.
 
-    It is the votes that are compared, so a fit's own misfit cannot pass for a move. The Bayes factor
-    is that of Hotelling's statistic, with a prior as wide as one task's votes.
+    It is the votes that are compared, so a fit's own misfit cannot pass for a move. The Bayes
+    factor is that of Hotelling's statistic, with a prior as wide as one task's votes.
     """
     tables = [x / x.sum(axis=1, keepdims=True) for x in (before, now)]
     if not min(map(len, tables)):
@@ -138,7 +138,8 @@ class Scorer:
         ----------
         votes : DataFrame
             Sorted by task: the numbers of each vote's task, worker, label and suggestion; its
-            confidence and share; and whether it is ``alone`` on its task. Workers past the fitted ones are new.
+            confidence and share; and whether it is ``alone`` on its task.
+            Workers past the fitted ones are new.
         queue : (task,)
         known : (queue,)
             Each one's place among the fitted ``queues``, or -1.

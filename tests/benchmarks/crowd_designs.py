@@ -15,7 +15,18 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, PANELS, RATED, fit, public, run, show
+from tests.benchmarks.crowd_sets import (
+    BINARY,
+    EVALUATION,
+    JUDGES,
+    MORE,
+    PANELS,
+    RATED,
+    fit,
+    public,
+    run,
+    show,
+)
 from tests.ddcrowd import designs
 
 HUMAN = [name for name in (*BINARY, *MORE) if not name.endswith("_3")]
@@ -29,7 +40,9 @@ def each(function, cases):
 
 def scored(how, name, seed):
     labels, truth = public(name)
-    if how != "whole":
+    if how == "strays":
+        labels = designs.with_strays(labels, np.random.default_rng(seed))
+    elif how != "whole":
         labels, truth = designs.cut(getattr(designs, how), labels, truth, seed)
     found = fit(labels, random_seed=seed)
     row = designs.against_the_vote(found.probabilities, labels, truth)

@@ -21,6 +21,7 @@ GROUPS = {
     "two": [("whole", x) for x in BINARY],
     "more": [("whole", x) for x in MORE],
     "cuts": [(how, x) for how in ("tenth_checked", "two_votes") for x in HUMAN],
+    "strays": [("strays", x) for x in ("bluebird", "medical_treat", "zencrowd_us")],
     "panels": [("whole", x) for x in (*JUDGES, *EVALUATION, "framing")],
 }
 #: The value of each setting that takes its part out of the model.
@@ -78,7 +79,9 @@ def moved():
     for title, some in {"Two classes": BINARY, "More": MORE}.items():
         each_variant = table[table.index.isin(some, level=2)].groupby(level=[0, 1]).mean()
         print(title, "left out", left_out.loc[some].mean().round(4).to_dict())
-        print("Over all the variants", each_variant.agg(["min", "median", "max"]).round(4), sep="\n")
+        print(
+            "Over all the variants", each_variant.agg(["min", "median", "max"]).round(4), sep="\n"
+        )
 
 
 if __name__ == "__main__":

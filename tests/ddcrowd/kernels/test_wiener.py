@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from bayesconf._shared.diffusion.density import passage
-from ddcrowd.kernels.wiener import sample_times, time_likelihood
+from ddcrowd.kernels.wiener import sample_times, time_density
 
 
 def density(t, mu, sigma, side=1, variance=0.0):
@@ -44,49 +44,25 @@ def test_log_density_and_gradient_are_finite_at_extreme_times(u):
 def arguments(seed):
     """Five votes of two rows each; one is too fast to be a decision, and one is a long break."""
     rng = np.random.default_rng(seed)
+    processes = rng.uniform([0, 0.4, 0.1, 0.02, 0.5], [2, 2, 0.3, 0.2, 1], (10, 5))
+    processes[1::2, 3] = processes[::2, 3]  # A worker has one share of outliers.
     p = rng.uniform(size=5)
-    rows = [
-        np.repeat([0.01, *rng.uniform(0.5, 3, 3), 3000], 2),
-        np.tile([1.0, -1.0], 5),
-        np.repeat(rng.choice([0.5, 1.0], 5), 2),
-        np.column_stack([p, 1 - p]).ravel(),
-        rng.normal(0, 0.3, 10),
-        rng.uniform(0, 0.3, 10),
-        np.full(10, 0.05),
-    ]
-    parameters = [rng.normal(1, 1, (2, 2)), rng.uniform(0.4, 2, (2, 2)), rng.uniform(0.1, 0.3, 2)]
-    index = [np.arange(0, 11, 2), np.repeat([0, 1, 0, 1, 0], 2), np.tile([0, 1], 5)]
-    index = [x.astype(np.int32) for x in index]
-    return [*parameters, rng.uniform(0.02, 0.2, 2), 0.8, *index, np.column_stack(rows)]
+    rows = np.tile([1.0, -1.0], 5), np.ravel([p, 1 - p], "F"), rng.normal(0, 0.3, 10)
+    rows = np.column_stack([*rows, rng.uniform(0, 0.3, 10)])
+    times = np.array([0.01, *rng.uniform(0.5, 3, 3), 3000]) * rng.choice([-1, 1], 5)
+    index = np.arange(10, dtype=np.int32), np.arange(0, 11, 2, dtype=np.int32)
+    return processes, (*index, rows, times, np.full(5, 0.05))
 
 
-@given(st.integers(0, 999), st.integers(0, 4))
-def test_gradients_match_finite_differences(seed, place):
-    case = arguments(seed)
-
-    def value(flat):
-        changed = flat.reshape(np.shape(case[place])) if place < 4 else flat.item()
-        return time_likelihood(*case[:place], changed, *case[place + 1 :])[0]
-
-    numeric = approx_fprime(np.ravel(case[place]), value, 1e-8)
-    np.testing.assert_allclose(np.ravel(time_likelihood(*case)[1 + place]), numeric, atol=1e-4)
-
-
-def test_a_vote_of_known_class_has_the_wiener_density_mixed_with_outliers():
-    mu, sigma, zero = 0.3, 0.7, np.zeros(1, dtype=np.int32)
-    value, *_ = time_likelihood(
-        np.array([[2 * mu / sigma**2]]),
-        np.array([[sigma**2]]),
-        np.array([0.2]),
-        np.array([0.1]),
-        1.0,
-        np.array([0, 1], dtype=np.int32),
-        zero,
-        zero,
-        np.array([[1.5, -1, 1, 1, 0, 0, 0.05]]),
+@given(st.integers(0, 999))
+def test_gradients_for_tasks_of_doubtful_class_match_finite_differences(seed):
+    processes, data = arguments(seed)
+    numeric = approx_fprime(
+        processes.ravel(), lambda x: time_density(x.reshape(10, 5), *data)[0].sum(), 1e-8
     )
-    expected = 0.9 * density(1.3, mu, sigma, -1) + 0.1 * 0.05 * expit(-2 * mu / sigma**2)
-    assert value == pytest.approx(np.log(expected))
+    by_vote = [x.reshape(5, 2, 5) for x in (time_density(processes, *data)[1], numeric)]
+    np.testing.assert_allclose(*(np.delete(x, 3, axis=2) for x in by_vote), atol=1e-4)
+    np.testing.assert_allclose(*(x[..., 3].sum(axis=1) for x in by_vote), atol=1e-4)
 
 
 @pytest.mark.parametrize("drift", [0.0, 0.6, -4.0])

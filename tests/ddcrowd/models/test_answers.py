@@ -4,6 +4,7 @@ import pytest
 from scipy.special import expit
 
 import ddcrowd as dd
+from tests.ddcrowd import designs
 from tests.ddcrowd.helpers import accuracy, simulate, untimed, votes
 
 
@@ -118,3 +119,19 @@ def test_a_rare_class_is_not_inflated_by_slips():
     assert fit.probabilities[1].sum() < 3 * truth.sum()
     assert fit.prevalence.loc[1, "lower"] < 0.02 < fit.prevalence.loc[1, "upper"]
     assert fit.suspects().empty
+
+
+@pytest.mark.parametrize("name", ["zencrowd_us", "bluebird", "medical_treat", "dog"])
+def test_stray_votes_for_another_class_change_hardly_any_label(shared_data, name):
+    labels = pd.read_csv(shared_data / "crowd" / name / "labels.csv")[["task", "worker", "label"]]
+    strayed = dd.fit_crowd(designs.with_strays(labels, np.random.default_rng(0)))
+    assert (strayed.labels != dd.fit_crowd(labels).labels).mean() <= 0.01
+    assert strayed.probabilities.iloc[:, -1].mean() < 0.01
+
+
+def test_a_panel_with_a_few_real_strays_agrees_with_its_people(shared_data):
+    labels = pd.read_csv(shared_data / "panels" / "framing" / "labels.csv")
+    people = labels[labels["worker"].str.startswith("person")]
+    share = (people["label"] == "yes").groupby(people["task"]).mean()
+    found = dd.fit_crowd(labels).labels[share.index] == "yes"
+    assert (found == (share > 0.5))[share != 0.5].mean() >= 0.82

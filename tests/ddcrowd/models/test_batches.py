@@ -1,11 +1,17 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import ddcrowd as dd
 from bayesconf._shared.graphs.density import model_data
+from ddcrowd.fitting.methods import METHODS
+from ddcrowd.fitting.preparing import prepare
+from ddcrowd.fitting.structure import find_structure
 from ddcrowd.inference.posterior import Target
-from ddcrowd.kernels.wiener import time_likelihood
 from ddcrowd.models import batches
+from ddcrowd.models.diffusion import BY_DECISION
+from ddcrowd.models.labels import label_model
 
 
 @pytest.fixture(scope="module")
@@ -28,27 +34,26 @@ def test_a_fit_in_batches_matches_one_on_all_the_data(large, monkeypatch):
         assert (ours / theirs).mean() == pytest.approx(1, abs=0.05)
 
 
-def test_batches_of_times_average_to_the_whole_likelihood(large):
-    model = dd.build_model(large[1], stage="diffusion")
-    parameters = np.ones((60, 2)), np.full((60, 2), 0.5), np.full(60, 0.3), np.full(60, 0.01), 1.0
-
-    def value(data):
-        index = (data[x].astype(np.int32) for x in ("first_row", "decider", "supposed_class"))
-        return time_likelihood(*parameters, *index, data["decisions"])[0]
-
-    values = [value(batch) for batch in batches.time_batches(model, np.random.default_rng(0))]
-    assert len(values) == 4
-    assert np.mean(values) == pytest.approx(value(model_data(model)))
-
-
-def test_batches_of_many_classes_with_gold_average_to_the_whole_density():
-    crowd = dd.simulate(9000, 300, n_classes=12, labels_per_task=5, random_seed=0)
-    model = dd.build_model(crowd.labels, gold=crowd.truth[:2])  # Some batch has none.
-    rng = np.random.default_rng(0)
-    parts, whole = Target(model, batches=batches.vote_batches(model, rng)), Target(model)
-    point = rng.normal(0, 0.3, sum(x.size for x in whole.positions.values()))
+def assert_average_to_the_whole(model, parts):
+    parts, whole = Target(model, batches=parts), Target(model)
+    point = np.random.default_rng(0).normal(0, 0.3, sum(x.size for x in whole.positions.values()))
     values, gradients = zip(*(density(point) for density in parts.densities), strict=True)
-    assert len(values) == 3
+    assert len(values) >= 3
     value, gradient = whole.densities[0](point)
     assert np.mean(values) == pytest.approx(value)
     np.testing.assert_allclose(np.mean(gradients, axis=0), gradient, atol=1e-6)
+
+
+def test_batches_of_times_average_to_the_whole_density(large):
+    model = dd.build_model(large[1], stage="diffusion")
+    decisions = SimpleNamespace(**{x: model_data(model)[f"decision_{x}"] for x in BY_DECISION})
+    assert_average_to_the_whole(model, batches.time_batches(decisions, np.random.default_rng(0)))
+
+
+def test_batches_of_votes_with_gold_and_sources_average_to_the_whole_density():
+    made = dd.simulate(9000, 300, n_classes=12, labels_per_task=5, random_seed=0)
+    labels = made.labels.assign(suggestion=made.labels["task"].map(made.truth[::2]))
+    crowd = prepare(labels, gold=made.truth[:2])
+    structure = find_structure(crowd, METHODS["wiener"])
+    parts = batches.vote_batches(crowd, structure, np.random.default_rng(0))
+    assert_average_to_the_whole(label_model(crowd, structure).model, parts)

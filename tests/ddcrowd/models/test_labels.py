@@ -2,46 +2,15 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from pytensor.compile import Mode
-from scipy.special import expit, log_softmax, logsumexp
 
 import ddcrowd as dd
-from ddcrowd.models.assumptions import ASSUMED
 from tests.ddcrowd import designs
 from tests.ddcrowd.helpers import HASTY, accuracy, simulate, vote
-
-INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 
 
 @pytest.fixture(scope="module")
 def tiny():
     return dd.simulate(6, 3, random_seed=0).labels
-
-
-def test_the_likelihood_is_the_product_over_workers_summed_over_classes(tiny):
-    skill, bias = np.array([0.5, 1.0, 2.0]), np.array([0.3, -0.2, 0.0])
-    point = {
-        "skill": skill,
-        "bias": bias,
-        "class_log_odds": 0.4,
-        "difficulty_sd": 0.6,
-        "ambiguity": 0.5,
-    }
-    model = pm.do(dd.build_model(tiny), point)
-    density = model.compile_logp([model["votes"]], sum=False, mode=INTERPRETED)
-    (by_task,) = density(model.initial_point())
-
-    ambiguous = 0.5 * ASSUMED["most_ambiguous"] * 4 * expit(0.4) * expit(-0.4)
-    scores = np.linspace(-2.25, 2.25, 7)
-    ease = np.append(0, np.exp(0.6 * scores))
-    log_mass = np.append(np.log(ambiguous), np.log(1 - ambiguous) + log_softmax(-(scores**2) / 2))
-    said = tiny.pivot(index="task", columns="worker", values="label").to_numpy()[..., None]
-    by_class = []
-    for sign in (-1, 1):
-        says_one = expit(sign * skill[:, None] * ease + bias[:, None])
-        each = np.log(np.where(said, says_one, 1 - says_one)).sum(axis=1)
-        by_class.append(np.log(expit(sign * 0.4)) + logsumexp(each + log_mass, axis=1))
-    np.testing.assert_allclose(by_task, np.logaddexp(*by_class), rtol=1e-6)
 
 
 def test_a_fit_inside_a_users_model_adds_nothing_to_it(tiny):

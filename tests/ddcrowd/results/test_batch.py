@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ddcrowd as dd
-from tests.ddcrowd.helpers import simulate
+from tests.ddcrowd.helpers import simulate, vote
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +49,35 @@ def test_control_tasks_expose_a_whole_crowd_that_has_gone_wrong():
     batch = fit.next_batch(labels.assign(label=(labels["label"] + 1) % 3, known_label=known))
     assert len(batch.to_review()) == 5 and "On the control tasks" in batch.notes[0]
     assert (batch.tasks["label"][:100] == truth[:100]).all()
+
+
+@pytest.mark.parametrize(("before", "now"), [(0.05, 0.5), (0.5, 0.05)])
+def test_a_batch_has_its_own_shares_and_says_so_and_accuses_nobody(before, now):
+    (old, _), (new, truth) = (
+        simulate(500, 8, 0.85, seed, labels_per_task=3, prevalence=[1 - x, x])
+        for seed, x in enumerate([before, now])
+    )
+    fit = dd.fit_crowd(old)
+    batch = fit.next_batch(new)
+    assert (batch.tasks["label"] == truth).mean() >= vote(new, truth) - 0.005
+    assert batch.probabilities[1].mean() == pytest.approx(now, abs=0.06)
+    assert batch.to_review().empty
+    assert "shares have moved" in batch.notes[0]
+    with pytest.warns(UserWarning, match="shares have moved"):
+        pd.testing.assert_frame_equal(fit.score(new), batch.probabilities)
+
+
+def test_steady_shares_are_not_said_to_have_moved_and_new_workers_are_counted(weeks):
+    fit, new = weeks
+    assert fit.next_batch(new).notes == []
+    (note,) = fit.next_batch(new.assign(worker=new["worker"].replace({0: 70, 1: 71}))).notes
+    assert "does not know 2 of these 10 workers" in note
+
+
+def test_rows_that_a_merge_repeated_check_nobody_twice(weeks):
+    fit, new = weeks
+    once, twice = (fit.next_batch(x) for x in (new, pd.concat([new, new])))
+    pd.testing.assert_frame_equal(twice.probabilities, once.probabilities)
+    pd.testing.assert_frame_equal(
+        twice.annotators.drop(columns="labels"), once.annotators.drop(columns="labels")
+    )

@@ -1,12 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import ddcrowd as dd
-from ddcrowd.data.workflow.design import find_design
-from ddcrowd.fitting.preparing import prepare
 from tests.ddcrowd import designs
 from tests.ddcrowd.helpers import accuracy, simulate, votes
 
@@ -102,14 +98,13 @@ def test_a_queue_has_its_own_shares_in_the_fit_and_in_later_scores(tmp_path):
     )
 
 
-@given(st.integers(0, 999), st.integers(0, 60))
-def test_only_single_votes_are_stood_in_for_and_fewer_as_more_are_checked(seed, checked):
-    labels, _ = simulate(200, 5, 0.8, seed, labels_per_task=2)
-    second = labels.duplicated("task")
-    crowds = [prepare(labels[~second | (labels["task"] < n)]) for n in (checked, checked + 10)]
-    fewer, more = (set(x.task[find_design(x).unchecked]) for x in crowds)
-    assert more <= fewer <= set(range(checked, 200))
-    assert checked or len(fewer) == 200
+def test_a_rare_single_vote_is_not_called_surer_than_a_common_one_and_shares_are_the_answers():
+    labels, _ = simulate(1500, 10, 0.9, labels_per_task=1, prevalence=[0.9, 0.1])
+    fit = dd.fit_crowd(labels)
+    rare, common = (fit.tasks["probability"][fit.labels == x].mean() for x in (1, 0))
+    assert 0.5 < rare < common
+    prevalence = float(fit.idata["posterior"]["prevalence"].mean(["chain", "draw"])[1])
+    assert prevalence == pytest.approx(labels["label"].mean(), abs=0.02)
 
 
 def test_with_features_too_predictions_and_scores_keep_the_queues_level():

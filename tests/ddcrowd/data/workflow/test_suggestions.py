@@ -58,3 +58,15 @@ def test_a_few_suggestions_hide_no_bloc():
     fit = dd.fit_crowd(labels.assign(suggestion=labels["task"].map(truth[:25])))
     assert sorted(fit.copiers().index) == [5, 6, 7]
     assert accuracy(fit, truth) > 0.9
+
+
+def test_a_suggestion_that_is_as_good_as_the_workers_is_known_for_one():
+    leads, stated = [], []
+    for seed in range(4):
+        labels, truth = designs.well_suggested(np.random.default_rng(seed))
+        fit = dd.fit_crowd(labels)
+        leads.append(designs.against_the_vote(fit.probabilities, labels, truth)["lead"])
+        stated.append(fit.idata["posterior"]["suggestion_accuracy"].mean())
+    # They differ from the vote on about a tenth of 4,000 tasks, so the standard error is 0.005.
+    assert np.mean(leads) > -0.01
+    assert np.mean(stated) > 0.7
