@@ -34,8 +34,7 @@ class Target:
         Each free variable has dimensions, or else a fixed shape.
     unit : str, optional
         A dimension. The parameters of one of its members may be correlated in the result. The
-        small variables without it describe the whole population, if the first observed variable
-        depends on them; see `Posterior.widened`. With no
+        small variables on which their priors depend describe the population; see `Posterior.widened`. With no
         unit, all of a small model's parameters may be correlated.
     watched : mapping, optional
         Graphs of the model's variables, to be drawn along with them.
@@ -65,7 +64,8 @@ class Target:
             rv.name: np.arange(end - x.size, end).reshape(x.shape)
             for rv, x, end in zip(model.free_RVs, example, ends, strict=True)
         }
-        upstream = {x.name for x in ancestors(model.observed_RVs[:1] or model.potentials)}
+        members = [x for x in model.free_RVs if unit in model.named_vars_to_dims.get(x.name, ())]
+        upstream = {x.name for x in ancestors(members)}
         self.blocks, self.shared = _blocks(self.positions, model.named_vars_to_dims, unit, upstream)
 
     def fit(

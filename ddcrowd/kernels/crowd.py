@@ -149,8 +149,12 @@ def voting(on: Algebra, crowd: CrowdParameters, rows: Rows) -> tuple[Any, Any, A
         bias = bias + crowd.queue_bias[rows.queue]
     if rows.single is not None:
         single = rows.single[:, None]
-        drift = on.xp.where(single[:, None], _unchecked(on, crowd, rows, drift, bias), drift)
-        bias, ease = bias * ~single, on.xp.where(single, 1.0, ease)
+        level = crowd.level[None]
+        if crowd.by_queue is not None:
+            level = level + crowd.by_queue[rows.queue]
+        unchecked = _unchecked(on, crowd, drift, level) - level[:, None]
+        drift = on.xp.where(single[:, None], unchecked, drift)
+        bias, ease = on.xp.where(single, level, bias), on.xp.where(single, 1.0 * (ease > 0), ease)
     return (
         drift,
         bias,
@@ -159,20 +163,20 @@ def voting(on: Algebra, crowd: CrowdParameters, rows: Rows) -> tuple[Any, Any, A
     )
 
 
-def _unchecked(on: Algebra, crowd: CrowdParameters, rows: Rows, drift: Any, bias: Any) -> Any:
+def _unchecked(on: Algebra, crowd: CrowdParameters, drift: Any, level: Any) -> Any:
     """Return log P(answer | class) for votes that nothing checks, by row, class and answer.
 
     A worker who often gives one answer may be biased, or may have been given such tasks, and single
     votes cannot say which. So there, errors leave the classes' shares π as they are: with Q the
     worker's error rate between two classes, P(k | z) = Q[z, k] × min(1, π[k] / π[z]). That is
-    Metropolis's rule, under which the answers' shares say nothing of the worker.
+    Metropolis's rule, under which the answers' shares say nothing of the worker. An ambiguous
+    task gets a guess in the shares π, whose log weights are ``level``.
     """
     xp, count = on.xp, crowd.level.shape[0]
     nodes = xp.arange(crowd.log_mass.shape[0]) % crowd.ease.shape[0]
     legible = xp.where(crowd.ease[nodes] > 0, crowd.log_mass, RULED_OUT)
-    usual = confusions(on, drift, 0 * bias, crowd.ease, log_shares(on, legible))
-    level = (
-        crowd.level[None] if crowd.by_queue is None else crowd.level + crowd.by_queue[rows.queue]
+    usual = confusions(
+        on, drift, xp.zeros((drift.shape[0], count)), crowd.ease, log_shares(on, legible)
     )
     rarer = xp.exp(xp.minimum(level[:, None, :] - level[:, :, None], 0))
     errors = (usual + usual.swapaxes(1, 2)) / 2 * rarer * (1 - xp.eye(count))

@@ -24,7 +24,7 @@ ASSUMED = {
     # An answer that is given less than this share as often as the commonest is seldom a guess.
     "rare": 0.1,
     # The usual share of tasks that give nothing to go on.
-    "ambiguous": 0.065,
+    "ambiguous": 0.08,
     # The skill of the truth, as a voter, and how far it follows the classes' log weights. They
     # decide the labels of hard tasks.
     "clarity": 7.0,
@@ -34,8 +34,8 @@ ASSUMED = {
     # copied, and that of tasks that are ambiguous. They also rise with 1 / (1 + votes²).
     "misleading": 0.008,
     "misleading_of_copying": 0.5,
-    "misleading_of_ambiguity": 0.2,
-    "misleading_of_few_votes": 0.2,
+    "misleading_of_ambiguity": 0.3,
+    "misleading_of_few_votes": 0.3,
     # The odds that the truth is simply one of a task's votes, if its workers never err.
     "authority": 0.4,
 }

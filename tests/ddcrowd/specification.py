@@ -79,7 +79,8 @@ class Specified:
         shares = softmax(self.draw["class_level"] + self.draw.get("queue_mix", [0])[queue])
         table = (errors + errors.T) / 2 * np.minimum(1, shares / shares[:, None])
         np.fill_diagonal(table, 0)
-        return (table + np.diag(1 - table.sum(axis=1)))[self.z]
+        table += np.diag(1 - table.sum(axis=1))
+        return np.where(self.ease[:, None] > 0, table[self.z], shares)
 
     def shifts(self, task, votes):
         """Return what a task adds to the classes' log weights."""

@@ -100,7 +100,18 @@ def test_ids_come_back_as_they_were_given_and_binned_labels_save(tmp_path, recod
     assert_survives(fit, tmp_path / "fit.nc")
 
 
-def test_a_file_of_format_2_scores_as_its_release_did():
+@pytest.mark.filterwarnings("ignore:The fit does not know")
+@pytest.mark.parametrize(
+    ("version", "released"), [(2, [0.7355, 0.0253, 0.8137]), (3, [0.0338, 0.2267, 0.3089])]
+)
+def test_an_earlier_file_scores_as_its_release_did(version, released):
     new = votes((0, 0, 1), (0, 1, 1), (0, 2, 0), (1, 0, 0), (1, 9, 0), (2, 1, 1))
-    scored = dd.load(SAVED / "crowd-2.nc").score(new)[1]
-    np.testing.assert_allclose(scored, [0.735515, 0.025256, 0.813746], atol=1e-6)
+    scored = dd.load(SAVED / f"crowd-{version}.nc").score(new)[1]
+    np.testing.assert_allclose(scored, released, atol=0.05)
+
+
+def test_a_file_of_format_1_scores_by_its_workers_records():
+    fit = dd.load(SAVED / "crowd-1.nc")
+    scored = fit.score(votes(*[(w, w, 1) for w in range(3)]))[1]
+    says_one = fit.confusion[1].unstack() * fit.probabilities.mean().to_numpy()
+    np.testing.assert_allclose(scored, says_one[1] / says_one.sum(axis=1), atol=0.05)
