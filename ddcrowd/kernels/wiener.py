@@ -24,6 +24,8 @@ ROOM = 264
     0, 10 * ROOM, ROOM
 )
 (DECISION, ANSWERS, OUTLIERS, STRAY, SHARE, TOTAL) = range(10 * ROOM, 16 * ROOM, ROOM)
+# By row again: the log of what a density lacks because exp has a limit.
+BEYOND = 16 * ROOM
 
 
 @kernel
@@ -58,7 +60,7 @@ def time_density(
         The time, which is negative at the lower boundary, and its density if it is an outlier.
     """
     log_density, slopes = np.empty(time.size), np.empty((process.size, 5))
-    x, vote, last = np.empty(16 * ROOM), np.empty(ROOM, np.uint64), 0
+    x, vote, last = np.empty(17 * ROOM), np.empty(ROOM, np.uint64), 0
     while last < time.size:
         first, base = last, start[last]
         while last < time.size and start[last + 1] - base <= ROOM:
@@ -82,8 +84,11 @@ def time_density(
         for c in range(n_rows):  # Each vote's density if it is a decision, Σ p σ² f(u).
             j = np.uint64(base + c)
             x[DENSITY + c] *= rows[j, 1] * processes[np.uint64(process[j]), 1]
+            # Without outliers a possible time keeps its logarithm, however unlikely it is.
+            exact = x[np.uint64(OUTLIERS) + vote[c]] == 0 and x[U + c] > 0
+            x[DENSITY + c] *= exact or x[BEYOND + c] >= 0
             x[np.uint64(DECISION) + vote[c]] += x[DENSITY + c]
-            x[np.uint64(ANSWERS) + vote[c]] += rows[j, 1] * x[ANSWER + c]
+            x[np.uint64(ANSWERS) + vote[c]] += rows[j, 1] * (x[ANSWER + c] + exact * x[BEYOND + c])
         for v in range(n_votes):  # Its mixture with outliers.
             mixture = (1 - x[OUTLIERS + v]) * x[DECISION + v] + x[OUTLIERS + v] * x[STRAY + v]
             x[TOTAL + v] = x[ANSWERS + v] + log(mixture) if mixture > 0 else -np.inf
@@ -123,10 +128,11 @@ def _densities(x: ndarray, count: int) -> None:
         factor, exponent, d_u, d_a, d_spread = passage(max(x[U + c], SHORTEST), a, spread)
         # S(2a), averaged over the drift's spread by the usual probit approximation.
         flatten = 1 / math.sqrt(1 + math.pi / 2 * spread)
-        against = exp(-2 * a * flatten)
-        slope = 2 * flatten * against / (1 + against)
-        x[DENSITY + c] = factor * exp(exponent) * (1 + against) if exponent > -LIMIT else 0.0
-        x[ANSWER + c] = -log(1 + against)
+        small = exp(-2 * abs(a) * flatten)
+        slope = 2 * flatten * (small if a > 0 else 1.0) / (1 + small)
+        x[ANSWER + c] = min(2 * a * flatten, 0.0) - log(1 + small)
+        x[DENSITY + c] = factor * exp(exponent - x[ANSWER + c])
+        x[BEYOND + c] = min(exponent - x[ANSWER + c] + LIMIT, 0.0)
         x[D_U + c], x[D_A + c], x[D_SPREAD + c] = d_u, d_a, d_spread
         x[ANSWER_D_A + c], x[ANSWER_D_SPREAD + c] = slope, -slope * a * flatten**2 * (math.pi / 4)
 

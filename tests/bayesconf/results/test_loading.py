@@ -27,7 +27,7 @@ def test_a_subject_comes_back_whole_and_opens_in_arviz(fit, tmp_path):
     assert_same_fit(bc.load(tmp_path / "fit.nc"), fit)
     tree = az.from_netcdf(tmp_path / "fit.nc")
     assert az.loo(tree["max"]).elpd == az.loo(fit.idata["max"]).elpd
-    assert tree.attrs["format_version"] == 3 and '"random_seed": 0' in tree.attrs["settings"]
+    assert tree.attrs["format_version"] == 4 and '"random_seed": 0' in tree.attrs["settings"]
     tree.close()
 
 

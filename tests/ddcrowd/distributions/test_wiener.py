@@ -49,6 +49,18 @@ def test_gradients_match_finite_differences(program, seed):
     np.testing.assert_allclose(np.ravel(program(times, *parameters)[2:]), numeric, atol=1e-3)
 
 
+def test_a_time_far_in_the_tail_keeps_its_log_density_and_gradient(program):
+    """Only the slowest mode is left there, so the log density falls by π²/8 + μ²/2 a second."""
+    log_density, _, d_drift, *_ = program([1000.0, 2000.0], *np.outer([0.5, 1, 0, 0, 0], [1, 1]))
+    assert np.diff(log_density) == pytest.approx(-1000 * (np.pi**2 / 8 + 0.125))
+    assert d_drift[0] == pytest.approx(1 - 0.5 * 1000)
+
+
+def test_an_answer_against_an_overwhelming_drift_costs_all_of_its_log_odds(program):
+    log_density, *_ = program([1.0, -1.0], *np.outer([2.0, 0.04, 0, 0, 0.01], [1, 1]))
+    assert np.diff(log_density) == pytest.approx(-2 * 2.0 / 0.04**2)
+
+
 def test_what_is_impossible_has_no_density(program):
     assert density(program, [0.1], 0.3, 0.7, 0.2, 0, 0) == 0
     assert density(program, [1.0], 0.3, -0.7, 0.2, 0, 0) == 0
