@@ -76,6 +76,11 @@ def pool_ticks(read: LabelTable, classes: pd.Index | None = None) -> Ticks:
     return Ticks(votes, about, personal_columns(forms), classes)
 
 
+def queue_ticks(queues: pd.Index) -> np.ndarray:
+    """Return the class that each of the queues of `pool_ticks` is of."""
+    return np.array([int(str(x).split()[0]) for x in queues], int)
+
+
 def on_classes(ticks: pd.DataFrame, classes: pd.Index, what: str) -> np.ndarray:
     """Return some ticks with a column for each of these classes."""
     place = class_positions(ticks.columns.to_series(), classes)

@@ -79,8 +79,11 @@ class Votes:
         label: Any, drift: Any, bias: Any = None, **options: Any
     ) -> TensorVariable:
         """Return P(class | votes) by task, given each vote's ``label`` and the same arguments."""
-        parameters, _ = _parameters(drift, bias, **options)
-        states = posterior(GRAPHS, _log_joint(pt.as_tensor(label), *parameters))[1]
+        parameters, rest = _parameters(drift, bias, **options)
+        if rest:
+            raise TypeError(f"Votes has no argument {next(iter(rest))!r}.")
+        _check_positions("label", label)
+        states = posterior(GRAPHS, _log_joint(_tensor(label), *parameters))[1]
         return states.reshape((states.shape[0], parameters[0].shape[1], -1)).sum(axis=2)
 
 
@@ -104,10 +107,12 @@ def _parameters(
         raise ValueError("Give the classes' shares as either p= or logit_p=.")
     if (sources is None) != (logit_follow is None):
         raise ValueError("sources= and logit_follow= go together. Give both, or neither.")
+    if rest.get("size"):
+        raise ValueError("Votes has one value for each vote, and takes no size=.")
     _check_positions("task", task)
     _check_positions("worker", worker)
     drift, ease, task, worker = map(_tensor, (drift, ease, task, worker))
-    logit_p = pt.log(_tensor(p)) if logit_p is None else _tensor(logit_p)
+    logit_p = _log(p) if logit_p is None else _tensor(logit_p)
     count = logit_p.shape[-1]
     if drift.ndim not in (1, 2, 3):
         raise ValueError("drift must be by worker, by worker and class, or by those and answer.")
@@ -124,26 +129,25 @@ def _parameters(
         pt.eq(drift.shape[2], count),
         rows,
     )
-    log_mass = (
-        pt.full(ease.shape[-1], -pt.log(ease.shape[-1]))
-        if ease_p is None
-        else pt.log(_tensor(ease_p))
-    )
+    log_mass = pt.zeros(ease.shape[-1]) if ease_p is None else _log(ease_p)
+    log_mass = log_shares(GRAPHS, log_mass)
     prior = pt.atleast_2d(state_prior(log_shares(GRAPHS, logit_p), log_mass))
     weight = pt.ones(task.shape) if weight is None else _tensor(weight)
     following = [] if sources is None else list(map(_tensor, (logit_follow, *sources)))
-    return [
-        GRAPHS.answer_table(drift, bias, ease)[0],
-        prior,
-        task,
-        worker,
-        weight,
-        *following,
-    ], rest
+    table = GRAPHS.answer_table(drift, bias, ease)[0]
+    return [table, prior, task, worker, weight, *following], rest
 
 
 def _tensor(values: Any) -> Any:
-    return values if isinstance(values, TensorVariable) else pt.as_tensor(np.asarray(values))
+    """Return a tensor. Whole numbers get room for the arithmetic that is done with them."""
+    values = values if isinstance(values, TensorVariable) else pt.as_tensor(np.asarray(values))
+    return values if values.dtype.startswith("float") else values.astype("int64")
+
+
+def _log(shares: Any) -> Any:
+    if not isinstance(shares, TensorVariable) and not (np.asarray(shares) >= 0).all():
+        raise ValueError("p and ease_p are probabilities, and cannot be negative.")
+    return pt.log(_tensor(shares).astype(float))
 
 
 def _check_positions(what: str, values: Any) -> None:
@@ -188,6 +192,7 @@ def _log_joint(
     label: Any, table: Any, prior: Any, task: Any, worker: Any, weight: Any, *following: Any
 ) -> Any:
     """Return log P(votes, state), by task and state. The kernels do not check their indices."""
+    label = label.astype("int64")
     known = pt.all((label >= 0) & (label < table.shape[1]))
     sizes = pt.eq(label.size, task.size) & pt.eq(weight.size, task.size)
     label = _IN_RANGE(label, known, sizes, *_in_range(table, prior, task, worker, following))

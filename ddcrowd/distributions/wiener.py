@@ -25,7 +25,8 @@ class Wiener:
         P(value > 0) = S(2μ/σ²),    E[t] = non_decision + tanh(μ/σ²) / μ.
 
     The density is that of Navarro and Fuss (2009), and has gradients for NUTS. Every parameter is a
-    number, or an array that broadcasts against the others.
+    number, or an array that broadcasts against the others. The value and ``outlier_median`` have no
+    gradient, and should be data.
 
     Parameters
     ----------

@@ -80,6 +80,7 @@ def scorer(crowd: Crowd, structure: Structure, explanations: Sequence[Explanatio
     source = structure.voters.source
     workers = {"bloc": np.where(source >= 0, source - count - late.size, -1)}
     workers["single"] = np.bincount(crowd.worker, design.single) > 0
+    workers["corrects"] = np.bincount(crowd.worker, design.weight == 0) > 0
     rated = slice(None if structure.scores.any() else 0)
     scales = cues.scales(crowd.confidence[rated], structure.scores[rated], crowd.worker[rated])
     weights = np.array([x.weight for x in explanations])

@@ -34,8 +34,8 @@ class Target:
         Each free variable has dimensions, or else a fixed shape.
     unit : str, optional
         A dimension. The parameters of one of its members may be correlated in the result. The
-        small variables on which their priors depend describe the population; see `Posterior.widened`. With no
-        unit, all of a small model's parameters may be correlated.
+        small variables on which their priors depend describe the population; see
+        `Posterior.widened`. With no unit, all of a small model's parameters may be correlated.
     watched : mapping, optional
         Graphs of the model's variables, to be drawn along with them.
     batches : sequence of mapping

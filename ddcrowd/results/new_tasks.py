@@ -9,19 +9,19 @@ import pandas as pd
 from bayesconf._shared.files.tables import Source, listing, number_ids
 from ddcrowd.data.building import task_columns
 from ddcrowd.data.matching import class_positions, positions
+from ddcrowd.data.ticks import queue_ticks
 from ddcrowd.data.workflow.columns import suggestions, task_queues
 from ddcrowd.reading.labels import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
 from ddcrowd.reading.tasks import read_features
-from ddcrowd.results.scoring import Scoring, chance_of_a_move
+from ddcrowd.results.batch_shares import notes_of_a_move, own_shifts
+from ddcrowd.results.scoring import Scoring
 
 if TYPE_CHECKING:
     from ddcrowd.results.crowd import CrowdFit
 
 #: With more of the votes than this from new workers, the ids may be written in another way.
 MOST_NEW = 0.5
-#: A share has moved enough to mention if it has changed by this much, or doubled.
-LEAST_MOVE = 0.05
 
 
 @dataclass(frozen=True)
@@ -98,66 +98,41 @@ def match_votes(
             control, task, np.append(class_positions(pd.Series(names), classes), -1)[stated]
         )
 
-    places = positions(queues, fit.scorer.queues, "The fit")
-    scoring, moved = _with_own_shares(fit, table, queue, places, log_prior, control < 0)
+    question = np.zeros(len(queues), int)
+    question[queue] = np.arange(len(tasks)) % (1 if ticks is None else len(ticks))
+    like = _like_fitted(queues, fit.scorer.queues, None if ticks is None else question)
+    own = table["task"].to_numpy()
+    each = table.assign(task=np.arange(own.size), share=1.0)
+    apart = fit.scorer.scoring(
+        each, queue[own], like, None if log_prior is None else log_prior[own]
+    )
+    # Control tasks and chosen gold are no sample of either's tasks. Format 1 kept no votes.
+    usual = ~fit.tasks.index.isin(fit.audit.index[~fit.audit["random"].astype(bool)])
+    before = [x[usual[: len(x)]] for x in fit._counted()]
+    shifts = own_shifts(before, apart, own, table["share"].to_numpy() * (control < 0)[own])
+    scoring = fit.scorer.scoring(table, queue, like, log_prior).shifted(shifts[:, question])
     truth = scoring.truth()
-    if moved:
-        own = (
-            truth[control < 0]
-            if ticks is None
-            else truth[:, 1].reshape(len(truth) // len(ticks), -1)
-        )
-        notes += _moved(fit.probabilities.mean(), own.mean(axis=0))
+    if shifts.any():
+        now = truth[control < 0]
+        if ticks is not None:
+            now = truth[:, 1].reshape(-1, len(ticks))[control[:: len(ticks)] < 0]
+        notes += notes_of_a_move(shifts, fit.probabilities[usual].mean(), now.mean(axis=0))
     about = task_columns(read, task).set_axis(tasks.rename("task"))
     return NewVotes(
         scoring, table, truth, control, about, workers[known.argsort()].rename("worker"), notes
     )
 
 
-def _with_own_shares(
-    fit: "CrowdFit",
-    votes: pd.DataFrame,
-    queue: np.ndarray,
-    places: np.ndarray,
-    log_prior: np.ndarray | None,
-    usual: np.ndarray,
-) -> tuple[Scoring, bool]:
-    """Return what judges the votes, given the shares of their ``usual`` tasks, and if those moved.
+def _like_fitted(queues: pd.Index, fitted: pd.Index, tick: np.ndarray | None) -> np.ndarray:
+    """Return by queue its weights on the fitted ones: itself, or none if it is new.
 
-    The shares are fitted to the votes one by one, and not to whole tasks. A worker who has gone
-    wrong then sways them only by their own votes, and not by all that they now disagree with.
+    With several labels a task, a new one is like all those of its class to ``tick``.
     """
-    before, task = fit._counted(), votes["task"].to_numpy()
-    counts = np.zeros((queue.size, len(fit.confusion.columns)))
-    np.add.at(counts, (task, votes["label"]), votes["share"])
-    # With several labels a task, each queue is of one class to tick, whose share moves by itself.
-    asked, question = np.arange(queue.size) % len(before), np.zeros(places.size, int)
-    question[queue] = asked
-    moved = np.array(
-        [chance_of_a_move(x, counts[usual & (asked == k)]) for k, x in enumerate(before)]
-    )
-
-    each = votes.assign(task=np.arange(task.size), share=1.0)
-    apart = fit.scorer.scoring(
-        each, queue[task], places, None if log_prior is None else log_prior[task]
-    )
-    shifts = apart.likeliest_shifts(
-        question, votes["share"].to_numpy() * (usual / counts.sum(axis=1))[task]
-    )
-    scoring = fit.scorer.scoring(votes, queue, places, log_prior)
-    return scoring.shifted((moved[:, None] * shifts)[:, question]), bool(moved.max() > 0.5)
-
-
-def _moved(before: pd.Series, now: np.ndarray) -> list[str]:
-    """Say which class's share has changed most, unless that is too little to matter."""
-    change = np.abs(now - before.to_numpy()).round(9)
-    k = np.lexsort((np.minimum(before, now), -change))[0]  # Of two classes, it is the rarer.
-    if change[k] < min(LEAST_MOVE, before.iloc[k]):
-        return []
-    return [
-        f"The classes' shares have moved: {before.index.tolist()[k]!r} has about {now[k]:.0%} of "
-        f"these tasks, and had {before.iloc[k]:.0%} in the fit. The new shares were used."
-    ]
+    like = positions(queues, fitted, "The fit")[:, None] == np.arange(len(fitted))
+    if tick is not None:
+        same = tick[:, None] == queue_ticks(fitted)
+        like = np.where(like.any(axis=1, keepdims=True), like, same)
+    return like / like.sum(axis=1, keepdims=True).clip(1)
 
 
 def predict_proba(fit: "CrowdFit", features: Source | np.ndarray) -> pd.DataFrame:

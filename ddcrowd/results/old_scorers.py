@@ -13,6 +13,7 @@ import xarray as xr
 from scipy.special import expit, log_softmax, logit
 
 from bayesconf._shared.files.storage import dataset_to_frame
+from ddcrowd.data.ticks import queue_ticks
 from ddcrowd.kernels.crowd import CrowdParameters
 from ddcrowd.results.scoring import Scorer
 
@@ -44,7 +45,8 @@ def old_scorer(tree: xr.DataTree, tables: Mapping[str, pd.DataFrame], version: i
     reviewer = np.broadcast_to(annotators.get("reviewer", False), len(annotators))
     authority = AUTHORITY * reviewer * np.any(annotators.get("overruled", 0))
     workers = pd.DataFrame(
-        {"bloc": sets[0].get("bloc", -1), "single": False}, range(len(annotators))
+        {"bloc": sets[0].get("bloc", -1), "single": False, "corrects": False},
+        range(len(annotators)),
     )
     votes = tables["tasks"]["votes"].to_numpy()
     return Scorer(
@@ -92,8 +94,8 @@ def _as_table(
     if len(queues):
         fields["by_queue"] = old["prior"][:-1] - level
         fields |= {"queue_gain": np.ones(len(queues)), "queue_bias": (excused[-1] - excused[:-1])}
-    if "ticks" in old and old["ticks"].size:  # A queue's name begins with its class's number.
-        gain, shift = old["ticks"][[int(str(x).split()[0]) for x in queues]].T
+    if "ticks" in old and old["ticks"].size:
+        gain, shift = old["ticks"][queue_ticks(queues)].T
         fields |= {"queue_gain": gain, "queue_bias": shift[:, None] * [-0.5, 0.5]}
     # Misleading tasks also followed the minority's votes, which a link by state cannot.
     rival = old["rival"] * (1 - hit)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import gammainc
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.reviews import corrections
@@ -13,6 +14,8 @@ from ddcrowd.data.workflow.tiring import late_votes
 ENOUGH_VOTES = 3
 #: Control tasks are given to many workers: over this many times as many as the median task.
 FAR_MORE = 1.5
+#: An answer gets tasks checked if it is this many times commoner on them than alone, beyond chance.
+SELECTED, FALSE_ALARMS = 2, 0.001
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Design:
         Whether it can show how good its worker is. Its task has another worker's vote, or random
         gold, and it is not a correction.
     single : (vote,)
-        Whether its task has no other vote and no gold, as most of its worker's have none.
+        Whether its task has no other vote and no gold, as most of its worker's have none, and
+        its answer is not the reason.
     late : (vote,)
         Whether it came after its worker seems to have tired.
     tired : (tired,)
@@ -58,7 +62,34 @@ def find_design(crowd: Crowd) -> Design:
     rest = overlap[~crowd.chosen]
     control = crowd.chosen & (overlap > FAR_MORE * (np.median(rest) if rest.size else np.inf))
     checked = (weight > 0) & (~control & (overlap > 1))[crowd.task]
-    single = ((np.bincount(crowd.task, weight) < 1.5) & (crowd.gold < 0))[crowd.task]
-    single &= (np.bincount(crowd.worker, single) > np.bincount(crowd.worker) / 2)[crowd.worker]
     late = late_votes(replace(crowd, weight=weight))
-    return Design(overlap, control, weight, checked, single, late, np.unique(crowd.worker[late]))
+    return Design(
+        overlap,
+        control,
+        weight,
+        checked,
+        _single(crowd, weight),
+        late,
+        np.unique(crowd.worker[late]),
+    )
+
+
+def _single(crowd: Crowd, weight: np.ndarray) -> np.ndarray:
+    """Return `Design.single`.
+
+    Where an answer is what gets a task its checks, the votes that are left alone belong with the
+    checked ones: apart, each part would show a bias that the worker does not have.
+    """
+    alone = np.bincount(crowd.task, weight) < 1.5
+    single, others = ((x & (crowd.gold < 0))[crowd.task] for x in (alone, ~alone))
+    if single.any() and others.any():
+        given, checked = (
+            np.bincount(crowd.label, weight * x, len(crowd.classes)) for x in (single, others)
+        )
+        # A task's votes go together, so each task counts once.
+        tasks = np.sum(~alone & (crowd.gold < 0))
+        seen, expected = tasks * checked / checked.sum(), tasks * (given + 0.5) / (given.sum() + 1)
+        single &= not np.any(gammainc(seen, SELECTED * expected) < FALSE_ALARMS)
+    return (
+        single & (np.bincount(crowd.worker, single) > np.bincount(crowd.worker) / 2)[crowd.worker]
+    )

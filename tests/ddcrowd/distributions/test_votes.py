@@ -110,6 +110,18 @@ def test_with_two_classes_it_is_the_papers_probability_of_being_right():
         assert right == pytest.approx(expit(2 * mu[0, z] / sigma**2))
 
 
+def test_narrow_integers_and_unscaled_probabilities_change_nothing():
+    def log_density(dtype, scale):
+        task, worker = np.array([125, 127, 127], dtype), np.array([0, 0, 1], dtype)
+        shares = {"p": scale * np.array([0.2, 0.8]), "ease_p": scale * np.array([0.4, 0.6])}
+        votes = Votes.dist([1.0, 2.0], task=task, worker=worker, ease=[0.5, 1], **shares)
+        return pm.logp(votes, [1, 0, 1]).eval(mode=INTERPRETED)
+
+    np.testing.assert_allclose(log_density(np.int8, 3), log_density(np.int64, 1), atol=1e-12)
+    with pytest.raises(TypeError, match="'weights'"):
+        Votes.class_probabilities([0], [1.0], task=[0], worker=[0], p=[0.5, 0.5], weights=[1])
+
+
 @pytest.mark.parametrize("shown", [None, -1, 2])
 def test_patterns_of_votes_come_as_often_as_the_density_says(shown):
     parameters = case(0, 3)[1]
@@ -137,6 +149,7 @@ def test_patterns_of_votes_come_as_often_as_the_density_says(shown):
     [
         ({"worker": ["a", "b"]}, "worker must be a whole number"),
         ({"label": [0, -1]}, "observed must be a whole number"),
+        ({"p": [1.5, -0.5]}, "cannot be negative"),
         ({"p": None}, "either p= or logit_p="),
         ({"worker": [0, 2]}, "a drift for each worker"),
         ({"label": [0, 2]}, "a drift for each worker"),

@@ -67,3 +67,8 @@ def test_a_row_for_each_tick_is_refused_unless_it_is_explained(tagged):
     assert dd.fit_crowd(rows, multilabel=False, **HASTY).labels.ndim == 1
     with pytest.raises(ValueError, match="fit each class apart"):
         dd.fit_crowd(rows, multilabel=True, method="svgpcr")
+
+
+def test_a_new_queue_keeps_what_is_known_of_each_class(tagged):
+    labels, _, fit = tagged
+    pd.testing.assert_frame_equal(fit.score(labels.assign(queue="new")), fit.score(labels))

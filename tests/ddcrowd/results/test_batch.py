@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import ddcrowd as dd
+from tests.ddcrowd import designs
 from tests.ddcrowd.helpers import simulate, vote
 
 
@@ -81,3 +82,18 @@ def test_rows_that_a_merge_repeated_check_nobody_twice(weeks):
     pd.testing.assert_frame_equal(
         twice.annotators.drop(columns="labels"), once.annotators.drop(columns="labels")
     )
+
+
+def test_a_fits_control_tasks_neither_fake_a_move_nor_hide_one():
+    old, new, control = (
+        simulate(n, 8, 0.85, seed, labels_per_task=3, prevalence=[1 - x, x])[0]
+        for seed, (n, x) in enumerate([(400, 0.1), (400, 0.32), (120, 1.0)])
+    )
+    fit = dd.fit_crowd(pd.concat([old, control.assign(task=control["task"] + 400, known_label=1)]))
+    assert fit.next_batch(old).notes == []
+    assert "shares have moved" in fit.next_batch(new).notes[0]
+
+
+def test_a_batch_from_one_known_queue_has_not_moved():
+    labels, _ = designs.routed(np.random.default_rng(0))
+    assert dd.fit_crowd(labels).next_batch(labels[labels["queue"] == "flagged"]).notes == []

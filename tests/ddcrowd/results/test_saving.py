@@ -59,7 +59,7 @@ def test_save_then_load_returns_equal_tables(tmp_path_factory, tasks, workers, c
 SAVED = Path(__file__).parents[1] / "saved"
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_file_of_each_format_opens_whole_and_saves_again(tmp_path, version):
     path = SAVED / f"crowd-{version}.nc"
     fit = dd.load(path)

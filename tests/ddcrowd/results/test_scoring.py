@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import ddcrowd as dd
-from ddcrowd.results.scoring import Scorer, chance_of_a_move
+from ddcrowd.results.batch_shares import chance_of_a_move
+from ddcrowd.results.scoring import Scorer
 from tests.ddcrowd.helpers import HASTY, untimed
 
 

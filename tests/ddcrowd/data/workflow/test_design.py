@@ -9,7 +9,9 @@ from tests.ddcrowd.helpers import accuracy, simulate, votes
 pytestmark = pytest.mark.filterwarnings("ignore:.*repeat a worker")
 
 
-@pytest.mark.parametrize("how", designs.CUTS[:4], ids=lambda how: how.__name__)
+@pytest.mark.parametrize(
+    "how", [*designs.CUTS[:4], designs.positives_checked], ids=lambda how: how.__name__
+)
 @pytest.mark.parametrize("name", ["medical_treat", "zencrowd_us", "dog"])
 def test_cuts_of_real_crowds_keep_up_with_the_vote_and_are_not_sure_and_wrong(
     shared_data, name, how

@@ -20,6 +20,7 @@ def test_a_declared_reviewers_corrections_stand(each):
     assert fit.suspects().empty
     assert fit.annotators["accuracy"].idxmax() == 99
     assert fit.annotators.index[fit.annotators["reviewer"]].tolist() == [99]
+    assert (fit.score(labels) - fit.probabilities).loc[changed.index].abs().max(axis=None) < 0.025
     if each == 1:
         assert fit.annotators["overruled"].sum() == len(changed)
         assert "not measured" in fit.conclusion

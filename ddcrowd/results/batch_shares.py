@@ -1,0 +1,88 @@
+"""Whether the classes' shares in a new batch have moved from a fit's, and how far."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from ddcrowd.results.scoring import Scoring
+
+#: The prior on a batch's shares: they have moved with this probability, and then each class's log
+#: weight has changed with this SD.
+MOVED, MOVE_SD = 0.05, 1.5
+#: A move is mentioned if some log odds have changed by this, and some share by this or by half.
+LEAST_SHIFT, LEAST_MOVE = 0.3, 0.05
+
+
+def own_shifts(
+    before: list[np.ndarray], apart: Scoring, task: np.ndarray, share: np.ndarray
+) -> np.ndarray:
+    """Return what a batch adds to the classes' log weights, by explanation, question and class.
+
+    The shares are fitted to the votes one by one, and not to whole tasks. A worker who has gone
+    wrong then sways them only by their own votes, and not by all that they now disagree with.
+
+    Parameters
+    ----------
+    before : list of (task, class)
+        The fit's votes on each question. With several labels a task, each class is a question, and
+        tasks take them in turn.
+    apart : Scoring
+        The batch's votes, with each as a task of its own.
+    task, share : (vote,)
+        Each vote's real task, and its share of one vote, or 0 on a control task.
+    """
+    counts = np.zeros((task.max() + 1, before[0].shape[1]))
+    np.add.at(counts, (task, apart.votes.label), share)
+    weight = share / counts.sum(axis=1).clip(1e-9)[task]
+    shifts = np.zeros((len(apart.weights), len(before), counts.shape[1]))
+    for shift, (prior, found) in zip(shifts, apart.before_and_after(), strict=True):
+        for k, earlier in enumerate(before):
+            own, now = task % len(before) == k, counts[k :: len(before)]
+            moved = chance_of_a_move(earlier, now[now.any(axis=1)])
+            shift[k] = moved * _likeliest_shift(prior[own], found[own], weight[own])
+    return shifts
+
+
+def chance_of_a_move(before: np.ndarray, now: np.ndarray) -> float:
+    """Return the probability that the classes' shares differ, given two tables of votes by class.
+
+    It is the votes that are compared, so a fit's own misfit cannot pass for a move. The Bayes
+    factor is that of Hotelling's statistic, with a prior as wide as one task's votes.
+    """
+    tables = [x / x.sum(axis=1, keepdims=True) for x in (before, now)]
+    if not min(map(len, tables)):
+        return 0.0
+    size, pooled = 1 / (1 / len(before) + 1 / len(now)), np.concatenate(tables)
+    # One imagined task of each class keeps a class that is hardly seen from deciding.
+    covariance = np.cov(pooled.T, bias=True) + np.eye(pooled.shape[1]) / size
+    gap = tables[1].mean(axis=0) - tables[0].mean(axis=0)
+    statistic = size * gap @ np.linalg.solve(covariance, gap)
+    return expit(logit(MOVED) + (statistic - (gap.size - 1) * np.log1p(size)) / 2)
+
+
+def _likeliest_shift(prior: np.ndarray, found: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return it, given each task's class probabilities before and after its votes."""
+
+    def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
+        factor = np.exp(shift - shift.max()) + 1e-100
+        after, before = found @ factor, prior @ factor
+        gradient = factor * ((weight / after) @ found - (weight / before) @ prior)
+        penalty = shift / MOVE_SD**2
+        return shift @ penalty / 2 - weight @ np.log(after / before), penalty - gradient
+
+    return minimize(loss, np.zeros(prior.shape[1]), jac=True, method="L-BFGS-B").x
+
+
+def notes_of_a_move(shifts: np.ndarray, before: pd.Series, now: np.ndarray) -> list[str]:
+    """Say which class's share has changed most, unless that is too little to matter."""
+    change = np.abs(now - before.to_numpy()).round(9)
+    k = np.lexsort((np.minimum(before, now), -change))[0]  # Of two classes, it is the rarer.
+    if np.ptp(shifts, axis=2).max() < LEAST_SHIFT or change[k] < min(
+        LEAST_MOVE, before.iloc[k] / 2
+    ):
+        return []
+    return [
+        f"The classes' shares have moved: {before.index.tolist()[k]!r} has about {now[k]:.0%} of "
+        f"these tasks, and had {before.iloc[k]:.0%} in the fit. The new shares were used."
+    ]
