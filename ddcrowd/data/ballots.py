@@ -42,32 +42,28 @@ def cast(
         Whether the queues are classes to tick, on which workers vote differently.
     """
     task, voter, suggestion, single = (votes[x] for x in ("task", "voter", "suggestion", "single"))
-    count = voters.worker.size
+    count, sources = voters.worker.size, None
+    if voters.source.max() >= 0 or suggestion.max() >= 0:
+        source = np.where(suggestion >= 0, count - 1, voters.source[voters.worker[voter]])
+        of_vote = np.full(task.size, -1)
+        of_vote[source >= 0], answers = _distinct(
+            np.array([task, source, suggestion])[:, source >= 0]
+        )
+        sources = Sources(of_vote, *answers)
+
     row, rows = voter, Rows(voters.worker)
     if ticks or single.any() or votes["score"].any() or suggestion.max() >= 0:
         steps = np.round(votes["score"] / SCORE_STEP)
         conditions = np.array(
             [voter, queue[task] * (single | ticks), steps, suggestion >= 0, single], int
         )
-        plain = np.arange(count) * np.eye(len(conditions), 1, dtype=int)
-        place, (own, *rest, alone) = _distinct(np.hstack([plain, conditions]))
-        row = place[count:]
-        rows = Rows(
-            voters.worker[own],
-            own,
-            rest[0],
-            SCORE_STEP * rest[1],
-            rest[2],
-            alone > 0 if single.any() else None,
-        )
-
-    sources = None
-    if voters.source.max() >= 0 or suggestion.max() >= 0:
-        source = np.where(suggestion >= 0, count - 1, voters.source[voters.worker[voter]])
-        place, answers = _distinct(np.array([task, source, suggestion])[:, source >= 0])
-        of_vote = np.full(task.size, -1)
-        of_vote[source >= 0] = place
-        sources = Sources(of_vote, *answers)
+        if sources is not None:  # A source answers plainly, but in its task's queue.
+            plain = np.pad([sources.worker, queue[sources.task] * ticks], [(0, 3), (0, 0)])
+            conditions = np.hstack([conditions, plain])
+        place, (own, in_queue, steps, shown, alone) = _distinct(conditions)
+        row, alone = place[: task.size], alone > 0 if single.any() else None
+        rows = Rows(voters.worker[own], own, in_queue, SCORE_STEP * steps, shown, alone)
+        sources = sources and sources._replace(worker=place[task.size :])
     columns = votes["label"], votes["weight"], votes["share"]
     return rows, Ballots(task, row.astype(np.int32), *columns, queue, sources)
 

@@ -71,7 +71,7 @@ class CrowdParameters(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The distinct conditions under which votes were cast. The first are each voter's plain one.
+    """The distinct conditions under which votes were cast.
 
     A row has a worker, the voter who they then were, the queue, the normal score of the confidence,
     and whether a suggestion was shown. It is ``single`` if nothing checks its votes. Where all

@@ -32,10 +32,10 @@ ASSUMED = {
     # The odds that a task misleads the whole crowd, however easy it looks. Such errors cannot be
     # seen, so the odds rise with those that can: by these numbers times the share of votes that are
     # copied, and that of tasks that are ambiguous. They also rise with 1 / (1 + votes²).
-    "misleading": 0.008,
+    "misleading": 0.006,
     "misleading_of_copying": 0.5,
     "misleading_of_ambiguity": 0.3,
-    "misleading_of_few_votes": 0.3,
+    "misleading_of_few_votes": 0.5,
     # The odds that the truth is simply one of a task's votes, if its workers never err.
     "authority": 0.4,
 }

@@ -145,7 +145,7 @@ def _skill(crowd: Crowd, structure: Structure) -> TensorVariable:
         skills.append(pm.StudentT("bloc_skill", nu=TAILS, mu=mean, sigma=scale, dims="bloc"))
     if has("suggester"):
         # Votes cannot tell a good suggestion from a poor one that everyone sometimes accepts.
-        skills.append(mean * pm.LogNormal("suggester_skill", pt.log(0.9), 0.25, dims="suggester"))
+        skills.append(mean * pm.LogNormal("suggester_skill", 0, 0.2, dims="suggester"))
     return pt.concatenate(skills)
 
 
@@ -184,7 +184,7 @@ def _accepting(crowd: Crowd) -> TensorVariable:
     """Return the log odds that each worker repeats a suggestion."""
     if not has("suggester"):
         return pt.zeros(size("worker"))
-    usual, scale = pm.Normal("crowd_accepting", 0, 4), pm.Gamma("accepting_sd", 4, 4 / 3)
+    usual, scale = pm.Normal("crowd_accepting", 0, 4), pm.Gamma("accepting_sd", 4, 0.8)
     own = pm.Normal("accepting", usual, scale, dims="advised")
     advised = pm.Data("advised_workers", np.flatnonzero(crowd.advised))
     return pt.full(size("worker"), usual)[advised].set(own)

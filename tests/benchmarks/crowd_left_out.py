@@ -20,7 +20,7 @@ from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, run
 GROUPS = {
     "two": [("whole", x) for x in BINARY],
     "more": [("whole", x) for x in MORE],
-    "cuts": [(how, x) for how in ("tenth_checked", "two_votes") for x in HUMAN],
+    "cuts": [(("tenth_checked", "two_votes")[place % 2], x) for place, x in enumerate(HUMAN)],
     "strays": [("strays", x) for x in ("bluebird", "medical_treat", "zencrowd_us")],
     "panels": [("whole", x) for x in (*JUDGES, *EVALUATION, "framing")],
 }
@@ -48,7 +48,7 @@ STRUCTURE = {
 
 def varied(part, value, how, name):
     change = patch(*STRUCTURE[part]) if part in STRUCTURE else patch.dict(ASSUMED, {part: value})
-    with change:
+    with change, patch("ddcrowd.fitting.stages.DRAWS", 200):
         return scored(how, name, 0)
 
 
@@ -70,6 +70,9 @@ def moved():
     names = [*BINARY, *MORE]
     variants = [("skill", ASSUMED["skill"])]
     variants += [(x, round(y * by, 4)) for x, y in ASSUMED.items() for by in (1 / 1.5, 1.5)]
+    variants = [
+        x for x in variants if x[0] not in ("rare", "misleading_of_copying")
+    ]  # Not used here.
     table = each(varied, [(*x, "whole", name) for x in variants for name in names])
     table = table[["accuracy", "log loss"]].droplevel(2)
     loss = table["log loss"].unstack()

@@ -102,11 +102,11 @@ class Specified:
         blocs = np.unique(source[source >= 0])
         prior = softmax(draw["class_level"] + self.shifts(task, votes))[self.z] * self.mass
         for shown in set(crowd.suggestion[votes]) - {-1}:
-            prior = prior * self.answers(len(self.by_voter("skill")) - 1)[:, shown]
+            prior = prior * self.answers(len(self.by_voter("skill")) - 1, queue=queue)[:, shown]
         total = 0.0
         for said in itertools.product(range(self.count), repeat=blocs.size):
             term = prior * np.prod(
-                [self.answers(g)[:, b] for g, b in zip(blocs, said, strict=True)], 0
+                [self.answers(g, queue=queue)[:, b] for g, b in zip(blocs, said, strict=True)], 0
             )
             for j in votes:
                 w, answer, score = crowd.worker[j], crowd.label[j], round(scores[j] / 0.2) * 0.2
