@@ -155,12 +155,8 @@ def voting(on: Algebra, crowd: CrowdParameters, rows: Rows) -> tuple[Any, Any, A
         unchecked = _unchecked(on, crowd, drift, level) - level[:, None]
         drift = on.xp.where(single[:, None], unchecked, drift)
         bias, ease = on.xp.where(single, level, bias), on.xp.where(single, 1.0 * (ease > 0), ease)
-    return (
-        drift,
-        bias,
-        ease,
-        None if crowd.follow is None else crowd.follow[rows.worker, rows.shown],
-    )
+    follow = None if crowd.follow is None else crowd.follow[rows.worker, rows.shown]
+    return drift, bias, ease, follow
 
 
 def _unchecked(on: Algebra, crowd: CrowdParameters, drift: Any, level: Any) -> Any:
@@ -207,14 +203,12 @@ def true_classes(
     on: Algebra, crowd: CrowdParameters, rows: Rows, votes: Ballots, states: Any, shifts: Any
 ) -> Any:
     """Return P(true class | votes) by task, given P(state | votes) and `class_shifts`."""
-    shape = votes.queue.shape[0], crowd.link.shape[1]
-
-    worker, cell = rows.worker[votes.row], votes.task * shape[1] + votes.label
+    n_tasks, count = votes.queue.shape[0], crowd.link.shape[1]
+    worker, cell = rows.worker[votes.row], votes.task * count + votes.label
 
     def by_answer(values: Any, row: Any, weight: Any) -> Any:
-        return on.sum_rows(values.reshape((-1, 1)), row, cell, weight, shape[0] * shape[1]).reshape(
-            shape
-        )
+        sums = on.sum_rows(values.reshape((-1, 1)), row, cell, weight, n_tasks * count)
+        return sums.reshape((n_tasks, count))
 
     shifts = crowd.sway * shifts
     if crowd.insight is not None:
@@ -226,7 +220,7 @@ def true_classes(
         truth = states @ (crowd.link / crowd.link.sum(axis=1, keepdims=True))
     if crowd.authority is None:
         return truth
-    odds = by_answer(crowd.authority, worker * shape[1] + votes.label, votes.share)
+    odds = by_answer(crowd.authority, worker * count + votes.label, votes.share)
     return (truth + odds) / (1 + odds.sum(axis=1, keepdims=True))
 
 

@@ -1,7 +1,7 @@
 """Speed and memory beside crowd-kit, on one thread, with compilation reported apart.
 
 Usage: python -m tests.benchmarks.crowd_speed LABELS.csv [real] [million] [features] [classes]
-[startup]
+[grades] [startup]
 
 LABELS.csv is a real set of about 10,000 labels with times.
 """
@@ -15,12 +15,14 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
 
 import ddcrowd as dd
+from tests.benchmarks import crowd_sets
 
 
 def timed(function, *arguments):
@@ -126,6 +128,16 @@ def classes(_):
     print("200,000 labels, 1,000 workers, 50 classes", alone(many_classes), sep="\n")
 
 
+def grades(_):
+    """A real panel's 14,000 votes on five grades, as grades and as classes, each fitted twice."""
+    labels = crowd_sets.public("10k_prompts")[0]
+    seconds = {
+        x: [timed(partial(crowd_sets.fit, ordered=x), labels)[1] for _ in range(2)]
+        for x in (True, False)
+    }
+    print("Grades: {:.1f} s; classes: {:.1f} s".format(*(x[1] for x in seconds.values())))
+
+
 def kinds():
     """Print the time of each new kind of fit, and of the same again, in the order given."""
     small, many = (dd.simulate(n_classes=count, random_seed=0) for count in (2, 4))
@@ -164,7 +176,7 @@ if __name__ == "__main__":
     from threadpoolctl import threadpool_limits
 
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    parts = {part.__name__: part for part in (real, million, features, classes, startup)}
+    parts = {part.__name__: part for part in (real, million, features, classes, grades, startup)}
     with threadpool_limits(1):
         for name in sys.argv[2:] or parts:
             parts[name](sys.argv[1])
