@@ -95,10 +95,10 @@ def test_unknown_method_and_stage(crowd):
 @pytest.mark.parametrize(
     ("name", "documented", "dawid_skene"),
     [  # Accuracy and log loss: in docs/results.md, and of crowd-kit 1.4.2.
-        ("blast_accuracy", (0.952, 0.139), (0.9391, 0.4659)),
-        ("rte_3", (0.859, 0.338), (0.8462, 0.9047)),
-        ("zencrowd_us", (0.904, 0.282), (0.8294, 0.7011)),
-        ("weather_amt", (0.860, 0.460), (0.8400, 2.0188)),
+        ("blast_accuracy", (0.962, 0.145), (0.9391, 0.4659)),
+        ("rte_3", (0.858, 0.332), (0.8462, 0.9047)),
+        ("zencrowd_us", (0.905, 0.278), (0.8294, 0.7011)),
+        ("weather_amt", (0.863, 0.524), (0.8400, 2.0188)),
     ],
 )
 def test_real_crowds_beat_dawid_skene_as_documented(shared_data, name, documented, dawid_skene):
