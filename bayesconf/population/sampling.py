@@ -1,5 +1,7 @@
 """The second level of a population: NUTS on its model."""
 
+import warnings
+
 import numpy as np
 import pymc as pm
 import xarray as xr
@@ -34,7 +36,12 @@ def sample_population(
     for done in range(MOST_ROUNDS):
         starts = zip(rng.spawn(CHAINS), [x[-1].end if x else None for x in chains], strict=True)
         jobs = (delayed(_go_on)(population, preconditioner, draws, done, *x) for x in starts)
-        with progress("Sampling the population", CHAINS, progressbar) as advance:
+        with (
+            progress("Sampling the population", CHAINS, progressbar) as advance,
+            warnings.catch_warnings(),
+        ):
+            # joblib replaces a worker that has grown by 300 MB since its first job. No job is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
             for place, parts in enumerate(
                 Parallel(n_jobs, return_as="generator", batch_size=1)(jobs)
             ):
