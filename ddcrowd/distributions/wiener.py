@@ -54,9 +54,7 @@ class Wiener:
         cls, name: str, drift: Any, diffusion: Any = 1.0, non_decision: Any = 0.0, **options: Any
     ) -> Any:
         parameters, rest = _parameters(drift, diffusion, non_decision, **options)
-        return pm.CustomDist(
-            name, *parameters, logp=_logp, dist=_draw, support_point=_typical, **rest
-        )
+        return pm.CustomDist(name, *parameters, **_definition(), **rest)
 
     @classmethod
     def dist(
@@ -64,8 +62,7 @@ class Wiener:
     ) -> TensorVariable:
         """Return the distribution, outside any model."""
         parameters, rest = _parameters(drift, diffusion, non_decision, **options)
-        definition = {"logp": _logp, "dist": _draw, "support_point": _typical}
-        return pm.CustomDist.dist(*parameters, class_name="Wiener", **definition, **rest)
+        return pm.CustomDist.dist(*parameters, class_name="Wiener", **_definition(), **rest)
 
     @staticmethod
     def of_doubtful_tasks(
@@ -105,6 +102,10 @@ def _parameters(
 ) -> tuple[list[Any], dict[str, Any]]:
     given = drift, diffusion, non_decision, drift_sd, outliers, outlier_median
     return [x if isinstance(x, TensorVariable) else np.asarray(x, float) for x in given], rest
+
+
+def _definition() -> dict[str, Any]:
+    return {"logp": _logp, "dist": _draw, "support_point": _typical}
 
 
 def _as_rows(shape: Any, *parameters: Any) -> list[Any]:

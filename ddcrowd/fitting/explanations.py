@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.fitting.initialisation import alike
@@ -123,8 +123,7 @@ def _distinct(
     covariance = by_task @ by_task.T + ELBO_ERROR**2 * np.eye(len(found))
     elbos = [x.approximation.evidence for x in found]
     evidence = rng.multivariate_normal(elbos, covariance, 4000, method="eigh")
-    shares = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-    weights = np.mean(shares / shares.sum(axis=1, keepdims=True), axis=0)
+    weights = softmax(evidence, axis=1).mean(axis=0)
     kept = [x for x in np.argsort(-weights) if weights[x] >= LEAST_WEIGHT]
     return [found[x] for x in kept], weights[kept] / weights[kept].sum()
 

@@ -36,10 +36,11 @@ def own_shifts(
     np.add.at(counts, (task, apart.votes.label), share)
     weight = share / counts.sum(axis=1).clip(1e-9)[task]
     shifts = np.zeros((len(apart.weights), len(before), counts.shape[1]))
-    for shift, (prior, found) in zip(shifts, apart.before_and_after(), strict=True):
-        for k, earlier in enumerate(before):
-            own, now = task % len(before) == k, counts[k :: len(before)]
-            moved = chance_of_a_move(earlier, now[now.any(axis=1)])
+    explanations = list(apart.before_and_after())
+    for k, earlier in enumerate(before):
+        own, now = task % len(before) == k, counts[k :: len(before)]
+        moved = chance_of_a_move(earlier, now[now.any(axis=1)])
+        for shift, (prior, found) in zip(shifts, explanations, strict=True):
             shift[k] = moved * _likeliest_shift(prior[own], found[own], weight[own])
     return shifts
 
