@@ -120,7 +120,8 @@ def _score(arguments: argparse.Namespace) -> None:
     _spare_the_inputs(arguments, ["tasks", "probabilities", "annotators", *LISTS])
     fit = _loaded(arguments.fit)
     several = bool(fit.settings.get("multilabel"))
-    votes = _votes(arguments, graded=True, multilabel=several, case_sensitive=True)
+    ticks = list(fit.probabilities)
+    votes = _votes(arguments, graded=True, multilabel=several, case_sensitive=True, ticks=ticks)
     batch = fit.next_batch(votes, _beside(arguments, "features", read_features))
     try:
         print(batch)

@@ -121,10 +121,14 @@ def build_crowd(
 
 
 def task_columns(read: LabelTable, task: np.ndarray) -> pd.DataFrame:
-    """Return the tasks' own columns, given each vote's task by number."""
+    """Return the tasks' own columns and any queue, given each vote's task by number."""
     row = np.empty(task.max() + 1, int)
     row[task] = np.arange(task.size)
-    return read.table[list(read.about)].iloc[row]
+    columns = read.table[list(read.about)].iloc[row]
+    if "queue" not in read.table:
+        return columns
+    queue, queues = task_queues(read.table, task)
+    return columns.assign(queue=queues[queue])
 
 
 def personal_columns(read: LabelTable) -> list[str]:
@@ -139,7 +143,7 @@ def personal_columns(read: LabelTable) -> list[str]:
             return True
         return len(values) <= len(workers) and bool((positions(values, workers, "") >= 0).all())
 
-    return list(filter(is_personal, read.about))
+    return list(filter(is_personal, [*read.about, *read.table.filter(["queue"])]))
 
 
 def _with_control_tasks(

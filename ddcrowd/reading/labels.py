@@ -1,7 +1,7 @@
 """`read_labels`: one long table of votes, from any of the layouts."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -173,11 +173,13 @@ def read_votes(
     multilabel: bool = False,
     every_question: bool = False,
     graded: bool = False,
+    ticks: Sequence[Any] = (),
     **options: Any,
 ) -> LabelTable:
     """Do the work of `read_labels`. With ``every_question``, a form's questions are all read.
 
     With ``graded``, numbers are known to be grades, so workers need not give the very same ones.
+    ``ticks`` are the classes of a fit with several labels a task.
     """
     if isinstance(source, LabelTable):
         return source
@@ -193,7 +195,8 @@ def read_votes(
     table = _without_non_votes(table, left_out, multilabel)
     if multilabel:  # A task that nobody has reached has a row, but no worker.
         unreached = (table.text("worker") == "") & (table.text("label") == "")
-        table = stack_ticks(_keep(table, ~unreached, "no label", left_out), case_sensitive, notes)
+        table = _keep(table, ~unreached, "no label", left_out)
+        table = stack_ticks(table, case_sensitive, notes, ticks)
     if "known_label" in table.frame:
         table = _with_gold_on_every_vote(table, left_out, notes)
     answers = _read_each_question(table, "label", case_sensitive, notes)

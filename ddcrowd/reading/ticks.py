@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -25,10 +25,13 @@ TICKED = ("true", "1", "yes", "1.0", "y", "on", "x", "checked")
 UNTICKED = ("false", "0", "no", "0.0", "n", "off", "unchecked", *NO_VALUE)
 
 
-def stack_ticks(table: Table, case_sensitive: bool, notes: list[str]) -> Table:
+def stack_ticks(
+    table: Table, case_sensitive: bool, notes: list[str], known: Sequence[Any]
+) -> Table:
     """Return a yes-or-no row for each class, in turn for each worker and task.
 
-    The table has a column for each role. The class is the result's ``question``.
+    The table has a column for each role. The class is the result's ``question``. If nobody ticked
+    any, the classes are those that are already ``known``.
     """
     roles = [x for x in ("label", "known_label", "suggestion") if x in table.frame]
     if boxes := _are_boxes(table):
@@ -42,6 +45,7 @@ def stack_ticks(table: Table, case_sensitive: bool, notes: list[str]) -> Table:
                 f"{empty:,} rows have an empty label, which counts as no to every class. If it "
                 "means no answer, give missing=['']."
             )
+    classes = pd.Index(known) if classes.empty else classes
     if classes.empty:
         raise ValueError(f"Nobody ticked any class in {table.name}. Check its column of labels.")
     ids = [table.text(x).to_numpy() for x in ("task", "worker", "status") if x in table.frame]

@@ -1,10 +1,13 @@
 """Whether the classes' shares in a new batch have moved from a fit's, and how far."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from bayesconf._shared.files.tables import listing
 from ddcrowd.results.scoring import Scoring
 
 #: The prior on a batch's shares: they have moved with this probability, and then each class's log
@@ -14,34 +17,26 @@ MOVED, MOVE_SD = 0.05, 1.5
 LEAST_SHIFT, LEAST_MOVE = 0.3, 0.05
 
 
-def own_shifts(
-    before: list[np.ndarray], apart: Scoring, task: np.ndarray, share: np.ndarray
-) -> np.ndarray:
-    """Return what a batch adds to the classes' log weights, by explanation, question and class.
-
-    The shares are fitted to the votes one by one, and not to whole tasks. A worker who has gone
-    wrong then sways them only by their own votes, and not by all that they now disagree with.
+def own_shifts(before: list[np.ndarray], batch: Scoring, trust: np.ndarray) -> np.ndarray:
+    """Return what a batch adds to the classes' log weights, by explanation, queue and class.
 
     Parameters
     ----------
     before : list of (task, class)
-        The fit's votes on each question. With several labels a task, each class is a question, and
-        tasks take them in turn.
-    apart : Scoring
-        The batch's votes, with each as a task of its own.
-    task, share : (vote,)
-        Each vote's real task, and its share of one vote, or 0 on a control task.
+        For each of the batch's queues, the fit's votes on such tasks.
+    trust : (vote,)
+        What each of the batch's votes counts for.
     """
-    counts = np.zeros((task.max() + 1, before[0].shape[1]))
-    np.add.at(counts, (task, apart.votes.label), share)
-    weight = share / counts.sum(axis=1).clip(1e-9)[task]
-    shifts = np.zeros((len(apart.weights), len(before), counts.shape[1]))
-    explanations = list(apart.before_and_after())
-    for k, earlier in enumerate(before):
-        own, now = task % len(before) == k, counts[k :: len(before)]
-        moved = chance_of_a_move(earlier, now[now.any(axis=1)])
+    votes = batch.votes
+    counts = np.zeros((votes.queue.size, before[0].shape[1]))
+    np.add.at(counts, (votes.task, votes.label), votes.share * trust)
+    explanations = list(batch.before_and_after(trust))
+    shifts = np.zeros((len(explanations), len(before), counts.shape[1]))
+    for queue, earlier in enumerate(before):
+        own = (votes.queue == queue) & counts.any(axis=1)
+        moved = chance_of_a_move(earlier, counts[own])
         for shift, (prior, found) in zip(shifts, explanations, strict=True):
-            shift[k] = moved * _likeliest_shift(prior[own], found[own], weight[own])
+            shift[queue] = moved * _likeliest_shift(prior[own], found[own])
     return shifts
 
 
@@ -62,28 +57,28 @@ def chance_of_a_move(before: np.ndarray, now: np.ndarray) -> float:
     return expit(logit(MOVED) + (statistic - (gap.size - 1) * np.log1p(size)) / 2)
 
 
-def _likeliest_shift(prior: np.ndarray, found: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def _likeliest_shift(prior: np.ndarray, found: np.ndarray) -> np.ndarray:
     """Return it, given each task's class probabilities before and after its votes."""
 
     def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
         factor = np.exp(shift - shift.max()) + 1e-100
         after, before = found @ factor, prior @ factor
-        gradient = factor * ((weight / after) @ found - (weight / before) @ prior)
+        gradient = factor * ((1 / after) @ found - (1 / before) @ prior)
         penalty = shift / MOVE_SD**2
-        return shift @ penalty / 2 - weight @ np.log(after / before), penalty - gradient
+        return shift @ penalty / 2 - np.log(after / before).sum(), penalty - gradient
 
     return minimize(loss, np.zeros(prior.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def notes_of_a_move(shifts: np.ndarray, before: pd.Series, now: np.ndarray) -> list[str]:
+def notes_of_a_move(before: pd.Series, now: np.ndarray, queue: Hashable) -> list[str]:
     """Say which class's share has changed most, unless that is too little to matter."""
     change = np.abs(now - before.to_numpy()).round(9)
     k = np.lexsort((np.minimum(before, now), -change))[0]  # Of two classes, it is the rarer.
-    if np.ptp(shifts, axis=2).max() < LEAST_SHIFT or change[k] < min(
-        LEAST_MOVE, before.iloc[k] / 2
-    ):
+    if change[k] < min(LEAST_MOVE, before.iloc[k] / 2):
         return []
+    where = "" if queue is None else f" in the queue {listing([queue])}"
     return [
-        f"The classes' shares have moved: {before.index.tolist()[k]!r} has about {now[k]:.0%} of "
-        f"these tasks, and had {before.iloc[k]:.0%} in the fit. The new shares were used."
+        f"The classes' shares have moved{where}: {before.index.tolist()[k]!r} has about "
+        f"{now[k]:.0%} of these tasks, and had {before.iloc[k]:.0%} in the fit. The new shares "
+        "were used."
     ]

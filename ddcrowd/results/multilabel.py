@@ -53,7 +53,8 @@ class MultilabelFit(CrowdFit):
         return [np.column_stack([votes - yes, yes]) for yes in self.counts.to_numpy().T]
 
     def _matched(self, new_votes: Source, features: Source | None) -> NewVotes:
-        ticks = pool_ticks(read_votes(new_votes, multilabel=True), self.probabilities.columns)
+        classes = self.probabilities.columns
+        ticks = pool_ticks(read_votes(new_votes, multilabel=True, ticks=list(classes)), classes)
         return replace(match_votes(self, ticks.votes, features, ticks.classes), about=ticks.about)
 
     def _tabulated(self, truth: np.ndarray, tasks: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,5 +1,6 @@
 """A fit's probabilities for tasks that it has not seen, from their votes or their features."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,10 +12,12 @@ from ddcrowd.data.building import task_columns
 from ddcrowd.data.matching import class_positions, positions
 from ddcrowd.data.ticks import queue_ticks
 from ddcrowd.data.workflow.columns import suggestions, task_queues
+from ddcrowd.data.workflow.design import have_one_vote
 from ddcrowd.reading.labels import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
 from ddcrowd.reading.tasks import read_features
-from ddcrowd.results.batch_shares import notes_of_a_move, own_shifts
+from ddcrowd.results.batch_shares import LEAST_SHIFT, notes_of_a_move, own_shifts
+from ddcrowd.results.batch_workers import check_workers, trust_in
 from ddcrowd.results.scoring import Scoring
 
 if TYPE_CHECKING:
@@ -87,9 +90,7 @@ def match_votes(
     numbered |= {"confidence": read.confidence, "review": np.isin(known[worker], reviewers)}
     table = pd.DataFrame(numbered).sort_values("task", kind="stable", ignore_index=True)
     table["share"] = 1 / table.groupby(["task", "worker"])["label"].transform("size")
-    table["alone"] = (
-        np.bincount(table["task"], table["share"] * ~table["review"])[table["task"]] < 1.5
-    )
+    table["alone"] = have_one_vote(table["task"], table["share"] * ~table["review"])[table["task"]]
     queue, queues = task_queues(votes, task)
     control = np.full(len(tasks), -1)
     if "known_label" in votes:
@@ -98,29 +99,48 @@ def match_votes(
             control, task, np.append(class_positions(pd.Series(names), classes), -1)[stated]
         )
 
-    question = np.zeros(len(queues), int)
-    question[queue] = np.arange(len(tasks)) % (1 if ticks is None else len(ticks))
-    like = _like_fitted(queues, fit.scorer.queues, None if ticks is None else question)
-    own = table["task"].to_numpy()
-    each = table.assign(task=np.arange(own.size), share=1.0)
-    apart = fit.scorer.scoring(
-        each, queue[own], like, None if log_prior is None else log_prior[own]
-    )
-    # Control tasks and chosen gold are no sample of either's tasks. Format 1 kept no votes.
-    usual = ~fit.tasks.index.isin(fit.audit.index[~fit.audit["random"].astype(bool)])
-    before = [x[usual[: len(x)]] for x in fit._counted()]
-    shifts = own_shifts(before, apart, own, table["share"].to_numpy() * (control < 0)[own])
-    scoring = fit.scorer.scoring(table, queue, like, log_prior).shifted(shifts[:, question])
-    truth = scoring.truth()
-    if shifts.any():
-        now = truth[control < 0]
-        if ticks is not None:
-            now = truth[:, 1].reshape(-1, len(ticks))[control[:: len(ticks)] < 0]
-        notes += notes_of_a_move(shifts, fit.probabilities[usual].mean(), now.mean(axis=0))
     about = task_columns(read, task).set_axis(tasks.rename("task"))
+
+    # A part of the batch has its own shares. It is a queue's control tasks, or its others.
+    part, parts = pd.factorize(2 * queue + (control >= 0))
+    first = np.unique(part, return_index=True)[1]
+    tick, names = first % len(fit._counted()), queues[parts // 2]
+    like = _like_fitted(names, fit.scorer.queues, None if ticks is None else tick)
+    steady = fit.scorer.scoring(table, part, like, log_prior)
+    fitted = [_fitted_tasks(fit, x) for x in (names if ticks is None else [None] * len(names))]
+    counts = fit._counted()  # Format 1 kept none.
+    before = [counts[k][x[: len(counts[k])]] for k, x in zip(tick, fitted, strict=True)]
+    shifts = own_shifts(before, steady, np.ones(len(table)))
+    if np.abs(shifts).max() > LEAST_SHIFT / 2:  # A worker who has gone wrong can pass for a move.
+        found = check_workers(steady.shifted(shifts), table, control, expected_confusions(fit))
+        shifts = own_shifts(before, steady, trust_in(table, found))
+    scoring = steady.shifted(shifts)
+    truth = scoring.truth()
+    for p in np.flatnonzero((np.ptp(shifts, axis=2).max(axis=0) > LEAST_SHIFT) & (parts % 2 == 0)):
+        was, now = fit.probabilities[fitted[p]].mean(), truth[part == p].mean(axis=0)
+        if ticks is not None:
+            was, now = was.iloc[[tick[p]]], now[1:]
+        notes += notes_of_a_move(was, now, names[p] if "queue" in about and ticks is None else None)
     return NewVotes(
         scoring, table, truth, control, about, workers[known.argsort()].rename("worker"), notes
     )
+
+
+def expected_confusions(fit: "CrowdFit") -> np.ndarray:
+    """Return P(answer | class) for each of the fit's workers, and then for a new one."""
+    classes = len(fit.confusion.columns)
+    confusions = fit.confusion.to_numpy().reshape(-1, classes, classes)
+    sound = fit.annotators["labels"].mask(fit.annotators.index.isin(fit.suspects().index), 1e-9)
+    return np.concatenate([confusions, [np.average(confusions, axis=0, weights=sound)]])
+
+
+def _fitted_tasks(fit: "CrowdFit", queue: Hashable) -> np.ndarray:
+    """Return which of a fit's tasks show a queue's shares: its own, or all if it is new."""
+    usual = ~fit.tasks.index.isin(fit.audit.index[~fit.audit["random"].astype(bool)])
+    if queue is None or "queue" not in fit.about:
+        return usual
+    own = usual & (fit.about["queue"].astype(str) == str(queue)).to_numpy()
+    return own if own.any() else usual
 
 
 def _like_fitted(queues: pd.Index, fitted: pd.Index, tick: np.ndarray | None) -> np.ndarray:

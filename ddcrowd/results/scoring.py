@@ -46,11 +46,12 @@ class Scoring:
         states = judge(parameters, self.rows, votes).states
         return states.reshape(len(states), parameters.level.size, -1).sum(axis=2)
 
-    def before_and_after(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield for each explanation the apparent classes' probabilities without and with votes."""
+    def before_and_after(self, counting: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield for each explanation `apparent`'s probabilities, without and with the votes."""
+        votes = self.votes._replace(weight=self.votes.weight * counting)
         for own in self.parameter_sets:
-            weights = own.level + class_shifts(ARRAYS, own, self.rows, self.votes)
-            yield posterior(ARRAYS, weights)[1], self._apparent(own, self.votes)
+            weights = own.level + class_shifts(ARRAYS, own, self.rows, votes)
+            yield posterior(ARRAYS, weights)[1], self._apparent(own, votes)
 
     def shifted(self, shifts: np.ndarray) -> Self:
         """Add to the classes' log weights, by explanation and queue."""

@@ -1,6 +1,6 @@
 """Whether each part of the crowd model earns its place, and what choosing its settings is worth.
 
-Usage: python -m tests.benchmarks.crowd_left_out [removed] [moved]
+Usage: python -m tests.benchmarks.crowd_left_out [removed] [awkward] [moved]
 """
 
 import sys
@@ -14,8 +14,9 @@ from ddcrowd.data.agreement import measure_agreement
 from ddcrowd.data.workflow.design import find_design
 from ddcrowd.fitting.initialisation import guesses
 from ddcrowd.models.assumptions import ASSUMED
+from tests.benchmarks.crowd_awkward import CROWDS
 from tests.benchmarks.crowd_designs import HUMAN, each, scored
-from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, run
+from tests.benchmarks.crowd_sets import BINARY, EVALUATION, JUDGES, MORE, fit, run, score
 
 GROUPS = {
     "two": [("whole", x) for x in BINARY],
@@ -44,19 +45,22 @@ STRUCTURE = {
     "single votes": ("ddcrowd.fitting.structure.find_design", _changed(find_design, single=False)),
     "rival starts": ("ddcrowd.fitting.sequence.guesses", lambda *x, rivals: guesses(*x, False)),
 }
+VARIANTS = {"nothing": 0.0} | dict(sorted(WITHOUT.items())) | dict.fromkeys(STRUCTURE, 0.0)
 
 
 def varied(part, value, how, name):
     change = patch(*STRUCTURE[part]) if part in STRUCTURE else patch.dict(ASSUMED, {part: value})
     with change, patch("ddcrowd.fitting.stages.DRAWS", 200):
-        return scored(how, name, 0)
+        if how != "awkward":
+            return scored(how, name, 0)
+        labels, truth = CROWDS[name](0)
+        return score(fit(labels.drop(columns="rt")).probabilities, truth)
 
 
 def removed():
     """Take out each part in turn. A panel fails a standard only by being sure and wrong."""
-    variants = {"nothing": 0.0} | dict(sorted(WITHOUT.items())) | dict.fromkeys(STRUCTURE, 0.0)
     cases = [(group, *case) for group, cases in GROUPS.items() for case in cases]
-    for part, value in variants.items():
+    for part, value in VARIANTS.items():
         table = each(varied, [(part, value, *case[1:]) for case in cases])
         group = np.array([case[0] for case in cases])
         failed = np.where(group == "panels", table["sure wrong"] > 0.15, table["faults"] != "")
@@ -65,14 +69,21 @@ def removed():
         print("|", part, "|", " | ".join(cells), "|", failed.sum(), "|", flush=True)
 
 
+def awkward():
+    """Do the same on the made-up awkward crowds."""
+    for part, value in VARIANTS.items():
+        table = each(varied, [(part, value, "awkward", name) for name in CROWDS])
+        print(f"| {part} | {table['accuracy'].mean():.3f} / {table['log loss'].mean():.3f} |")
+        print(*table["log loss"].round(3), flush=True)
+
+
 def moved():
     """Move each setting down and up, and score each set under the variant best on the others."""
     names = [*BINARY, *MORE]
     variants = [("skill", ASSUMED["skill"])]
     variants += [(x, round(y * by, 4)) for x, y in ASSUMED.items() for by in (1 / 1.5, 1.5)]
-    variants = [
-        x for x in variants if x[0] not in ("rare", "misleading_of_copying")
-    ]  # Not used here.
+    unused = "rare", "misleading_of_copying"  # These sets have no stray class and no bloc.
+    variants = [x for x in variants if x[0] not in unused]
     table = each(varied, [(*x, "whole", name) for x in variants for name in names])
     table = table[["accuracy", "log loss"]].droplevel(2)
     loss = table["log loss"].unstack()
@@ -88,4 +99,4 @@ def moved():
 
 
 if __name__ == "__main__":
-    run(removed, moved, names=sys.argv[1:])
+    run(removed, awkward, moved, names=sys.argv[1:])

@@ -74,22 +74,30 @@ def find_design(crowd: Crowd) -> Design:
     )
 
 
-def _single(crowd: Crowd, weight: np.ndarray) -> np.ndarray:
-    """Return `Design.single`.
+def have_one_vote(task: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return by task whether its votes' weights come to one at most."""
+    return np.bincount(task, weight) < 1.5
 
-    Where an answer is what gets a task its checks, the votes that are left alone belong with the
-    checked ones: apart, each part would show a bias that the worker does not have.
+
+def checks_follow_answers(task: np.ndarray, label: np.ndarray, weight: np.ndarray) -> bool:
+    """Tell whether some answer is what gets a task more votes.
+
+    The votes that are left alone then belong with the checked ones: apart, each part would show a
+    bias that the worker does not have.
     """
-    alone = np.bincount(crowd.task, weight) < 1.5
-    single, others = ((x & (crowd.gold < 0))[crowd.task] for x in (alone, ~alone))
-    if single.any() and others.any():
-        given, checked = (
-            np.bincount(crowd.label, weight * x, len(crowd.classes)) for x in (single, others)
-        )
-        # A task's votes go together, so each task counts once.
-        tasks = np.sum(~alone & (crowd.gold < 0))
-        seen, expected = tasks * checked / checked.sum(), tasks * (given + 0.5) / (given.sum() + 1)
-        single &= not np.any(gammainc(seen, SELECTED * expected) < FALSE_ALARMS)
-    return (
-        single & (np.bincount(crowd.worker, single) > np.bincount(crowd.worker) / 2)[crowd.worker]
-    )
+    alone = have_one_vote(task, weight)
+    given, checked = (np.bincount(label, weight * x[task]) for x in (alone, ~alone))
+    if not (given.any() and checked.any()):
+        return False
+    tasks = np.sum(~alone)  # A task's votes go together, so each counts once.
+    seen, expected = tasks * checked / checked.sum(), tasks * (given + 0.5) / (given.sum() + 1)
+    return bool(np.any(gammainc(seen, SELECTED * expected) < FALSE_ALARMS))
+
+
+def _single(crowd: Crowd, weight: np.ndarray) -> np.ndarray:
+    """Return `Design.single`."""
+    unknown = (crowd.gold < 0)[crowd.task]
+    single = have_one_vote(crowd.task, weight)[crowd.task] & unknown
+    single &= not checks_follow_answers(crowd.task, crowd.label, weight * unknown)
+    mostly = np.bincount(crowd.worker, single) > np.bincount(crowd.worker) / 2
+    return single & mostly[crowd.worker]

@@ -72,3 +72,9 @@ def test_a_row_for_each_tick_is_refused_unless_it_is_explained(tagged):
 def test_a_new_queue_keeps_what_is_known_of_each_class(tagged):
     labels, _, fit = tagged
     pd.testing.assert_frame_equal(fit.score(labels.assign(queue="new")), fit.score(labels))
+
+
+def test_a_batch_in_which_nobody_ticked_anything_is_scored():
+    fit = dd.fit_crowd(ticked(0, 150)[0], multilabel=True)
+    scored = fit.score(pd.DataFrame({"task": [1, 1], "worker": [0, 1], "label": ["[]", "[]"]}))
+    assert list(scored) == list(fit.probabilities) and (scored < 0.2).all(axis=None)

@@ -97,3 +97,45 @@ def test_a_fits_control_tasks_neither_fake_a_move_nor_hide_one():
 def test_a_batch_from_one_known_queue_has_not_moved():
     labels, _ = designs.routed(np.random.default_rng(0))
     assert dd.fit_crowd(labels).next_batch(labels[labels["queue"] == "flagged"]).notes == []
+
+
+def shares(ones, seed, tasks=1500):
+    return simulate(tasks, 8, 0.85, seed, labels_per_task=3, prevalence=[1 - ones, ones])
+
+
+@pytest.fixture(scope="module")
+def skewed():
+    return dd.fit_crowd(shares(0.1, 0)[0])
+
+
+def test_checking_only_the_rare_answers_is_no_move_and_accuses_nobody(skewed):
+    new, truth = shares(0.1, 1)
+    first = new.groupby("task")["label"].transform("first")
+    batch = skewed.next_batch(new[~new.duplicated("task") | (first == 1)])
+    assert batch.tasks["label"][truth == 1].mean() > 0.5
+    assert batch.notes == [] and batch.to_review().empty
+
+
+def test_workers_who_turn_constant_are_no_move(skewed):
+    new, _ = shares(0.1, 2, 600)
+    batch = skewed.next_batch(new.assign(label=new["label"].mask(new["worker"] < 2, 1)))
+    assert batch.notes == [] and set(batch.to_review().index) == {0, 1}
+
+
+def test_control_tasks_have_shares_of_their_own(skewed):
+    new, truth = shares(0.9, 3, 600)
+    new = new.assign(known_label=new["task"].map(truth))
+    assert (skewed.score(new).idxmax(axis=1) == truth).mean() > vote(new, truth) - 0.01
+
+
+def test_each_queue_moves_by_itself():
+    def queues(first, second, seed):
+        (a, one), (b, other) = shares(first, seed, 500), shares(second, seed + 1, 500)
+        parts = a.assign(queue="A"), b.assign(queue="B", task=b["task"] + 500)
+        return pd.concat(parts), pd.concat([one, other], ignore_index=True)
+
+    new, truth = queues(0.9, 0.1, 2)
+    batch = dd.fit_crowd(queues(0.1, 0.9, 0)[0]).next_batch(new)
+    assert (batch.tasks["label"] == truth).mean() > vote(new, truth)
+    assert "in the queue 'A': " in batch.notes[0] and "in the queue 'B': " in batch.notes[1]
+    assert batch.to_review().empty

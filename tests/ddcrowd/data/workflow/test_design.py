@@ -37,14 +37,14 @@ def unchecked(n_classes):
     return votes(*[(t, t % 30, rng.choice(n_classes, p=shares[t % 30])) for t in range(1500)])
 
 
-SURE_BY_ITS_SHARE = pytest.mark.xfail(
-    strict=True, reason="94.6% of the answers are one class, and a vote for it gets up to 0.952"
-)
+def test_no_single_vote_is_sure():
+    assert dd.fit_crowd(unchecked(5)).tasks["probability"].max() < 0.95
 
 
-@pytest.mark.parametrize("n_classes", [pytest.param(2, marks=SURE_BY_ITS_SHARE), 5])
-def test_no_single_vote_is_sure(n_classes):
-    assert dd.fit_crowd(unchecked(n_classes)).tasks["probability"].max() < 0.95
+def test_a_single_vote_for_a_class_of_nearly_every_task_leaves_most_of_the_doubt():
+    labels = unchecked(2)
+    rare = labels["label"].value_counts(normalize=True).min()
+    assert 1 - dd.fit_crowd(labels).tasks["probability"].max() > 0.75 * rare
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
