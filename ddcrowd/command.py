@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="COLUMN",
         help="such as system; may be repeated",
     )
-    rates.add_argument("--paired", metavar="COLUMN", help="of the prompts that the groups share")
+    rates.add_argument("--paired", metavar="COLUMN", help="of prompts, if it is not found")
     rates.add_argument("--mean", action="store_true", help="give the mean grade")
     rates.add_argument(
         "--population",
@@ -99,6 +99,9 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--reviewers", nargs="*", metavar="WORKER", help="who had the last word")
     parser.add_argument(
+        "--judges", nargs="+", metavar="WORKER", help="the models, where people define the truth"
+    )
+    parser.add_argument(
         "--multilabel", action=argparse.BooleanOptionalAction, help="a task may have several labels"
     )
     parser.add_argument(
@@ -134,20 +137,20 @@ def _score(arguments: argparse.Namespace) -> None:
 
 def _rates(arguments: argparse.Namespace) -> None:
     from bayesconf._shared.interface.display import block_text
-    from ddcrowd.results.display import rate_blocks
+    from ddcrowd.results.display import can_compare, rate_blocks
 
     _spare_the_inputs(arguments, ["rates", "differences"])
     saved = Path(arguments.file[0]).suffix == ".nc"
-    fitting = ("gold", "features", "reviewers", "ordered", "multilabel")
+    fitting = ("gold", "features", "reviewers", "judges", "ordered", "multilabel")
     if saved and (arguments.file[1:] or any(getattr(arguments, x) is not None for x in fitting)):
         raise ValueError("A saved fit takes no more files or options of a fit. Give its labels.")
     fit = _loaded(arguments.file[0]) if saved else _fitted(arguments)
-    rates = fit._rates(arguments.groups, arguments.paired, arguments.mean)
+    rates = fit._rates(fit._design(arguments.groups, arguments.paired), arguments.mean)
     tables = {"rates": rates.table(arguments.population)}
-    if arguments.csv and rates.shares[0].groups.sizes.size > 1:
+    if arguments.csv and can_compare(rates):
         tables["differences"] = rates.differences(arguments.population)
     try:
-        blocks = [*rate_blocks(rates, arguments.population, fit.audited, None), fit.doubts]
+        blocks = [*rate_blocks(rates, arguments.population, None), fit.doubts]
         print("\n\n".join(block_text(block) for block in blocks if block))
     finally:
         console.write_outputs(arguments, fit, tables, by=arguments.groups)
@@ -161,7 +164,9 @@ def _loaded(path: Path) -> Any:
 
 def _fitted(arguments: argparse.Namespace) -> Any:
     ordered = True if arguments.ordered == [] else arguments.ordered
-    options = {x: getattr(arguments, x) for x in ("by", "gold_sample", "reviewers", "multilabel")}
+    options = {
+        x: getattr(arguments, x) for x in ("by", "gold_sample", "reviewers", "judges", "multilabel")
+    }
     return _run(arguments, *_inputs(arguments), ordered=ordered, **options)
 
 

@@ -40,6 +40,7 @@ RETURNED = {
     ],
     "ddcrowd": [
         "ddcrowd.results.multilabel.MultilabelFit",
+        "ddcrowd.results.panel.PanelFit",
         "ddcrowd.results.questions.QuestionFits",
         "ddcrowd.results.batch.Batch",
     ],

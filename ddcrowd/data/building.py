@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,15 @@ import pandas as pd
 from bayesconf._shared.files.tables import NO_VALUE, listing, number_ids
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.matching import class_positions, positions
+from ddcrowd.data.missing import missing_answers
 from ddcrowd.data.workflow.columns import (
-    GOLD_SAMPLES,
-    named_reviewers,
+    named_workers,
     suggestions,
     task_queues,
-    with_chosen_gold,
     with_undeclared_reviewers,
     without_workflow,
 )
+from ddcrowd.data.workflow.gold import GOLD_SAMPLES, with_sample
 from ddcrowd.reading.checks import doubt_of_gold, seem_milliseconds
 from ddcrowd.reading.labels import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
@@ -35,6 +36,7 @@ def build_crowd(
     gold_sample: str,
     reviewers: Collection[Any] | None,
     workflow: bool,
+    judges: Collection[Any] | None = None,
 ) -> Crowd:
     """Match and check the tables of a fit. The order of their rows makes no difference.
 
@@ -98,11 +100,16 @@ def build_crowd(
         weight=np.repeat(1 / repeats, repeats),
         suggestion=shown[order],
         submitted=submitted.to_numpy()[order] if "submitted" in votes else None,
-        reviewer=named_reviewers(reviewers, workers),
+        reviewer=named_workers(reviewers, workers, "reviewers"),
+        judge=named_workers(judges, workers, "judges"),
         queues=queues if len(queues) > 1 else queues[:0],
         queue=queue,
         gold=_match_gold(known, tasks, classes, notes),
         chosen=np.zeros(len(tasks), bool),
+        control=np.zeros(len(tasks), bool),
+        blank=np.zeros(len(tasks), bool),
+        gold_weight=np.zeros(len(tasks)),
+        missing=pd.DataFrame(),
         features=None if features is None else _match_features(features, tasks, notes),
         about=task_columns(read, task).set_axis(tasks.rename("task")),
         personal=personal_columns(read),
@@ -116,8 +123,31 @@ def build_crowd(
         if doubt := doubt_of_gold(crowd.counts(), crowd.gold, crowd.classes):
             notes.append(doubt)
             warnings.warn(doubt, stacklevel=2)
-        crowd = with_chosen_gold(crowd, given, gold_sample)
+        stated = votes.reindex(columns=["known_label"]).notna().to_numpy().ravel()
+        stated = (np.bincount(task, stated) > 0) & (crowd.gold >= 0)
+        crowd = _with_sources_of_gold(crowd, gold, stated, gold_sample)
+    crowd = replace(crowd, missing=missing_answers(crowd, read.empty))
     return with_undeclared_reviewers(crowd, reviewers is not None) if workflow else crowd
+
+
+def _with_sources_of_gold(
+    crowd: Crowd, gold: pd.Series | None, stated: np.ndarray, gold_sample: str
+) -> Crowd:
+    """Sort out the ``gold`` that was given, its blanks, and what the table has ``stated``."""
+    known, drawn = crowd.gold >= 0, stated & (gold_sample == "random")
+    if gold is not None:
+        drawn = positions(crowd.tasks, gold.index.unique(), "gold") >= 0
+        blanks = np.sum(drawn & ~known)
+        if blanks > max(np.sum(drawn & known), np.sum(~known) / 2):  # It just lists all the tasks.
+            drawn &= known
+        elif blanks:
+            crowd.notes.append(
+                f"gold was left blank on {blanks:,} of its {drawn.sum():,} tasks. In a random "
+                "sample those are taken for hard ones, which widens the intervals of rates. Fill "
+                "them in; or if they were just not reached, remove their rows."
+            )
+    control = stated & ~(stated.all() or drawn[stated].all())
+    return with_sample(replace(crowd, control=control), drawn, gold_sample)
 
 
 def task_columns(read: LabelTable, task: np.ndarray) -> pd.DataFrame:
@@ -206,7 +236,8 @@ def _with_unused_grades(grades: pd.Index, notes: list[str]) -> pd.Index:
 
 
 def _without_unknowns(gold: pd.Series, labels: pd.Series) -> pd.Series:
-    """Leave out gold such as "NA", unless workers gave it as a class."""
+    """Leave out blanks, and gold such as "NA" unless workers gave it as a class."""
+    gold = gold.dropna().infer_objects()
     unused = class_positions(gold, pd.Index(labels.unique().tolist())) < 0
     return gold[~(gold.astype(str).str.casefold().isin(NO_VALUE).to_numpy() & unused)]
 

@@ -1,7 +1,8 @@
 """Validated votes, features and gold, as the arrays that the models take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,22 @@ class Crowd:
         Dates or numbers, missing where the table has none.
     reviewer : (worker,)
         Whether the worker saw the others' votes, and had the last word.
+    judge : (worker,)
+        Whether the worker was named as a model, and so is no person.
     queues, queue : Index and (task,)
         The user's own values, which are none if there is only one, and each task's place there.
     gold : (task,)
         The known class, or -1.
     chosen : (task,)
         Whether it has gold that is not a random sample.
+    control : (task,)
+        Whether it was added to test the workers, and so is not of the population.
+    blank : (task,)
+        Whether it was drawn for random gold, and left blank.
+    gold_weight : (task,)
+        What its random gold counts for, given its chance of being drawn.
+    missing : DataFrame
+        As in `CrowdFit`.
     features : DataFrame or None
         In the order of ``tasks``.
     about : DataFrame
@@ -66,10 +77,15 @@ class Crowd:
     suggestion: np.ndarray
     submitted: np.ndarray | None
     reviewer: np.ndarray
+    judge: np.ndarray
     queues: pd.Index
     queue: np.ndarray
     gold: np.ndarray
     chosen: np.ndarray
+    control: np.ndarray
+    blank: np.ndarray
+    gold_weight: np.ndarray
+    missing: pd.DataFrame
     features: pd.DataFrame | None
     about: pd.DataFrame
     personal: list[str]
@@ -113,6 +129,34 @@ class Crowd:
         """Where each task's votes begin, and then their total number."""
         return np.searchsorted(self.task, np.arange(len(self.tasks) + 1))
 
+    def of_workers(self, kept: np.ndarray) -> Self:
+        """Return the crowd of some of the workers, and of the tasks that they answered."""
+        votes = kept[self.worker]
+        tasks, task = np.unique(self.task[votes], return_inverse=True)
+        queues, queue = np.unique(self.queue[tasks], return_inverse=True)
+        parts = {
+            ("label", "rt", "confidence", "weight", "suggestion", "submitted"): votes,
+            ("workers", "reviewer", "judge"): kept,
+            ("tasks", "gold", "chosen", "control", "blank", "gold_weight"): tasks,
+        }
+        fields = {
+            name: values[rows]
+            for names, rows in parts.items()
+            for name in names
+            if (values := getattr(self, name)) is not None
+        }
+        return replace(
+            self,
+            **fields,
+            task=task.astype(np.int32),
+            worker=(np.cumsum(kept, dtype=np.int32) - 1)[self.worker[votes]],
+            queues=self.queues[queues] if queues.size > 1 else self.queues[:0],
+            queue=queue,
+            features=None if self.features is None else self.features.iloc[tasks],
+            about=self.about.iloc[tasks],
+            notes=[],
+        )
+
     def counts(self, say: np.ndarray | None = None) -> np.ndarray:
         """Return the votes by task and class, each worker's multiplied by their ``say``."""
         shape = len(self.tasks), len(self.classes)
@@ -123,3 +167,8 @@ class Crowd:
         """Return the votes by worker, class and answer, given each task's class probabilities."""
         n_classes = len(self.classes)
         return (self.answers.T @ probabilities).reshape(-1, n_classes, n_classes).swapaxes(1, 2)
+
+
+def grade_values(grades: pd.Index) -> np.ndarray:
+    """Return the grades themselves if they are numbers, and else their places, from 0."""
+    return np.array(grades if grades.dtype.kind in "iuf" else range(len(grades)), float)

@@ -1,6 +1,6 @@
-"""The groups of tasks that rates are asked for, and the prompts that pair their tasks."""
+"""The groups of tasks that rates are asked for."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import as_list, listing, number_ids
 from ddcrowd.data.matching import positions
-from ddcrowd.reading.checks import FEWEST_PROMPTS, pairs_tasks
+from ddcrowd.reading.about import FITTED
 
 type By = Hashable | list[Hashable] | pd.Series | pd.DataFrame | None
 
@@ -25,16 +25,10 @@ class Groups:
     names : Index or None
         A level for each column. None if all the tasks are one group.
     group : (task,)
-    prompt : (task,) or None
-        Tasks that share a number were sampled together, as the answers to one prompt are.
-    paired_by : str or None
-        The name of that column.
     """
 
     names: pd.Index | None
     group: np.ndarray
-    prompt: np.ndarray | None = None
-    paired_by: Hashable = None
 
     @property
     def sizes(self) -> np.ndarray:
@@ -43,36 +37,40 @@ class Groups:
 
     @property
     def effects(self) -> np.ndarray:
-        """By group and effect, the loadings. With several columns, each value has an effect too."""
+        """By group, the numbers of its effects. With several columns, each value has one too."""
         if self.names is None or len(self.names) == 1:
-            return np.zeros((1, 0))
+            return np.zeros((1, 0), int)
         codes = [np.arange(len(self.names)), *getattr(self.names, "codes", [])]
-        varied = [np.eye(x.max() + 1)[x] for x in codes if x.max() > 0]
-        return np.hstack(varied) / np.sqrt(len(varied))
+        varied = np.column_stack([x for x in codes if x.max() > 0])
+        counts = varied.max(axis=0) + 1
+        return varied + np.cumsum(counts) - counts
+
+    def places(self, tasks: pd.DataFrame, by: By) -> np.ndarray:
+        """Return the group of each of some other tasks, or -1 if it has none of these."""
+        if self.names is None:
+            return np.zeros(len(tasks), int)
+        if isinstance(by, pd.Series | pd.DataFrame):
+            known = positions(tasks.index, by.index.unique(), "by") >= 0
+        else:
+            known = np.full(len(tasks), all({x, f"task_{x}"} & {*tasks} for x in as_list(by)))
+        places = np.full(len(tasks), -1)
+        if known.any():
+            group, names = numbered(task_values(tasks[known], by, "by"))
+            places[known] = self.names.get_indexer(names)[group]
+        return places
 
 
-def find_groups(tasks: pd.DataFrame, own: Sequence[str], by: By, paired: By) -> Groups:
-    """Group a fit's tasks, whose ``own`` columns came with them. See `CrowdFit.rates`."""
-    names, group = None, np.zeros(len(tasks), int)
-    if by is not None:
-        group, names = _numbered(_columns(tasks, own, by, "by"))
-    if paired is None and by is not None:
-        paired = next((x for x in own if pairs_tasks(pd.factorize(tasks[x])[0], group)), None)
-    if paired is None or paired is False:
-        return Groups(names, group)
-    prompts = _columns(tasks, own, paired, "paired")
-    prompt, name = _numbered(prompts)[0], " and ".join(map(str, prompts))
-    alone = prompts.isna().any(axis=1).to_numpy()
-    prompt = np.unique(np.where(alone, -1 - np.arange(len(tasks)), prompt), return_inverse=True)[1]
-    if (count := prompt.max() + 1) < FEWEST_PROMPTS:
-        raise ValueError(
-            f"paired has {count} values, and needs {FEWEST_PROMPTS} to show how prompts vary. Name "
-            "the column of prompts, or give paired=False."
-        )
-    return Groups(names, group, prompt, name)
+def find_groups(tasks: pd.DataFrame, by: By) -> Groups:
+    """Group some of a fit's tasks. See `CrowdFit.rates`."""
+    if by is None:
+        return Groups(None, np.zeros(len(tasks), int))
+    group, names = numbered(task_values(tasks, by, "by"))
+    return Groups(names, group)
 
 
-def _columns(tasks: pd.DataFrame, own: Sequence[str], by: By, what: str) -> pd.DataFrame:
+def task_values(tasks: pd.DataFrame, by: By, what: str) -> pd.DataFrame:
+    """Return the columns of the tasks that ``by`` names, or its own rows for them."""
+    own = tasks.columns.difference(["label", *FITTED], sort=False)
     if isinstance(by, pd.Series):
         by = by.to_frame("group" if by.name is None else by.name)
     if isinstance(by, pd.DataFrame):
@@ -102,7 +100,7 @@ def _matched(given: pd.DataFrame, tasks: pd.Index, what: str) -> pd.DataFrame:
     return given.iloc[row]
 
 
-def _numbered(table: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
+def numbered(table: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
     """Return each row's place among the distinct rows, and those, sorted or in declared order."""
     codes, levels = [], []
     for _, values in table.items():

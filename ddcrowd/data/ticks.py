@@ -46,9 +46,10 @@ class Ticks:
                 f"{'unknown' if unchecked else 'no class'}. To be sure, write [] for no class, and "
                 "remove the tasks that are unknown."
             )
-            known, row = (known[~empty], row[~empty]) if unchecked else (known, row)
+            empty = empty & unchecked
         cells = row[:, None] * len(self.classes) + np.arange(len(self.classes))
-        return pd.Series(on_classes(known, self.classes, "gold").ravel(), cells.ravel())
+        ticked = on_classes(known, self.classes, "gold")
+        return pd.Series(np.where(empty[:, None], np.array(None), ticked).ravel(), cells.ravel())
 
 
 def pool_ticks(read: LabelTable, classes: pd.Index | None = None) -> Ticks:
@@ -71,7 +72,7 @@ def pool_ticks(read: LabelTable, classes: pd.Index | None = None) -> Ticks:
         " " + cells["queue"].astype(str).fillna("") if "queue" in cells else ""
     )
     notes = ["Times are not used, since one time covers all of a task's classes."] * ("rt" in table)
-    votes = replace(read, table=cells, notes=read.notes + notes, about=())
+    votes = replace(read, table=cells, notes=read.notes + notes, about=(), empty=None)
     about = task_columns(forms, task).set_axis(tasks.rename("task"))
     return Ticks(votes, about, personal_columns(forms), classes)
 

@@ -10,6 +10,7 @@ from scipy.special import expit, xlogy
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.reviews import overruled
 from ddcrowd.models.parts import Structure
+from ddcrowd.results.shares import ENDS
 
 type Draws = Mapping[str, np.ndarray]
 
@@ -47,6 +48,8 @@ def annotator_table(
         "labels": np.bincount(crowd.worker),
         "checked": np.bincount(crowd.worker, structure.design.checked).astype(int),
         "accuracy": balanced,
+        "accuracy_low": np.quantile(balanced, ENDS[0], axis=0),
+        "accuracy_high": np.quantile(balanced, ENDS[1], axis=0),
         "guessing": guessing,
         "constant": constant,
         "inverted": inverted,

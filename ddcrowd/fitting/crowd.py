@@ -11,6 +11,7 @@ from bayesconf._shared.interface.waiting import progress, waiting
 from ddcrowd.data.ticks import pool_ticks
 from ddcrowd.fitting.methods import method_named
 from ddcrowd.fitting.multilabel import by_task_and_class, prepare_ticks
+from ddcrowd.fitting.panel import fit_workers
 from ddcrowd.fitting.preparing import prepare, prepare_questions
 from ddcrowd.fitting.sequence import fit_prepared, second_stage
 from ddcrowd.fitting.structure import find_structure
@@ -35,6 +36,7 @@ def fit_crowd(
     by: str | None = None,
     gold_sample: str = "auto",
     reviewers: Collection[Any] | None = None,
+    judges: Collection[Any] | None = None,
     reading: Mapping[str, Any] | None = None,
     max_steps: int = 3000,
     progressbar: bool = True,
@@ -73,6 +75,10 @@ def fit_crowd(
         Workers who saw the others' votes and had the last word. They may have left a row for every
         task that they saw, or only for those that they corrected. By default, someone whose rows
         are plainly corrections is taken for one, with a warning.
+    judges : list, optional
+        Workers who are language models. The others are people, and define the truth: the judges
+        help only as far as they predict them. `CrowdFit.judges` says whether each can replace a
+        person. ``gold_sample`` then also says how the people's tasks were picked.
     reading : mapping, optional
         Arguments for `read_labels`.
     max_steps : int
@@ -84,7 +90,8 @@ def fit_crowd(
     -------
     CrowdFit or QuestionFits
         With ``by``, a mapping from each question to its ``CrowdFit``. With ``multilabel``, a
-        ``MultilabelFit``, whose labels and probabilities are tasks by classes.
+        ``MultilabelFit``, whose labels and probabilities are tasks by classes. With people and
+        ``judges``, a ``PanelFit``.
 
     Examples
     --------
@@ -108,13 +115,14 @@ def fit_crowd(
         **(reading or {}),
         "graded": bool(len(as_list(ordered)) if listed else ordered),
     }
-    given: Any = features, gold, ordered, gold_sample, reviewers, chosen.workflow
+    given: Any = features, gold, ordered, gold_sample, reviewers, chosen.workflow, judges
     if multilabel or options.get("multilabel"):
         options["multilabel"] = True
-        if features is not None or ordered or by is not None or not chosen.workflow:
+        if ordered or not chosen.workflow or any(x is not None for x in (features, by, judges)):
             raise ValueError(
-                "multilabel=True takes no features, ordered, by or other method. To use those, "
-                "fit each class apart: fit_crowd(read_labels(..., multilabel=True), by='question')."
+                "multilabel=True takes no features, ordered, judges, by or other method. To use "
+                "those, fit each class apart: fit_crowd(read_labels(..., multilabel=True), "
+                "by='question')."
             )
         with progress("Checking the labels", None, progressbar):
             ticks = pool_ticks(read_votes(labels, **options))
@@ -129,12 +137,12 @@ def fit_crowd(
             crowd = prepare(read := read_votes(labels, **options), *given)
             if multilabel is None and not crowd.ordered and crowd.weight.min() < 1:
                 refuse_rows_of_ticks(read.table)
-        return fit_prepared(crowd, settings, "Fitting the crowd", progressbar)
+        return fit_workers(crowd, settings, "Fitting the crowd", progressbar)
     if by != "question":
         options["columns"] = {**options.get("columns", {}), "question": by}
     with progress("Checking the labels", None, progressbar):
         crowds = prepare_questions(read_votes(labels, every_question=True, **options), *given)
-    fits = {x: fit_prepared(y, settings, f"Fitting {x}", progressbar) for x, y in crowds.items()}
+    fits = {x: fit_workers(y, settings, f"Fitting {x}", progressbar) for x, y in crowds.items()}
     return QuestionFits(fits)
 
 

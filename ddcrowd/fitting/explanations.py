@@ -86,11 +86,11 @@ def with_gold(crowd: Crowd, probabilities: np.ndarray) -> np.ndarray:
 
 def held_out(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:
     """Return the mixture's. Without a task's gold, a weight loses the chance that it gave that."""
-    gold, audited = crowd.gold[crowd.gold >= 0], crowd.audited[crowd.gold >= 0]
+    gold, counted = crowd.gold[crowd.gold >= 0], crowd.gold_weight[crowd.gold >= 0]
     each = np.array([x.held_out for x in explanations])
     weights = (
         np.array([[x.weight] for x in explanations])
-        / each[:, np.arange(gold.size), gold] ** audited
+        / each[:, np.arange(gold.size), gold] ** counted
     )
     return np.einsum("eg,egk->gk", weights / weights.sum(axis=0), each)
 
@@ -160,7 +160,7 @@ def _survey(run: Run, structure: Structure, fit: Posterior, count: int) -> Expla
         gaps = np.array(shortfall)[np.arange(count) % judged]
         draws["audited_accuracy"] = expit(logit(draws["accuracy"]) + gaps)
         blind[crowd.audited[crowd.gold >= 0]] = _leave_one_out(
-            np.array(on_gold), crowd.gold[audited]
+            np.array(on_gold), crowd.gold[audited], crowd.gold_weight[audited]
         )
     means["log_mass"] -= np.logaddexp.reduce(means["log_mass"])
     weight, parameters = count / run.draws, CrowdParameters(**means)
@@ -185,11 +185,11 @@ def _shortfall(
     return record(with_gold(crowd, truth)) - record(states.sum(axis=2))
 
 
-def _leave_one_out(truth: np.ndarray, gold: np.ndarray) -> np.ndarray:
+def _leave_one_out(truth: np.ndarray, gold: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """Reweight draws of (task, class) so that each task's own gold is taken back out.
 
     The weights are truncated at the root of the number of draws times their mean (Ionides 2008).
     """
-    weights = 1 / truth[:, np.arange(gold.size), gold].clip(1e-12)
+    weights = truth[:, np.arange(gold.size), gold].clip(1e-12) ** -counted
     weights = np.minimum(weights, np.sqrt(len(truth)) * weights.mean(axis=0))
     return np.einsum("dg,dgk->gk", weights / weights.sum(axis=0), truth)

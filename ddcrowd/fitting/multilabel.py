@@ -51,12 +51,16 @@ def by_task_and_class(pooled: CrowdFit, ticks: Ticks) -> MultilabelFit:
     held_out = ticks.grid(pooled.held_out.iloc[:, 1].reindex(cells.index))[gold]
     audit = {"gold": joined_labels(probabilities[gold]), "label": joined_labels(held_out)}
     audit["probability"] = np.maximum(held_out, 1 - held_out).prod(axis=1)
-    for name in ("right", "random"):
+    for name in ("right", "random", "control"):
         audit[name] = ticks.grid(pooled.audit[name].reindex(cells.index).eq(True))[gold].all(axis=1)
     answers = {x: pooled.annotators[x] // count for x in ("labels", "checked")}
     settings = {"multilabel": True, "about": list(ticks.about), "personal": ticks.personal}
     settings |= {x: pooled.settings[x] // count for x in ("gold", "checked")}
+    forms = ticks.votes.table["label"].to_numpy().reshape(-1, count)
+    settings["ticked"] = bool(forms.any(axis=1).all())
+    blank = ticks.grid(pooled.missing["gold"].reindex(cells.index).eq(True)).any(axis=1)
     changed = {
+        "missing": ticks.about[blank].assign(votes=0, gold=True),
         "probabilities": probabilities,
         "tasks": pd.concat([tasks.assign(gold=gold), ticks.about], axis=1),
         "audit": pd.DataFrame(audit),
@@ -66,4 +70,4 @@ def by_task_and_class(pooled: CrowdFit, ticks: Ticks) -> MultilabelFit:
         "settings": pooled.settings | settings,
     }
     fit = MultilabelFit(**vars(pooled) | changed)
-    return replace(fit, prevalence=fit._rates().table(population=False))
+    return replace(fit, prevalence=fit._prevalence())

@@ -8,7 +8,7 @@ import pandas as pd
 from bayesconf._shared.files.tables import Source
 from ddcrowd.data.building import build_crowd
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.workflow.columns import named_reviewers
+from ddcrowd.data.workflow.columns import named_workers
 from ddcrowd.reading.labels import LabelTable, read_votes
 from ddcrowd.reading.questions import gold_by_question, ordered_by_question
 from ddcrowd.reading.tasks import Gold, read_features, read_gold
@@ -22,6 +22,7 @@ def prepare(
     gold_sample: str = "auto",
     reviewers: Collection[Any] | None = None,
     workflow: bool = True,
+    judges: Collection[Any] | None = None,
 ) -> Crowd:
     """Read the inputs of a fit, and give them to `build_crowd`."""
     return build_crowd(
@@ -32,6 +33,7 @@ def prepare(
         gold_sample,
         reviewers,
         workflow,
+        judges,
     )
 
 
@@ -43,19 +45,22 @@ def prepare_questions(
     gold_sample: str,
     reviewers: Collection[Any] | None,
     workflow: bool,
+    judges: Collection[Any] | None,
 ) -> dict[Any, Crowd]:
     """Prepare each question's crowd, so that every one is checked before any is fitted."""
     parts, crowds = read.by_question(), {}
     workers = pd.Index(read.table["worker"].unique(), tupleize_cols=False)
-    reviewing = workers[named_reviewers(reviewers, workers)]
+    reviewing = workers[named_workers(reviewers, workers, "reviewers")]
+    judging = workers[named_workers(judges, workers, "judges")]
     known, graded = gold_by_question(gold, parts), ordered_by_question(ordered, parts)
     for question, votes in parts.items():
         present = reviewing[reviewing.isin(votes.table["worker"])]
         if votes.table["worker"].isin(present).all():  # They have nobody to review.
             present = present[:0]
         options = graded[question], gold_sample, None if reviewers is None else present, workflow
+        own = judging[judging.isin(votes.table["worker"])]
         try:
-            crowds[question] = prepare(votes, features, known.get(question), *options)
+            crowds[question] = prepare(votes, features, known.get(question), *options, own)
         except ValueError as error:
             raise ValueError(f"Question {question!r}: {error}") from error
     return crowds

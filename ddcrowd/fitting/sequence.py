@@ -16,6 +16,7 @@ from ddcrowd.fitting.annotators import annotator_table
 from ddcrowd.fitting.checks import MISFITS, check_diffusion
 from ddcrowd.fitting.explanations import Explanation, explain, held_out, with_gold
 from ddcrowd.fitting.initialisation import guesses
+from ddcrowd.fitting.judges import judge_table
 from ddcrowd.fitting.methods import Method, method_named
 from ddcrowd.fitting.stages import Run
 from ddcrowd.fitting.structure import find_structure
@@ -23,6 +24,9 @@ from ddcrowd.inference.posterior import joined
 from ddcrowd.models.diffusion import diffusion_model
 from ddcrowd.models.parts import Structure
 from ddcrowd.results.crowd import CrowdFit
+
+#: With this much random gold, the truth is learned whichever way the votes are explained.
+AMPLE_GOLD = 500
 
 
 def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
@@ -61,6 +65,8 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
         prevalence=pd.DataFrame(),
         held_out=pd.DataFrame(blind, crowd.tasks[crowd.gold >= 0], crowd.classes),
         audit=summaries.audit_table(crowd, blind),
+        missing=crowd.missing,
+        judges=judge_table(crowd),
         explanations=summaries.explanation_table(crowd, explanations),
         counts=summaries.count_table(crowd),
         workers=summaries.worker_table(crowd, probabilities, shown).assign(misfit=misfit),
@@ -86,7 +92,7 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
             "without_votes": list(crowd.without_votes),
         },
     )
-    return replace(fit, prevalence=fit._rates().table(population=False))
+    return replace(fit, prevalence=fit._prevalence())
 
 
 def second_stage(crowd: Crowd, method: Method, rng: np.random.Generator) -> pm.Model:
@@ -96,9 +102,8 @@ def second_stage(crowd: Crowd, method: Method, rng: np.random.Generator) -> pm.M
 
 
 def _explain(run: Run, method: Method, structure: Structure) -> list[Explanation]:
-    starts = guesses(
-        independent(run.crowd), structure.agreement, structure.guess, rivals=method.rival_starts
-    )
+    rivals = method.rival_starts and run.crowd.audited.sum() < AMPLE_GOLD
+    starts = guesses(independent(run.crowd), structure.agreement, structure.guess, rivals=rivals)
     return explain(run, method.model(run.crowd, structure), structure, starts)
 
 

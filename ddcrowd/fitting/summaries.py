@@ -1,16 +1,17 @@
 """From posterior draws to the tables that a user reads."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr, expit, logit
 
-from ddcrowd.data.crowd import Crowd
+from ddcrowd.data.crowd import Crowd, grade_values
 from ddcrowd.fitting.explanations import Explanation, with_gold
 from ddcrowd.kernels.crowd import CrowdParameters, confusions
 from ddcrowd.kernels.votes import ARRAYS
-from ddcrowd.results.rate_tables import ENDS
+from ddcrowd.results.shares import ENDS
 
 
 def error_rows(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:
@@ -39,28 +40,27 @@ def task_table(
         for x in explanations
     )
     information = sum(x.weight * _information(crowd, x) for x in explanations)
+    labels = label_columns(crowd, probabilities)
+    columns = {
+        **{name: labels.pop(name) for name in ("label", "probability")},
+        "votes": crowd.counts().sum(axis=1).round().astype(int),
+        "difficulty": 0.0 - np.log(np.maximum(ease, 1e-3)),
+        "information": information * (crowd.gold < 0),
+        "gold": crowd.gold >= 0,
+    }
+    return pd.concat([pd.DataFrame(columns | labels, crowd.tasks), crowd.about], axis=1)
+
+
+def label_columns(crowd: Crowd, probabilities: np.ndarray) -> dict[str, Any]:
+    """Return the columns of `task_table` that follow from the probabilities alone."""
     best = probabilities.argmax(axis=1)
-    table = pd.DataFrame(
-        {
-            "label": crowd.classes[best],
-            "probability": probabilities.max(axis=1),
-            "votes": crowd.counts().sum(axis=1).round().astype(int),
-            "difficulty": 0.0 - np.log(np.maximum(ease, 1e-3)),
-            "information": information * (crowd.gold < 0),
-            "gold": crowd.gold >= 0,
-        },
-        index=crowd.tasks,
-    )
+    columns = {"label": crowd.classes[best], "probability": probabilities.max(axis=1)}
     if crowd.ordered:
-        numbers = crowd.classes.dtype.kind in "iuf"
-        table["expected_grade"] = probabilities @ (
-            crowd.classes if numbers else range(len(crowd.classes))
-        )
+        columns["expected_grade"] = probabilities @ grade_values(crowd.classes)
         if crowd.categorical:
-            table["label"] = pd.Categorical.from_codes(
-                best, crowd.classes.rename(None), ordered=True
-            )
-    return pd.concat([table, crowd.about], axis=1)
+            grades = crowd.classes.rename(None)
+            columns["label"] = pd.Categorical.from_codes(best, grades, ordered=True)
+    return columns
 
 
 def _information(crowd: Crowd, explanation: Explanation) -> np.ndarray:
@@ -80,7 +80,7 @@ def audit_table(crowd: Crowd, held_out: np.ndarray) -> pd.DataFrame:
     gold, best = crowd.gold[crowd.gold >= 0], held_out.argmax(axis=1)
     columns = {"gold": crowd.classes[gold], "label": crowd.classes[best]}
     columns |= {"probability": held_out.max(axis=1), "right": best == gold}
-    columns |= {"random": crowd.audited[crowd.gold >= 0]}
+    columns |= {"random": crowd.audited[crowd.gold >= 0], "control": crowd.control[crowd.gold >= 0]}
     return pd.DataFrame(columns, crowd.tasks[crowd.gold >= 0])
 
 

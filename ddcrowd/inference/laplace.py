@@ -19,7 +19,8 @@ from bayesconf._shared.graphs.density import LogDensity
 STEP, REACH, NEGLIGIBLE = 0.6, 3.0, 4.0
 #: The step of the differences that give the curvature.
 DIFFERENCE = 1e-5
-#: The mean gradient is taken at this many mirrored pairs, and followed for these shares of a step.
+#: The mean gradient is taken at about this many mirrored pairs, or fewer at a light point of the
+#: grid. It is followed for these shares of a step.
 PAIRS, CORRECTIONS = 25, (0.7, 0.7)
 
 
@@ -56,7 +57,7 @@ def nested_laplace(
             grid.append(last := _laplace(density, last.mode + step * ~free, free))
     ends = np.round(pairs * np.cumsum(softmax([x.log_evidence for x in grid]))).astype(int)
     draws = [
-        _mean(density, gaussian, rng) + gaussian.deviations(count, rng)
+        _mean(density, gaussian, count / pairs, rng) + gaussian.deviations(count, rng)
         for gaussian, count in zip(grid, np.diff(ends, prepend=0), strict=True)
         if count
     ]
@@ -78,8 +79,13 @@ def _laplace(density: LogDensity, start: np.ndarray, free: np.ndarray) -> Gaussi
     return Gaussian(mode, free, root, -found.fun - np.log(root.diagonal()).sum())
 
 
-def _mean(density: LogDensity, gaussian: Gaussian, rng: np.random.Generator) -> np.ndarray:
-    mean, deviations = gaussian.mode.copy(), gaussian.deviations(PAIRS, rng)
+def _mean(
+    density: LogDensity, gaussian: Gaussian, weight: float, rng: np.random.Generator
+) -> np.ndarray:
+    mean, deviations = (
+        gaussian.mode.copy(),
+        gaussian.deviations(round(PAIRS * weight**0.5) + 2, rng),
+    )
     for share in CORRECTIONS:
         gradient = np.mean([density(mean + x)[1] for x in deviations], axis=0)
         mean[gaussian.free] += share * cho_solve((gaussian.root, True), gradient[gaussian.free])

@@ -57,7 +57,11 @@ def observe(crowd: Crowd, structure: Structure, parameters: CrowdParameters) -> 
     if (audited := np.flatnonzero(crowd.audited)).size:
         own, votes = of_tasks("gold", audited)
         truth = judge(own, rows, votes, GRAPHS).truth
-        pm.Categorical("gold", truth, observed=pm.Data("gold_class", crowd.gold[audited]))
+        gold = pm.Data("gold_class", crowd.gold[audited])
+        pm.Categorical("gold", truth, observed=gold)
+        if np.ptp(weight := crowd.gold_weight[audited]) > 1e-9:  # It was drawn at several rates.
+            log_likelihood = pm.logp(pm.Categorical.dist(truth), gold)
+            pm.Potential("gold_design", pm.Data("gold_excess", weight - 1) * log_likelihood)
     if (chosen := np.flatnonzero(crowd.chosen)).size:
         votes = _vote_data("chosen", structure.votes.of(chosen))
         _observe_chosen(

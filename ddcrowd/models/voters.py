@@ -28,6 +28,8 @@ from ddcrowd.models.parts import (
 OTHERS = ("tired", "bloc", "suggester")
 #: This many checked votes say about as much of a worker's skill as the crowd's does.
 TELLING_VOTES = 15
+#: A class looks more like itself than like any other by at least this: to the truth, and the crowd.
+LEAST_LEADS = 0.2, 0.1
 
 
 def voter_fields(
@@ -81,15 +83,17 @@ def _gain(guessed: TensorVariable) -> TensorVariable:
 def _classes(guessed: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
     """Return how much each class looks like each answer: to the truth, and to the crowd.
 
-    The truth shares the crowd's confusions, but a class always looks most like itself to it.
+    A class always looks most like itself, or two that are much alike could swap their names. The
+    truth shares the crowd's confusions, with a wider lead.
     """
     confusion = pm.Normal(
         "crowd_confusion", 0, assumed("crowd_confusion"), dims=("true_class", "answer")
     )
     right = pt.eye(size("answer"))
     looks = right + guessed[:, None] * confusion
-    lead = pt.sum(looks * right, axis=1, keepdims=True) - looks
-    return -(1 - right) * pt.maximum(lead, 0.2), looks
+    itself = pt.sum(looks * right, axis=1, keepdims=True)
+    truth, crowd = (-(1 - right) * pt.maximum(itself - looks, least) for least in LEAST_LEADS)
+    return truth, itself + crowd
 
 
 def _grades(places: int) -> tuple[TensorVariable, TensorVariable]:

@@ -7,7 +7,7 @@ in lower case, and missing where there is no answer.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import product
 from typing import Any
 
@@ -336,26 +336,44 @@ def is_about_tasks(name: str, code: np.ndarray, first: np.ndarray) -> bool:
     return bool(torn <= SLIPS * chance * tasks)
 
 
-#: A column of prompts has this many values, and this share of its tasks have a partner.
+#: The usual names of a column of prompts. With fewer values than this it holds variants of the
+#: wording, and no sample.
+_PROMPTS = (
+    r"(task)?(prompt|question|query|instruction|input|problem|doc|document|article|passage"
+    r"|conversation|dialogue)(id|idx|index|number|text)?"
+)
+FEWEST_NAMED_PROMPTS = 6
+#: A column of any other name has this many values, and this share of some group's tasks have a
+#: partner in it.
 FEWEST_PROMPTS, PARTNERED = 20, 0.5
 #: This share of the groups' answers to a prompt are of the usual number.
 EQUALLY_OFTEN = 0.9
 
 
-def pairs_tasks(value: np.ndarray, group: np.ndarray) -> bool:
-    """Systems are often compared on the same prompts, which a column then names.
+def holds_prompts(name: Hashable, value: np.ndarray, group: np.ndarray) -> int:
+    """Several tasks often answer each prompt, which a column then names.
 
-    Both arguments number the tasks' values, with -1 for none. A topic differs from a prompt in that
-    groups have uneven numbers of its tasks.
+    Returns 3 if it is called so, 2 for another usual name, 1 if only its shape says so, and else 0.
+    Both arrays number the tasks' values, with -1 for none. A topic differs from a prompt in that
+    groups have uneven numbers of its tasks, or many.
 
     False alarms: 0 of 273 tables.
     """
-    cells = pd.Series(value[value >= 0]).groupby([value[value >= 0], group[value >= 0]]).size()
-    partnered = cells[cells.groupby(level=0).transform("size") > 1]
-    return bool(
-        partnered.index.get_level_values(0).nunique() >= FEWEST_PROMPTS
-        and partnered.sum() > PARTNERED * value.size
-        and partnered.value_counts(normalize=True).iloc[0] >= EQUALLY_OFTEN
+    value, within = value[value >= 0], group[value >= 0]
+    sizes = np.bincount(value)
+    if sizes.size < FEWEST_NAMED_PROMPTS or sizes.max() == 1:
+        return 0
+    cells, answers = np.unique(within * np.int64(sizes.size) + value, return_counts=True)
+    if cells.size == np.unique(within).size:  # It names the groups themselves.
+        return 0
+    if re.fullmatch(_PROMPTS, key := header_key(name)):
+        return 3 if "prompt" in key else 2
+    partnered = np.bincount(within, sizes[value] > 1, group.max() + 1) / np.bincount(group)
+    usual = np.bincount(answers[sizes[cells % sizes.size] > 1])
+    return int(
+        np.sum(sizes > 1) >= max(FEWEST_PROMPTS, int(usual.argmax()))
+        and partnered.max() > PARTNERED
+        and usual.max() >= EQUALLY_OFTEN * usual.sum()
     )
 
 

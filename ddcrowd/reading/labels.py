@@ -44,6 +44,8 @@ class LabelTable:
     without_votes: tuple[str, ...] = ()
     #: The columns that describe the tasks.
     about: tuple[str, ...] = ()
+    #: The rows that have a task and a worker but no label, with those and the tasks' own columns.
+    empty: pd.DataFrame | None = None
 
     @property
     def account(self) -> list[str]:
@@ -87,7 +89,10 @@ class LabelTable:
                 labels = labels.cat.remove_unused_categories()
                 labels = labels.cat.rename_categories(labels.cat.categories.tolist())
             table = rows.assign(label=labels.infer_objects()).reset_index(drop=True)
-            parts[question] = replace(self, table=table, left_out={}, notes=notes)
+            empty = self.empty
+            if empty is not None:
+                empty = empty[empty["question"].astype(str) == str(question)]
+            parts[question] = replace(self, table=table, left_out={}, notes=notes, empty=empty)
         return parts
 
 
@@ -200,6 +205,7 @@ def read_votes(
     if "known_label" in table.frame:
         table = _with_gold_on_every_vote(table, left_out, notes)
     answers = _read_each_question(table, "label", case_sensitive, notes)
+    unanswered = _empty_rows(table, answers.isna().to_numpy(), request)
     table = _keep(table, answers.notna(), "no label", left_out)
     if table.frame.empty:
         reasons = "".join(f"; {count} left out as {why}" for why, count in left_out.items())
@@ -226,12 +232,26 @@ def read_votes(
     votes = pd.concat([votes, pd.DataFrame(about)], axis=1) if about else votes
     absent = {*everyone.text("worker")} - {"", *table.text("worker")} if left_out else ()
     read = LabelTable(
-        votes, left_out, list(dict.fromkeys(notes)), tuple(sorted(absent)), tuple(about)
+        votes, left_out, list(dict.fromkeys(notes)), tuple(sorted(absent)), tuple(about), unanswered
     )
     for one in read.by_question().values() if "question" in votes and not multilabel else [read]:
         refuse_coded_labels(one.table["label"])
         refuse_unlike_classes(one.table, graded)
     return read
+
+
+def _empty_rows(table: Table, empty: np.ndarray, request: Request) -> pd.DataFrame | None:
+    """Return `LabelTable.empty`. Ids and the tasks' columns are typed along with the votes'."""
+    if not empty.any():
+        return None
+    roles = [x for x in ("task", "worker", "question") if x in table.frame]
+    named = np.all([table.text(x) != "" for x in roles], axis=0)
+    if not (empty & named).any():
+        return None
+    table = table.rows(named)
+    rows = pd.DataFrame({role: table.ids(role).array for role in roles})
+    about = read_about(table, rows["task"], RESERVED, replace(request, notes=[]))
+    return rows.assign(**about)[empty[named]]
 
 
 def _open(source: Source, request: Request, options: Mapping[str, Any]) -> list[Table]:

@@ -51,11 +51,11 @@ def read_features(
 
 
 def read_gold(source: Gold, **options: Any) -> pd.Series:
-    """Return known labels by task, without the tasks that have none."""
+    """Return known labels by task. One that was left blank is missing."""
     table, tasks, column = _gold_table(source, options)
     if column is None:
         table.require("label", "Name the column of known answers 'label'.")
-    return read_answers(table, column, True, []).set_axis(tasks).dropna().infer_objects()
+    return read_answers(table, column, True, []).set_axis(tasks).infer_objects()
 
 
 def read_ticked_gold(source: Gold, classes: Iterable[Any], **options: Any) -> pd.DataFrame:

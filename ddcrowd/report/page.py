@@ -18,6 +18,7 @@ from ddcrowd.report.sections import (
     Section,
     agreement_section,
     details_section,
+    judges_section,
     rates_section,
     relabel_section,
     review_section,
@@ -25,8 +26,8 @@ from ddcrowd.report.sections import (
     times_section,
     workers_section,
 )
-from ddcrowd.results import wording
 from ddcrowd.results.crowd import By, CrowdFit, Gold
+from ddcrowd.results.phrases import count
 from ddcrowd.results.questions import QuestionFits
 
 #: Unless it is told, the page shows rates by a column with at most this many values, and at least
@@ -70,12 +71,15 @@ def _sections(
     finder = page.id_finder(hidden)
     if names is not None:
         fit = _without_ids_in_tasks(_renamed(fit, names), finder, by)
-    sections = {
-        "Summary": summary_section(fit, truth),
-        "Rates": rates_section(fit, _grouping(fit) if by is None else by),
-        "Whom to review": review_section(fit),
-        "What to relabel": relabel_section(fit, finder),
-    }
+    # The page opens with what was asked.
+    sections = {} if by is None else {"Rates": rates_section(fit, by)}
+    if len(fit.judges):
+        sections["Judges"] = judges_section(fit)
+    sections["Summary"] = summary_section(fit, truth)
+    if by is None:
+        sections["Rates"] = rates_section(fit, _grouping(fit))
+    sections["Whom to review"] = review_section(fit)
+    sections["What to relabel"] = relabel_section(fit, finder)
     if fit.agreement.notna().any(axis=None):
         sections["Agreement"] = agreement_section(fit)
     public = {
@@ -126,7 +130,7 @@ def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
     Notes on the data quote the user's files and cells, where any word may be someone's name.
     """
     notes = [
-        f"{wording.count(len(fit.data_notes), 'note')} on the data may name people, and cannot be "
+        f"{count(len(fit.data_notes), 'note')} on the data may name people, and cannot be "
         "shown with pseudonyms. See the fit's data_notes."
     ]
     order = pd.Index([names[worker] for worker in fit.annotators.index]).argsort()
@@ -134,6 +138,7 @@ def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
         name: getattr(fit, name).rename(index=names, level="worker").sort_index()
         for name in ("workers", "annotators", "confusion", "time_check")
     }
+    tables["judges"] = fit.judges.rename(index=names).sort_index()
     return replace(
         fit, idata=fit.idata.isel(worker=order), data_notes=notes[: len(fit.data_notes)], **tables
     )

@@ -1,7 +1,6 @@
 """The sections of a fit's page."""
 
 import re
-import warnings
 
 import arviz as az
 import pandas as pd
@@ -9,9 +8,10 @@ import pandas as pd
 from bayesconf._shared.interface import page
 from bayesconf._shared.interface.display import Block, Rows
 from ddcrowd import plots
-from ddcrowd.results import display, wording
-from ddcrowd.results.crowd import By, CrowdFit, Gold, faults
-from ddcrowd.results.rates import NO_GOLD
+from ddcrowd.plots.rates import draw_rates
+from ddcrowd.results import accuracy, display, wording
+from ddcrowd.results.crowd import FLAGS, By, CrowdFit, Gold
+from ddcrowd.results.phrases import count
 
 type Section = list[Block | page.Picture]
 
@@ -27,9 +27,9 @@ CONSENT = (
 
 
 def summary_section(fit: CrowdFit, truth: Gold | None) -> Section:
-    right = None if truth is None else fit.against(truth)["right"]
+    against = None if truth is None else fit.against(truth)
     section: Section = [
-        f"{wording.accuracy_to_quote(fit, right)} {wording.caveats(fit)}",
+        f"{accuracy.to_quote(fit, against)} {wording.caveats(fit)}",
         f"{wording.what_was_read(fit)} {wording.workers(fit)}",
     ]
     if fit.doubts:
@@ -41,16 +41,17 @@ def summary_section(fit: CrowdFit, truth: Gold | None) -> Section:
 
 
 def rates_section(fit: CrowdFit, by: By) -> Section:
-    shares = fit.prevalence.rename_axis(columns=None)
-    section: Section = [wording.shares(fit), Rows(shares, display.PERCENT)]
+    section: Section = []
     if by is not None:
-        mean = bool(fit.settings.get("ordered"))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", re.escape(NO_GOLD))  # The page says it.
-            figure = plots.rates(fit, by, mean=mean)
-        section.append(page.picture(figure, "Each group, with a 90% interval."))
-        section += display.rate_blocks(fit._rates(by, None, mean), True, fit.audited, MOST_ROWS)
-    return section
+        rates = fit._rates(fit._design(by), mean=bool(fit.settings.get("ordered")))
+        section.append(page.picture(draw_rates(rates), "Each group, with a 90% interval."))
+        section += display.rate_blocks(rates, True, MOST_ROWS)
+    shares = fit.prevalence.rename_axis(columns=None)
+    return [*section, wording.shares(fit), Rows(shares, display.PERCENT)]
+
+
+def judges_section(fit: CrowdFit) -> Section:
+    return list(display.judge_blocks(fit.judges, bool(fit.settings.get("ordered"))))
 
 
 def agreement_section(fit: CrowdFit) -> Section:
@@ -68,26 +69,27 @@ def review_section(fit: CrowdFit) -> Section:
         section += [
             "These workers are probably not helping. Each fault is given as a probability. "
             "They are a reason to review work, not to withhold pay.",
-            Rows(faults(suspects), most=100),
+            _worker_rows(suspects, *FLAGS, "tiring", "since"),
         ]
     if len(copiers := fit.copiers()):
         section += [
             "The workers in each of these blocs make the same mistakes, as if they repeated one "
             "source on this share of their tasks. That part counts as one vote. A camp is a bloc "
             "with a consistent view of its own, which may be the right one.",
-            Rows(
-                copiers[["bloc", "labels", "accuracy", "copying", "camp"]],
-                {"copying": ".0%"},
-                most=100,
-            ),
+            _worker_rows(copiers, "bloc", "copying", "camp"),
         ]
     if len(acceptors := fit.acceptors()):
         section += [
             "These workers seem to accept this share of the suggestions without deciding for "
             "themselves. That part counts as the suggestion's one vote.",
-            Rows(acceptors[["labels", "accuracy", "accepting"]], {"accepting": ".0%"}, most=100),
+            _worker_rows(acceptors, "accepting"),
         ]
-    return section or [wording.nobody(wording.measured(fit))]
+    return section or [wording.nobody(accuracy.measured(fit))]
+
+
+def _worker_rows(workers: pd.DataFrame, *columns: str) -> Rows:
+    shown = display.with_accuracy(workers.filter(["labels", *display.ACCURACY, *columns]))
+    return Rows(shown, dict.fromkeys(["copying", "accepting"], ".0%"), most=100)
 
 
 def relabel_section(fit: CrowdFit, hidden: re.Pattern[str]) -> Section:
@@ -97,13 +99,18 @@ def relabel_section(fit: CrowdFit, hidden: re.Pattern[str]) -> Section:
         return display.task_rows(tasks, TASK_COLUMNS, TASK_CHARACTERS)
 
     doubtful = fit.to_relabel()
-    section: Section = [wording.doubtful(len(doubtful))]
+    section: Section = [wording.doubtful(doubtful, len(fit.annotators))]
     if len(doubtful):
         section.append(shown(doubtful.head(MOST_TASKS)))
     if len(fit.audit) and len(missed := fit.audit[~fit.audit["right"]]):
-        missed = missed.nlargest(10, "probability").drop(columns=["right", "random"])
+        missed = missed.nlargest(10, "probability").drop(columns=["right", "random", "control"])
+        sides = (
+            "judges are surest against the people"
+            if fit._people().any()
+            else "crowd is surest against the gold"
+        )
         section += [
-            "The crowd is surest against the gold on these tasks, so that gold is worth checking.",
+            f"The {sides} on these tasks, so that gold is worth checking.",
             shown(pd.concat([missed, fit.about.loc[missed.index]], axis=1)),
         ]
     return section
@@ -112,6 +119,9 @@ def relabel_section(fit: CrowdFit, hidden: re.Pattern[str]) -> Section:
 def workers_section(fit: CrowdFit) -> Section:
     section: Section = [
         page.picture(plots.accuracies(fit), "Each worker's accuracy, with 90% intervals."),
+        "Balanced accuracy means the average, over the true classes, of how often a worker gives "
+        "that very class. So a rare class counts as much as a common one.",
+        _worker_rows(fit.annotators.sort_values("accuracy"), "judge"),
         page.picture(plots.confusion(fit), "What the crowd answers for each true class."),
     ]
     if "confidence_informative" in fit.annotators:
@@ -119,7 +129,7 @@ def workers_section(fit: CrowdFit) -> Section:
         likely = int((rated["confidence_informative"] > 0.9).sum())
         section += [
             f"Surer votes count for more. Ratings are clearly informative for {likely:,} of "
-            f"{wording.count(len(rated), 'worker')}.",
+            f"{count(len(rated), 'worker')}.",
             Rows(rated.sort_values("confidence_slope", ascending=False), most=20),
         ]
     return section + worker_table(fit) * fit.time_check.empty

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.interface.display import Block, Printable
-from ddcrowd.results import display, wording
+from ddcrowd.results import display
+from ddcrowd.results.accuracy import share_right
 from ddcrowd.results.batch_workers import check_workers, trust_in
 from ddcrowd.results.new_tasks import NewVotes, expected_confusions
+from ddcrowd.results.phrases import DOUBTFUL, count
 
 if TYPE_CHECKING:
     from ddcrowd.results.crowd import CrowdFit
@@ -44,21 +46,23 @@ class Batch(Printable):
         listed = self.annotators[self.annotators["reason"] != ""]
         return listed.sort_values("worse", ascending=False, kind="stable")
 
-    def to_relabel(self, below: float = wording.DOUBTFUL) -> pd.DataFrame:
+    def to_relabel(self, below: float = DOUBTFUL) -> pd.DataFrame:
         """Return the tasks whose label is less probable than this, the most doubtful first."""
         doubtful = self.tasks[self.tasks["probability"] < below]
         return doubtful.sort_values("probability", kind="stable")
 
     def _blocks(self) -> Iterator[Block]:
         yield (
-            f"{wording.count(len(self.annotators), 'worker')} gave "
-            f"{wording.count(self.annotators['labels'].sum(), 'answer')} on "
-            f"{wording.count(len(self.tasks), 'new task')}. If they work as they did in the fit, "
+            f"{count(len(self.annotators), 'worker')} gave "
+            f"{count(self.annotators['labels'].sum(), 'answer')} on "
+            f"{count(len(self.tasks), 'new task')}. If they work as they did in the fit, "
             f"{self.tasks['probability'].mean():.0%} of the labels should be right."
         )
         yield self.notes
         checked = bool(self.annotators["checked"].any())
-        yield from display.to_act_on(self.to_review(), self.to_relabel(), checked)
+        yield from display.to_act_on(
+            self.to_review(), self.to_relabel(), len(self.annotators), checked
+        )
 
 
 def label_batch(fit: "CrowdFit", new: NewVotes) -> Batch:
@@ -67,7 +71,7 @@ def label_batch(fit: "CrowdFit", new: NewVotes) -> Batch:
     truth, notes, control = new.truth.copy(), list(new.notes), new.known >= 0
     if control.any():
         right = pd.Series(truth[control].argmax(axis=1) == new.known[control])
-        notes.append(f"On the control tasks, the crowd's accuracy is {wording.share_right(right)}.")
+        notes.append(f"On the control tasks, the crowd's accuracy is {share_right(right)}.")
         truth[control] = np.eye(classes)[new.known[control]]
     probabilities, tasks = fit._tabulated(truth, new.about.index)
     each = len(truth) // len(tasks)  # With several labels, a task has a vote for each class.

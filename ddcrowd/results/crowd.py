@@ -15,15 +15,17 @@ from bayesconf._shared.files.storage import PathLike, save_tree
 from bayesconf._shared.files.tables import Source
 from bayesconf._shared.interface.display import Block, Printable, Rows, block_text
 from bayesconf._shared.interface.waiting import waiting
+from ddcrowd.data.crowd import grade_values
 from ddcrowd.data.groups import By
 from ddcrowd.data.matching import class_positions, positions
 from ddcrowd.data.strata import Labelled
 from ddcrowd.reading.labels import read_votes
 from ddcrowd.reading.tasks import Gold, read_gold
-from ddcrowd.results import display, new_tasks, saving, wording
+from ddcrowd.results import accuracy, display, new_tasks, saving, wording
 from ddcrowd.results.agreement import agreement_table
 from ddcrowd.results.batch import Batch, label_batch
 from ddcrowd.results.classifier import Classifier
+from ddcrowd.results.phrases import DOUBTFUL
 from ddcrowd.results.rates import RatesOfTasks
 from ddcrowd.results.scoring import Scorer
 
@@ -32,11 +34,6 @@ FLAGS = ("guessing", "constant", "inverted")
 LEAST_EVIDENCE = np.log(10)
 #: Where no vote was checked, this share of the labels counts as contested.
 UNCHECKED = 0.25
-
-
-def faults(annotators: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns of some workers that say why they are suspects."""
-    return annotators.filter(["labels", "accuracy", *FLAGS, "tiring", "since"])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,8 +55,16 @@ class CrowdFit(RatesOfTasks, Printable):
         ``upper``. `rates` gives the share of tasks like these, and by group.
     audit : DataFrame
         By gold task: its ``gold``, the ``label`` and ``probability`` that it would have had without
-        it, whether that is ``right``, and whether the task is of a ``random`` sample. Only those
-        measure accuracy.
+        it, whether that is ``right``, and whether the task is of a ``random`` sample or is a
+        ``control`` task. Only the first kind measures accuracy, and the second is in no rate.
+    missing : DataFrame
+        By task that lacks an answer: its own columns, the ``votes`` that workers failed to give,
+        and whether its random ``gold`` was left blank. A task with no vote at all is only here.
+    judges : DataFrame
+        By worker who was named in ``judges=``: their ``difference`` from a person who is left
+        out, in agreement with the other people or in grades, with a 90% interval from ``lower``
+        to ``upper``; the ``advantage`` of Calderon et al. (2025); the ``tasks`` that those rest on;
+        and a ``verdict`` on whether they can replace a person.
     held_out : DataFrame
         The probabilities that each gold task would have had without its gold.
     explanations : DataFrame
@@ -73,7 +78,9 @@ class CrowdFit(RatesOfTasks, Printable):
         true where the diffusion model does not describe the worker.
     annotators : DataFrame
         By worker: their ``labels``, and how many were ``checked`` by another vote or random gold;
-        balanced ``accuracy``; the probability of ``guessing``, ``constant`` and ``inverted``, and
+        their ``accuracy``, which is balanced (the mean over the true classes), and its 90% interval
+        from ``accuracy_low`` to ``accuracy_high``;
+        the probability of ``guessing``, ``constant`` and ``inverted``, and
         the ``evidence`` in their record that they are not a sound worker (a log likelihood ratio);
         their ``bloc`` or -1, the share of votes spent ``copying`` its source, and the probability
         that it is a ``camp``; ``non_decision`` time, share of ``outliers``, and
@@ -106,6 +113,8 @@ class CrowdFit(RatesOfTasks, Printable):
     tasks: pd.DataFrame
     prevalence: pd.DataFrame
     audit: pd.DataFrame
+    missing: pd.DataFrame
+    judges: pd.DataFrame
     held_out: pd.DataFrame
     explanations: pd.DataFrame
     counts: pd.DataFrame
@@ -133,16 +142,17 @@ class CrowdFit(RatesOfTasks, Printable):
         return float(self.tasks.loc[~self.tasks["gold"], "probability"].mean())
 
     def _labelled(self) -> list[Labelled]:
-        blind, known = self.probabilities.to_numpy(copy=True), self.tasks["gold"].to_numpy()
-        gold, random = np.where(known, blind.argmax(axis=1), -1), np.zeros(len(known), bool)
-        row = self.tasks.index.get_indexer(self.audit.index)
-        blind[row], random[row] = self.held_out, self.audit["random"]
-        return [Labelled(blind, gold, random, bool(self.settings.get("ordered")), self._contested)]
+        blind, known = self.probabilities.to_numpy(copy=True), self._known()
+        blind[self.tasks.index.get_indexer(self.audit.index)] = self.held_out
+        return [Labelled(blind, known, bool(self.settings.get("ordered")), self._contested)]
+
+    def _known(self) -> np.ndarray:
+        return self.probabilities.to_numpy() * self.tasks[["gold"]].to_numpy()
 
     @property
     def _contested(self) -> float:
         rivals = float(self.explanations["weight"] @ self.explanations["differs"])
-        return rivals if wording.measured(self) else max(rivals, UNCHECKED)
+        return rivals if accuracy.measured(self) else max(rivals, UNCHECKED)
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
@@ -161,9 +171,10 @@ class CrowdFit(RatesOfTasks, Printable):
     def against(self, truth: Gold) -> pd.DataFrame:
         """Return the ``probability`` of each label with a known truth, and whether it is ``right``.
 
-        Tasks that the fit was given as gold are left out.
+        Grades add the ``error``, which is the label less the truth. Tasks that the fit was given as
+        gold are left out.
         """
-        known = read_gold(truth)
+        known = read_gold(truth).dropna()
         row = positions(self.tasks.index, known.index, "truth")
         scored = (row >= 0) & ~self.tasks["gold"].to_numpy()
         actual = class_positions(known, self.probabilities.columns)[row[scored]]
@@ -171,14 +182,18 @@ class CrowdFit(RatesOfTasks, Printable):
             raise ValueError(
                 "truth has none of the fit's tasks and labels, gold apart. Index it by task id."
             )
-        right = self.probabilities.to_numpy()[scored].argmax(axis=1) == actual
-        return self.tasks.loc[scored, ["probability"]].assign(right=right)
+        label = self.probabilities.to_numpy()[scored].argmax(axis=1)
+        table = self.tasks.loc[scored, ["probability"]].assign(right=label == actual)
+        if self.settings.get("ordered"):
+            values = np.append(grade_values(self.probabilities.columns), np.nan)
+            table["error"] = values[label] - values[actual]
+        return table
 
     def needs_labels(self, count: int = 20) -> pd.DataFrame:
         """Return the tasks about which one more label would say most, best first."""
         return self.tasks.nlargest(count, "information")
 
-    def to_relabel(self, below: float = wording.DOUBTFUL) -> pd.DataFrame:
+    def to_relabel(self, below: float = DOUBTFUL) -> pd.DataFrame:
         """Return all the tasks whose label is less probable than this, by ``information``."""
         doubtful = self.tasks[self.tasks["probability"] < below]
         return doubtful.sort_values("information", ascending=False, kind="stable")
@@ -192,7 +207,9 @@ class CrowdFit(RatesOfTasks, Printable):
             pd.Series("accepting suggestions", self.acceptors().index),
         ]
         reason = pd.concat(reasons).astype(str).groupby(level=0, sort=False).agg(", ".join)
-        return self.annotators.loc[reason.index, ["labels", "accuracy"]].assign(reason=reason)
+        return self.annotators.loc[reason.index, ["labels", *display.ACCURACY]].assign(
+            reason=reason
+        )
 
     def suspects(self, threshold: float = 0.5) -> pd.DataFrame:
         """Return the workers more likely than this to be guessing, constant, inverted or tiring.
@@ -201,7 +218,7 @@ class CrowdFit(RatesOfTasks, Printable):
         """
         table = self.annotators
         doubt = table[list(FLAGS)].sum(axis=1).mask(table["evidence"] < LEAST_EVIDENCE, 0)
-        doubt = np.maximum(doubt, table.get("tiring", 0)).sort_values(
+        doubt = np.maximum(doubt, table.get("tiring", 0 * doubt).fillna(0)).sort_values(
             ascending=False, kind="stable"
         )
         return table.loc[doubt.index[doubt > threshold]]
@@ -287,8 +304,8 @@ class CrowdFit(RatesOfTasks, Printable):
             True labels that the fit did not see, by task. The page then opens with the measured
             accuracy, and has a reliability diagram.
         by : optional
-            The groups whose `rates` to show. By default they are those of the first of the tasks'
-            own columns that has a few values.
+            The groups whose `rates` the page opens with. By default it shows, after the summary,
+            those of the first of the tasks' own columns that has a few values.
         """
         from ddcrowd.report.page import write_report
 
@@ -297,7 +314,7 @@ class CrowdFit(RatesOfTasks, Printable):
     @property
     def conclusion(self) -> str:
         """What the fit found, in plain words."""
-        parts = wording.what_was_read, wording.trust, wording.caveats, wording.workers
+        parts = wording.what_was_read, accuracy.trust, wording.caveats, wording.workers
         return " ".join(filter(None, (say(self) for say in parts)))
 
     @property
@@ -321,10 +338,8 @@ class CrowdFit(RatesOfTasks, Printable):
         shown = pd.DataFrame({"labels": self.workers["labels"].round().astype(int)})
         for name in ("accuracy", "drift", "diffusion")[: 1 if self.time_check.empty else 3]:
             spec = ".2f" if name == "accuracy" else "#.3g"
-            shown[f"{name} (90%)"] = [
-                "–" if np.isnan(mean) else f"{mean:{spec}} ({low:{spec}}, {high:{spec}})"
-                for mean, low, high in self.workers[[name, f"{name}_low", f"{name}_high"]].values
-            ]
+            ends = self.workers[[name, f"{name}_low", f"{name}_high"]]
+            shown[f"{name} (90%)"] = display.with_interval(ends, spec)
         if not self.time_check.empty:
             shown["misfit"] = np.where(self.workers["misfit"], "yes", "")
         return Rows(shown, most=most)
@@ -336,9 +351,9 @@ class CrowdFit(RatesOfTasks, Printable):
     def _blocks(self, most: int | None = 10) -> Iterator[Block]:
         yield self.conclusion
         yield self.notes
-        yield from display.to_act_on(
-            self.to_review(), self.to_relabel(), wording.measured(self), most
-        )
+        yield from display.judge_blocks(self.judges, bool(self.settings.get("ordered")))
+        lists = self.to_review(), self.to_relabel()
+        yield from display.to_act_on(*lists, len(self.annotators), accuracy.measured(self), most)
         yield wording.shares(self)
         yield Rows(self.prevalence.rename_axis(columns=None), display.PERCENT, most and 2 * most)
         yield "Each worker on each true class:"

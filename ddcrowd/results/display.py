@@ -1,20 +1,60 @@
 """What a fit, a batch, the report and the command all show: lists to act on, and rates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bayesconf._shared.interface.display import Block, Rows
 from ddcrowd.reading.about import FITTED
+from ddcrowd.reading.limits import LIMITS
 from ddcrowd.results import wording
+from ddcrowd.results.phrases import count
 from ddcrowd.results.rate_tables import Rates
-from ddcrowd.results.rates import NO_GOLD
 
 PERCENT = dict.fromkeys(["share", "lower", "upper", "difference"], ".1%")
+JUDGE_COLUMNS = ["difference", "lower", "upper", "advantage", "tasks", "verdict"]
+ACCURACY = ["accuracy", "accuracy_low", "accuracy_high"]
+
+
+def with_interval(table: pd.DataFrame, spec: str) -> list[str]:
+    """Return rows of an estimate and its interval's ends, each as one cell."""
+    return [
+        "–" if pd.isna(mean) else f"{mean:{spec}} ({low:{spec}}, {high:{spec}})"
+        for mean, low, high in table.to_numpy()
+    ]
+
+
+def with_accuracy(workers: pd.DataFrame) -> pd.DataFrame:
+    """Return some of `CrowdFit.annotators` with any accuracy in one column that says what it is."""
+    if "accuracy" not in workers:
+        return workers
+    shown = workers.assign(accuracy=with_interval(workers[ACCURACY], ".2f"))
+    return shown.drop(columns=ACCURACY[1:]).rename(columns={"accuracy": "balanced accuracy (90%)"})
+
+
+def judge_blocks(judges: pd.DataFrame, ordered: bool) -> Iterator[Block]:
+    """Yield whether each judge can replace a person."""
+    if judges.empty:
+        return
+    score = (
+        "how much nearer they are to the other people, in grades"
+        if ordered
+        else "how much more often they agree with the other people"
+    )
+    yield (
+        f"Can a judge replace a person? Each person is left out in turn. A judge's difference from "
+        f"that person is {score}, with a 90% interval. Their advantage is how often they do at "
+        "least as well."
+    )
+    formats = dict.fromkeys(["difference", "lower", "upper"], "+.2f" if ordered else "+.1%")
+    yield Rows(judges.drop(columns="verdict"), formats | {"advantage": ".2f"})
+    yield [f"{name}: {verdict}" for name, verdict in judges["verdict"].items()]
 
 
 def to_act_on(
-    review: pd.DataFrame, relabel: pd.DataFrame, checked: bool, most: int | None = 10
+    review: pd.DataFrame, relabel: pd.DataFrame, workers: int, checked: bool, most: int | None = 10
 ) -> Iterator[Block]:
     """Yield whom to review and what to relabel, with this many of each."""
 
@@ -22,11 +62,11 @@ def to_act_on(
         return f" The first {most}:" if most is not None and len(table) > most else ""
 
     if len(review):
-        yield f"Review the work of {wording.count(len(review), 'worker')}.{first(review)}"
-        yield Rows(review.iloc[:most], dict.fromkeys(review, ".2f"), None)
+        yield f"Review the work of {count(len(review), 'worker')}.{first(review)}"
+        yield Rows(with_accuracy(review.iloc[:most]), dict.fromkeys(review, ".2f"), None)
     else:
         yield wording.nobody(checked)
-    yield wording.doubtful(len(relabel)) + first(relabel)
+    yield wording.doubtful(relabel, workers) + first(relabel)
     if len(relabel):
         yield task_rows(relabel.iloc[:most], 2, 40)
 
@@ -52,26 +92,49 @@ def _shortened(cell: object, characters: int) -> str:
     return text if len(text) <= characters else f"{text[: characters - 1]}…"
 
 
-def rate_blocks(rates: Rates, population: bool, audited: bool, most: int | None) -> Iterator[Block]:
-    """Yield the rates, and the groups that clearly differ. Only random gold can name a winner."""
-    table, groups = rates.table(population), rates.shares[0].groups
+def rate_blocks(rates: Rates, population: bool, most: int | None) -> Iterator[Block]:
+    """Yield the rates under their design, and then the groups that clearly differ."""
     what = "The mean grade" if rates.classes is None else "The share"
     among = "tasks like these" if population else "these tasks"
-    formats = dict.fromkeys(PERCENT, ".2f") | {"mean": ".2f"} if rates.classes is None else PERCENT
-    rows = slice(1, None, 2) if len(rates.weights.T) == 2 else slice(None)  # Two mirror each other.
-    yield f"{what} of {among}, with a 90% interval:"
-    yield Rows(table.iloc[rows].rename_axis(columns=None), formats, most)
-    several = groups.sizes.size > 1
-    if not audited:
-        yield NO_GOLD + " So no group is named as ahead of another." * several
-    elif several:
-        differences = rates.differences(population).iloc[rows]
-        clear = differences[differences["lower"] > 0].sort_values("lower", ascending=False)
-        paired = "" if groups.paired_by is None else f", paired by {groups.paired_by}"
-        yield (
-            f"Of {wording.count(len(differences) // 2, 'comparison')} between groups{paired}, "
-            f"{len(clear):,} had a 90% interval that excludes zero. About one in ten would do so "
-            "by chance, where groups do not differ." + " The clearest:" * bool(len(clear))
+    yield f"{what} of {among}, with a 90% interval. {rates.design}"
+    yield _rate_rows(rates, rates.table(population), most)
+    several = rates.design.groups.sizes.size > 1
+    if warning := rates.design.warning:
+        yield warning + (
+            " Without that gold, no group is named as ahead or behind." if several else ""
         )
-        if len(clear):
-            yield Rows(clear.iloc[:10].rename_axis(columns=None), formats)
+    if rates.design.audited.sum() > 1:
+        yield from _winners(rates, population)
+
+
+def can_compare(rates: Rates) -> bool:
+    """Tell whether there are groups to compare, and not too many."""
+    groups, measures = (
+        rates.design.groups.sizes.size,
+        1 if rates.classes is None else len(rates.classes),
+    )
+    return groups > 1 and groups**2 * measures <= LIMITS["differences"]
+
+
+def _winners(rates: Rates, population: bool) -> Iterator[Block]:
+    if not can_compare(rates):
+        yield "The groups are too many to compare in pairs. To compare some, merge the rest."
+        return
+    differences, audited = rates.differences(population), rates.design.audited
+    both = np.outer(audited, audited)[~np.eye(audited.size, dtype=bool)]
+    shown = _rate_rows(rates, differences[np.repeat(both, len(differences) // both.size)], None)
+    clear = shown.frame[shown.frame["lower"] > 0].sort_values("lower", ascending=False)
+    yield (
+        f"Of {count(len(shown.frame) // 2, 'comparison')} between groups, {len(clear):,} had a 90% "
+        "interval that excludes zero. About one in ten would do so by chance, where groups do not "
+        "differ." + (" The clearest:" if len(clear) else "")
+    )
+    if len(clear):
+        yield replace(shown, frame=clear.iloc[:10])
+
+
+def _rate_rows(rates: Rates, table: pd.DataFrame, most: int | None) -> Rows:
+    """Return a table to show. Of two classes, which mirror each other, it has the second."""
+    formats = dict.fromkeys([*PERCENT, "mean"], ".2f") if rates.classes is None else PERCENT
+    rows = slice(1, None, 2) if rates.shares[0].weights.shape[1] == 2 else slice(None)
+    return Rows(table.iloc[rows].rename_axis(columns=None), formats, most)

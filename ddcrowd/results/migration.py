@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ddcrowd.results.display import JUDGE_COLUMNS
 from ddcrowd.results.old_scorers import old_scorer
+from ddcrowd.results.shares import ENDS
 
 type Tables = dict[str, pd.DataFrame]
 
@@ -32,7 +34,20 @@ def migrated(
         )
     if version < 4:
         tree = tree.assign(scorer=old_scorer(tree, tables, version).to_tree())
+        tables |= _since_format_3(tables, tree.children["posterior"])
     return tree, tables, settings
+
+
+def _since_format_3(tables: Mapping[str, pd.DataFrame], posterior: xr.DataTree) -> Tables:
+    """Return the tables that have grown. It kept no record of control tasks, blanks or failures."""
+    name = "audited_accuracy" if "audited_accuracy" in posterior else "accuracy"
+    low, high = np.quantile(np.asarray(posterior[name])[0].mean(axis=2), ENDS, axis=0)
+    return {
+        "annotators": tables["annotators"].assign(accuracy_low=low, accuracy_high=high),
+        "audit": tables["audit"].assign(control=False),
+        "missing": tables["tasks"][["votes", "gold"]].iloc[:0],
+        "judges": pd.DataFrame(columns=JUDGE_COLUMNS),
+    }
 
 
 def _held_out(audit: pd.DataFrame, classes: pd.Index) -> pd.DataFrame:

@@ -41,11 +41,10 @@ class MultilabelFit(CrowdFit):
 
     def _labelled(self) -> list[Labelled]:
         known, blind = self.tasks["gold"].to_numpy(), self.probabilities.to_numpy(copy=True)
-        gold, random = np.where(known[:, None], blind > 0.5, -1), known.copy()
-        blind[known], random[known] = self.held_out, self.audit["random"]
+        blind[known] = self.held_out
         return [
-            Labelled(np.column_stack([1 - yes, yes]), own, random, False, self._contested)
-            for yes, own in zip(blind.T, gold.T, strict=True)
+            Labelled(_both(yes), _both(gold) * known[:, None], False, self._contested)
+            for yes, gold in zip(blind.T, self.probabilities.to_numpy().T, strict=True)
         ]
 
     def _counted(self) -> list[np.ndarray]:
@@ -61,6 +60,10 @@ class MultilabelFit(CrowdFit):
         yes = pd.DataFrame(truth[:, 1].reshape(len(tasks), -1), tasks, self.probabilities.columns)
         sure = np.maximum(yes, 1 - yes).prod(axis=1)
         return yes, pd.DataFrame({"label": joined_labels(yes), "probability": sure})
+
+
+def _both(yes: np.ndarray) -> np.ndarray:
+    return np.column_stack([1 - yes, yes])
 
 
 def joined_labels(probabilities: pd.DataFrame) -> pd.Series:

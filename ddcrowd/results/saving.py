@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from ddcrowd.results.crowd import CrowdFit
 
 GROUPS = ("posterior", "elbo", "constant_data")
+#: The fits within the fit of a panel.
+PARTS = ("people", "models")
 TABLES = (
     *("probabilities", "tasks", "prevalence", "audit", "held_out", "explanations", "counts"),
-    *("workers", "annotators", "confusion", "time_check", "diagnostics"),
+    *("workers", "annotators", "confusion", "time_check", "diagnostics", "missing", "judges"),
 )
 
 
@@ -30,7 +32,10 @@ def to_tree(fit: "CrowdFit") -> tuple[xr.DataTree, dict[str, Any]]:
     if fit.classifier is not None:
         tree["classifier"] = xr.DataTree(fit.classifier.to_dataset())
     tree["scorer"] = fit.scorer.to_tree()
-    return tree, fit.settings | {"converged": fit.converged, "notes": fit.data_notes}
+    record = fit.settings | {"converged": fit.converged, "notes": fit.data_notes}
+    for name in vars(fit).keys() & PARTS:
+        tree[name], record[name] = to_tree(getattr(fit, name))
+    return tree, record
 
 
 def from_tree(tree: xr.DataTree, record: Mapping[str, Any], version: int) -> dict[str, Any]:

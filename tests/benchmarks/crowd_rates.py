@@ -1,6 +1,7 @@
 """Rates and differences with 100 random gold tasks, against PPI++.
 
-    python -m tests.benchmarks.crowd_rates [systems overall favour population planning speed ticks]
+Usage: python -m tests.benchmarks.crowd_rates [systems] [overall] [designs] [favour] [population]
+[planning] [speed] [ticks]
 
 PPI++ is that of ``ppi_python``, with the vote's shares as its predictions.
 Its intervals are for a population, so they are compared with ours for a population.
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import ddcrowd as dd
+from tests.benchmarks.crowd_designs import each
 from tests.benchmarks.crowd_sets import (
     BINARY,
     EVALUATION,
@@ -25,6 +27,7 @@ from tests.benchmarks.crowd_sets import (
     run,
     show,
 )
+from tests.ddcrowd import evaluations
 from tests.ddcrowd.studies import f1, judged, tick_vote, ticked
 
 GOLD, DRAWS = 100, 20
@@ -88,6 +91,21 @@ def systems():
 def overall():
     names = [x for x in (*BINARY, *MORE, *JUDGES, *EVALUATION, *RATED) if len(public(x)[1]) >= 300]
     show("Overall", {name: compared(name) for name in names})
+
+
+def evaluated(name, seed):
+    made = getattr(evaluations, name)(np.random.default_rng([31, seed]))
+    with warnings.catch_warnings(action="ignore"):
+        found = fit(made.labels, gold=made.gold, gold_sample="random", **made.options)
+        return evaluations.scores(found, made)
+
+
+def designs():
+    rows = {}
+    for name in (x.__name__ for x in evaluations.EVALUATIONS):
+        rows[name] = each(evaluated, [(name, x) for x in range(2 * DRAWS)]).astype(float).mean()
+        print(name, rows[name].round(3).to_dict(), file=sys.stderr)
+    show("Designs", rows)
 
 
 def favour():
@@ -166,4 +184,4 @@ def ticks():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run(systems, overall, favour, population, planning, speed, ticks, names=sys.argv[1:])
+    run(systems, overall, designs, favour, population, planning, speed, ticks, names=sys.argv[1:])

@@ -40,7 +40,9 @@ class Specified:
     def likeness(self, shift=0.0):
         """Return L by state and answer."""
         if not self.crowd.ordered:
-            return (np.eye(self.count) + self.guess[:, None] * self.draw["crowd_confusion"])[self.z]
+            looks = np.eye(self.count) + self.guess[:, None] * self.draw["crowd_confusion"]
+            most = looks.diagonal()[:, None] - 0.1 * (1 - np.eye(self.count))
+            return np.minimum(looks, most)[self.z]
         gap = np.arange(self.count) - (self.z + self.place)[:, None]
         gap, width = gap / max(self.count / 4, 1) - shift, self.draw["grade_width"]
         return -np.log(1 + (gap / width) ** 2) / np.log(1 + width**-2)

@@ -45,3 +45,39 @@ def tick_vote(labels):
 def f1(labels, truth):
     labels = labels.astype(float)
     return (2 * (labels * truth).sum() / (labels.sum() + truth.sum())).mean()
+
+
+def panel(seed, judges, tasks=300, people=3, right=0.85, classes=2, ordered=False, shares=None):
+    """People who are ``right`` so often, and ``judges`` with their own accuracies, on every task.
+
+    An error is any other class, or with ``ordered`` a grade nearby.
+    """
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(classes, tasks, p=shares)
+    workers = {f"person_{x}": right for x in range(people)} | judges
+    task, worker = np.indices((tasks, len(workers))).reshape(2, -1)
+    wrong = (truth[task] + rng.integers(1, classes, task.size)) % classes
+    if ordered:
+        wrong = truth[task] + rng.choice([-1, 1], task.size)
+        wrong = np.where((wrong < 0) | (wrong == classes), 2 * truth[task] - wrong, wrong)
+    label = np.where(
+        rng.random(task.size) < np.array([*workers.values()])[worker], truth[task], wrong
+    )
+    labels = {"task": task, "worker": np.array([*workers])[worker], "label": label}
+    return pd.DataFrame(labels), pd.Series(truth)
+
+
+def advantage(labels, judge, ordered=False):
+    """Calderon et al.'s, by plain loops."""
+    answers = labels.pivot(index="task", columns="worker", values="label")
+    people, wins = answers.filter(like="person"), {}
+    for task, row in people.iterrows():
+        for person, own in row.dropna().items():
+            rest, theirs = row.dropna().drop(person), answers.loc[task, judge]
+            if len(rest) and pd.notna(theirs):
+                scores = [
+                    -np.sqrt(np.mean((rest - x) ** 2)) if ordered else np.mean(rest == x)
+                    for x in (theirs, own)
+                ]
+                wins.setdefault(person, []).append(scores[0] >= scores[1] - 1e-9)
+    return np.mean([np.mean(x) for x in wins.values()])

@@ -100,3 +100,12 @@ def test_a_week_from_a_shell(tmp_path, monkeypatch, capsys):
     assert len(pd.read_csv("rates/differences.csv")) == 4
     assert main(["rates", "old.csv", "--by", "system"]) == 0
     assert "no group is named as ahead" in " ".join(capsys.readouterr().out.split())
+
+
+def test_groups_that_are_too_many_to_compare_still_get_their_rates(tmp_path, capsys):
+    labels, truth = judged(0, tasks=500)
+    labels = labels.assign(system=labels["task"] % 250)
+    dd.fit_crowd(labels, gold=truth[:300], gold_sample="random").save(tmp_path / "fit.nc")
+    assert main(["rates", str(tmp_path / "fit.nc"), "--by", "system", "--csv", str(tmp_path)]) == 0
+    assert "too many to compare" in capsys.readouterr().out
+    assert len(pd.read_csv(tmp_path / "rates.csv")) == 500

@@ -11,12 +11,10 @@ import pandas as pd
 from bayesconf._shared.files.tables import as_list, listing, number_ids
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.matching import class_positions, positions
-from ddcrowd.data.workflow.gold import sign_of_choice
 from ddcrowd.data.workflow.reviews import seeming_reviewers
 
 #: The name of the queue of the tasks that have none, where others do.
 NO_QUEUE = "(none)"
-GOLD_SAMPLES = ("auto", "random", "chosen")
 
 
 def without_workflow(
@@ -61,17 +59,17 @@ def task_queues(votes: pd.DataFrame, task: np.ndarray) -> tuple[np.ndarray, pd.I
     return place, ids[used].rename("queue")
 
 
-def named_reviewers(names: Collection[Any] | None, workers: pd.Index) -> np.ndarray:
-    """Return by worker whether they are among these names."""
+def named_workers(names: Collection[Any] | None, workers: pd.Index, role: str) -> np.ndarray:
+    """Return by worker whether they are among the names that the argument ``role`` gave."""
     wanted = pd.Index([] if names is None else as_list(names), tupleize_cols=False).unique()
     if wanted.empty:
         return np.zeros(len(workers), bool)
     if ((place := positions(wanted, workers, "The labels")) < 0).any():
         raise ValueError(
-            f"reviewers names {listing(wanted[place < 0], 5)}, who gave no label. The workers are "
-            f"{listing(workers, 5)}."
+            f"{role} names {listing(wanted[place < 0], 5)}, who gave no label. The workers are "
+            f"{listing(workers, 12)}."
         )
-    if len(place) == len(workers):
+    if role == "reviewers" and len(place) == len(workers):
         raise ValueError("reviewers names every worker. Name only those who review the others.")
     return np.isin(np.arange(len(workers)), place)
 
@@ -95,19 +93,3 @@ def with_undeclared_reviewers(crowd: Crowd, named: bool) -> Crowd:
                 f"{crowd.notes[-1]} They are {listing(crowd.workers[who])}.", stacklevel=2
             )
     return replace(crowd, reviewer=crowd.reviewer | clear)
-
-
-def with_chosen_gold(crowd: Crowd, given: pd.Series | None, gold_sample: str) -> Crowd:
-    """Mark the gold that is no random sample. Any that was not ``given`` is of control tasks."""
-    known = crowd.gold >= 0
-    sample = known & (given is None and gold_sample == "random")
-    if given is not None and gold_sample != "chosen":
-        sample = known & (positions(crowd.tasks, given.index.unique(), "gold") >= 0)
-    tested = gold_sample == "auto" and sample.any()
-    if tested and (sign := sign_of_choice(crowd, sample, sample | ~known)):
-        crowd.notes.append(
-            f"The gold tasks seem to have been chosen, since {sign}. If they "
-            "were drawn at random, say so with gold_sample='random'."
-        )
-        sample = np.zeros_like(known)
-    return replace(crowd, chosen=known & ~sample)

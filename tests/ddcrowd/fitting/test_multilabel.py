@@ -57,7 +57,7 @@ def test_gold_may_be_lists_and_an_empty_cell_means_what_the_votes_say(tagged, tm
     )
     for gold in (joined[:80].str.split("|"), tmp_path / "some.csv", tmp_path / "all.csv"):
         known = ticks.gold(read_ticked_gold(gold, ticks.classes), [])
-        assert known.to_dict() == dict(enumerate(truth[:80].to_numpy().ravel()))
+        assert known.dropna().to_dict() == dict(enumerate(truth[:80].to_numpy().ravel()))
 
 
 def test_a_row_for_each_tick_is_refused_unless_it_is_explained(tagged):
@@ -78,3 +78,10 @@ def test_a_batch_in_which_nobody_ticked_anything_is_scored():
     fit = dd.fit_crowd(ticked(0, 150)[0], multilabel=True)
     scored = fit.score(pd.DataFrame({"task": [1, 1], "worker": [0, 1], "label": ["[]", "[]"]}))
     assert list(scored) == list(fit.probabilities) and (scored < 0.2).all(axis=None)
+
+
+def test_a_row_for_each_tick_says_what_its_shares_are_of():
+    labels, _ = ticked(0, 150)
+    fit = dd.fit_crowd(labels.explode("label").dropna(), multilabel=True, max_steps=180)
+    assert "with a tick" in str(fit.prevalence) and "that someone ticked" in " ".join(fit.notes)
+    assert "tick" not in dd.fit_crowd(labels, multilabel=True, max_steps=180).design()

@@ -9,17 +9,27 @@ from scipy.special import expit
 from scipy.stats import beta
 
 from ddcrowd.data.groups import find_groups
-from ddcrowd.data.strata import Labelled, stratify
+from ddcrowd.data.sampling import find_sampling
+from ddcrowd.data.strata import Labelled, error_correlation, stratify
 from ddcrowd.fitting.rates import fit_shares
+from ddcrowd.results.rate_design import RateDesign
 from ddcrowd.results.rate_tables import SDS, Rates
 
 
-def rates(yes, truth, gold, by=None, paired=None, **columns):
-    """The first ``gold`` tasks are a random sample."""
-    known, tasks = np.arange(len(truth)) < gold, pd.DataFrame(columns, range(len(truth)))
-    labelled = Labelled(np.column_stack([1 - yes, yes]), np.where(known, truth, -1), known)
-    shares = fit_shares([labelled], find_groups(tasks, list(columns), by, paired), 0)
-    return Rates(shares, np.eye(2), pd.Index([0, 1], name="label"))
+def fitted(labelled, asked, tasks, by=None, paired=None):
+    groups, count = find_groups(tasks, by), labelled.known.shape[1]
+    sampling = find_sampling(tasks, asked, groups.group, paired)
+    design = RateDesign(np.ones(len(tasks), bool), groups, sampling, labelled.known.any(axis=1), {})
+    shares = fit_shares([labelled], np.eye(count), groups, sampling, 0)
+    return Rates(shares, pd.RangeIndex(count, name="label"), design)
+
+
+def rates(yes, truth, gold, by=None, paired=None, blank=False, **columns):
+    """The tasks that are marked as ``gold``, or that many of the first, are a random sample."""
+    asked = np.arange(len(truth)) < gold if np.isscalar(gold) else gold
+    known = np.eye(2)[1 * truth] * (asked & ~np.asarray(blank))[:, None]
+    labelled = Labelled(np.column_stack([1 - yes, yes]), known)
+    return fitted(labelled, asked, pd.DataFrame(columns, range(len(truth))), by, paired)
 
 
 def test_where_the_crowd_knows_nothing_the_interval_is_that_of_the_gold_alone():
@@ -78,6 +88,52 @@ def test_a_system_that_skipped_the_hard_prompts_is_compared_on_those_that_it_ans
     assert row["difference"] == pytest.approx(0) and row["lower"] < 0 < row["upper"]
 
 
+def test_each_prompt_counts_once_in_a_difference_however_often_it_was_answered():
+    prompt = np.concatenate([np.arange(100), np.repeat(np.arange(100), [1] * 50 + [9] * 50)])
+    system, truth = np.arange(prompt.size) >= 100, prompt >= 50
+    found = rates(np.full(truth.size, 0.5), truth, truth.size, "s", s=system, prompt=prompt)
+    assert found.table(True).loc[(True, 1), "share"] == pytest.approx(0.9)
+    row = found.differences(True).loc[True, False, 1]
+    assert row["difference"] == pytest.approx(0) and row["prompts"] == 100
+
+
+def test_a_rate_without_groups_has_the_standard_error_of_its_prompts():
+    truth, prompt, _ = prompts(np.random.default_rng(2), answers=5)
+    row = rates(np.full(truth.size, 0.5), truth, truth.size, prompt=prompt).table(True).loc[1]
+    error = pd.Series(truth).groupby(prompt).mean().sem()
+    assert row["upper"] - row["lower"] == pytest.approx(SDS * error, rel=0.08)
+
+
+def test_gold_on_whole_prompts_whose_errors_are_one_counts_as_those_prompts():
+    prompt = np.arange(8000) // 10
+    truth = prompt % 10 < 3
+    row = rates(np.full(8000, 0.5), truth, 600, prompt=prompt).table(True).loc[1]
+    np.testing.assert_allclose(row, beta(18.5, 42.5).ppf([0.5, 0.05, 0.95]), atol=0.015)
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.6])
+def test_the_correlation_of_errors_within_prompts_is_recovered(correlation):
+    rng, prompt = np.random.default_rng(0), np.arange(6000) // 4
+    errors = correlation**0.5 * rng.normal(size=1500)[prompt]
+    errors += (1 - correlation) ** 0.5 * rng.normal(size=6000)
+    assert error_correlation(errors[:, None], prompt) == pytest.approx(correlation, abs=0.04)
+
+
+def test_gold_at_two_rates_gives_the_stratified_estimate():
+    rare, turn = np.arange(11_000) >= 10_000, np.arange(11_000)
+    truth, gold = turn % 10 < np.where(rare, 9, 2), (turn < 300) | (turn >= 10_700)
+    row = rates(np.full(11_000, 0.5), truth, gold, language=rare).table(False).loc[1]
+    error = 10 / 11 * np.sqrt(0.2 * 0.8 / 300)
+    assert row["share"] == pytest.approx(truth.mean(), abs=0.005)
+    assert row["upper"] - row["lower"] == pytest.approx(SDS * error, rel=0.1)
+
+
+def test_blanks_could_be_nearly_all_of_either_class():
+    turn = np.arange(8000)
+    found = rates(np.full(8000, 0.5), turn % 2 == 0, 1000, blank=turn % 10 < 2).table(False)
+    np.testing.assert_allclose(found.loc[1], [0.5, 0.4, 0.6], atol=0.02)  # Manski's bounds.
+
+
 def test_the_planned_gold_gives_the_planned_width():
     rng = np.random.default_rng(0)
     yes = expit(rng.normal(0, 2, 4000))
@@ -96,11 +152,13 @@ def test_shares_sum_to_one_and_lie_in_their_intervals(seed, tasks, classes, grou
     rng = np.random.default_rng(seed)
     gold = np.where(rng.random(tasks) < rng.random(), rng.integers(classes, size=tasks), -1)
     probabilities = rng.dirichlet([0.05] * classes, tasks)
-    labelled = Labelled(probabilities, gold, (gold >= 0) & (rng.random(tasks) < 0.8), ordered)
-    table = pd.DataFrame({"g": rng.integers(groups, size=tasks)})
-    found = find_groups(table, ["g"], "g", None)
-    assert stratify(labelled, found.group).known.sum() == np.sum(gold >= 0)
-    shares = Rates(fit_shares([labelled], found, 0), np.eye(classes), pd.RangeIndex(classes))
+    labelled = Labelled(probabilities, gold[:, None] == np.arange(classes), ordered)
+    table = pd.DataFrame(
+        {"g": rng.integers(groups, size=tasks), "prompt": rng.integers(9, size=tasks)}
+    )
+    shares = fitted(labelled, rng.random(tasks) < 0.5, table, "g")
+    design = shares.design
+    assert stratify(labelled, design.groups.group, design.sampling, 99).tasks.sum() == tasks
     for table in map(shares.table, (False, True)):
         np.testing.assert_allclose(table["share"].groupby("g").sum(), 1)
         assert table.eval("0 <= lower <= share <= upper <= 1").all()

@@ -91,3 +91,13 @@ def test_the_posteriors_prevalence_is_a_share(n_classes):
 def test_the_few_who_know_among_many_who_guess_are_no_bloc():
     labels, truth = simulate(300, 24, [0.9] * 4 + [0.5] * 20)
     assert accuracy(dd.fit_crowd(labels), truth) > 0.95
+
+
+def test_no_confusions_of_the_crowd_let_two_classes_swap_their_names():
+    model = dd.build_model(dd.simulate(60, 4, n_classes=3, random_seed=0).labels)
+    swapped = np.array([[-1.0, 1, 0], [1, -1, 0], [0, 0, 0]])
+    plain = {"own_confusion": np.zeros((4, 3, 3)), "bias": np.zeros((4, 3))}
+    plain |= {"crowd_bias": np.zeros(3), "skill_offset": np.full(4, 3.0)}
+    fixed = pm.do(model, plain | {"crowd_confusion": swapped, "crowd_skill": 3.0})
+    accuracy = pm.draw(fixed["accuracy"], random_seed=0, mode="FAST_COMPILE")
+    assert (accuracy > 1 / 3).all()

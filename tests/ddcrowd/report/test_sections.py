@@ -10,7 +10,7 @@ from matplotlib.text import Text
 
 import ddcrowd as dd
 from ddcrowd.results.questions import QuestionFits
-from tests.ddcrowd.studies import judged
+from tests.ddcrowd.studies import judged, panel
 
 
 def test_conclusion_first_ids_as_text_and_every_figure(tmp_path, vetting):
@@ -110,3 +110,24 @@ def test_the_tasks_columns_carry_no_worker_to_a_page_with_pseudonyms(crowd, tmp_
     assert not re.search(r"zelda|link\d", re.sub(r'base64,[^"]*', "", page)) and "went to …" in page
     with pytest.raises(ValueError, match="cannot tell who a worker is"):
         fit.report(tmp_path / "a.html", pseudonyms=True, by="email")
+
+
+def test_a_page_opens_with_the_groups_that_were_asked_for_and_asks_no_judge_twice(tmp_path):
+    labels, truth = judged(0, tasks=150)
+    fit = dd.fit_crowd(labels, gold=truth[::4], gold_sample="random", max_steps=180)
+    asked, plain = (fit.report(tmp_path / "a.html", by=x).read_text() for x in ("system", None))
+    assert asked.index("1 comparison between groups") < asked.index("Quote this figure")
+    assert plain.index("1 comparison between groups") > plain.index("Quote this figure")
+    assert "Every worker has answered them" in plain and "Another vote" not in plain
+    assert "balanced accuracy (90%)" in plain
+
+
+def test_grades_are_measured_by_their_error(tmp_path):
+    labels, truth = panel(0, {}, 200, right=0.6, classes=4, ordered=True)
+    labels["label"] *= 10
+    fit = dd.fit_crowd(labels, gold=10 * truth[:80], gold_sample="random", ordered=True)
+    errors = (fit.audit["label"] - fit.audit["gold"], (fit.labels - 10 * truth)[80:])
+    for given, error in zip((None, 10 * truth), errors, strict=True):
+        page = fit.report(tmp_path / "a.html", truth=given).read_text()
+        assert f"off by {error.abs().mean():.2f} grades on average" in page
+        assert "accuracy is" not in page.partition("Quote this figure")[0]

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import ddcrowd as dd
+from tests.ddcrowd import evaluations
+from tests.ddcrowd.helpers import HASTY
 from tests.ddcrowd.studies import judged
 
 
@@ -89,3 +91,88 @@ def test_the_mean_grade_is_corrected_for_a_lenient_crowd():
         abs(table["mean"] - truth.groupby(system).mean()) < table["upper"] - table["lower"]
     ).all()
     assert abs(fit.differences(system, mean=True).loc[(1, 0), "difference"]) < 0.25
+    needed = fit.gold_needed(0.12, system, mean=True, population=False)
+    assert fit.gold_needed(1.5, system, mean=True) == 0 < needed < 450
+
+
+def evaluated(recipe, **options):
+    made = recipe(np.random.default_rng(0))
+    return made, dd.fit_crowd(made.labels, gold=made.gold, **made.options | options)
+
+
+def near(row, actual):
+    """Twice an interval's half-width is over three standard errors."""
+    return abs(row.iloc[0] - actual) < row["upper"] - row["lower"]
+
+
+def test_equal_gold_for_unequal_groups_is_random_and_is_weighted():
+    made, fit = evaluated(evaluations.equal_gold)
+    assert fit.audit["random"].all() and fit.audited
+    assert "2.5% to 33% that depend on 'group'" in fit.design()
+    assert "gold by group" in str(fit.rates())
+    shares, overall = fit.rates("group").xs(1, level=1)["share"], fit.prevalence.loc[1]
+    assert overall["share"] == pytest.approx(np.average(shares, weights=[40, 3, 3]), abs=0.015)
+    right = (fit.labels == made.truth)[~fit.tasks["gold"]].mean()
+    assert fit.expected_accuracy == pytest.approx(right, abs=0.06)
+    by_group = fit.audit["right"].groupby(fit.tasks["group"]).mean()
+    assert f"is {np.average(by_group, weights=[40, 3, 3]):.0%} (" in fit.conclusion
+
+
+def test_control_tasks_are_not_the_population():
+    made, fit = evaluated(evaluations.control_tasks, gold_sample="random")
+    assert fit.audit["control"].sum() == 200 and "of these 1,800 tasks" in str(fit.prevalence)
+    assert near(fit.rates().loc[1], 0.03) and "not the 200 control tasks" in fit.design()
+    labels = made.labels.assign(known_label=made.labels["task"].map(made.gold))
+    same = dd.fit_crowd(labels, gold=made.gold, gold_sample="random", **HASTY)
+    assert same.audited and not same.audit["control"].any()
+
+
+def test_a_system_that_skipped_the_hard_prompts_does_not_win():
+    _, fit = evaluated(evaluations.skipped_prompts, gold_sample="random")
+    row = fit.differences("group").loc[1, 0, 1]
+    assert near(row, 0) and row["prompts"] == 180
+    assert fit.differences("group", paired=False).loc[(1, 0, 1), "lower"] > 0.2
+
+
+def test_a_group_without_gold_is_not_audited_and_wins_nothing():
+    _, fit = evaluated(evaluations.group_without_gold)
+    assert not fit.audited and "had no chance of random gold" in fit.conclusion
+    with pytest.warns(UserWarning, match=r"does not cover 1 \(1 group"):
+        row = fit.differences("group").loc[1, 0, 1]
+    assert row["lower"] < 0 < row["difference"]
+
+
+def test_blank_gold_is_counted_unless_it_only_lists_the_other_tasks(tmp_path):
+    made, fit = evaluated(evaluations.blank_gold)
+    blanks = made.gold.isna().sum()
+    assert fit.missing["gold"].sum() == blanks and f"blank on {blanks} of its 150" in str(fit)
+    made.gold.rename_axis("task").rename("label").to_csv(tmp_path / "gold.csv")
+    from_file = dd.fit_crowd(made.labels, gold=tmp_path / "gold.csv")
+    pd.testing.assert_frame_equal(from_file.prevalence, fit.prevalence)
+    listed = dd.fit_crowd(made.labels, gold=made.gold.reindex(range(2000)), gold_sample="random")
+    assert listed.missing.empty
+    assert fit.prevalence.loc[1, "lower"] < listed.prevalence.loc[1, "lower"] - 0.04
+
+
+def test_failures_to_answer_are_counted_by_group_with_the_tasks_that_they_lost(tmp_path):
+    labels, truth = judged(0, tasks=200)
+    task, worker = labels["task"], labels["worker"]
+    failed = (task >= 390) | ((task >= 350) & (worker == 0))
+    fit = dd.fit_crowd(
+        labels.assign(label=labels["label"].mask(failed)), gold=truth[:390:4], **HASTY
+    )
+    fit.save(tmp_path / "fit.nc")
+    for by in ("system", labels.set_index("task")["system"]):
+        table = dd.load(tmp_path / "fit.nc").rates(by).xs(1, level=1)
+        assert table[["failed", "lost"]].to_numpy().tolist() == [[0, 0], [70, 10]]
+    absent = dd.fit_crowd(labels[~failed], judges=[0, 1, 2], gold=truth[:390:4], **HASTY)
+    assert absent.rates("system")["failed"].tolist() == [0, 0, 40, 40]
+
+
+def test_a_queue_is_a_group_and_too_many_differences_are_refused_before_any_fit(monkeypatch):
+    labels, truth = judged(0, tasks=500)
+    fit = dd.fit_crowd(labels.rename(columns={"system": "queue"}), gold=truth[::10], **HASTY)
+    assert fit.rates("queue").index.levels[0].tolist() == ["A", "B"]
+    monkeypatch.delattr("ddcrowd.fitting.rates.fit_shares")
+    with pytest.raises(ValueError, match="Too many differences"), pytest.warns(UserWarning):
+        fit.differences(pd.Series(range(1000)))

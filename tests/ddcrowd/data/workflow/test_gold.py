@@ -64,7 +64,7 @@ def test_each_kind_of_choice_is_seen_and_random_samples_pass(misled):
     everything, split = np.ones(600, bool), crowd.counts().min(axis=1) >= 2
 
     def sign(tasks):
-        return sign_of_choice(crowd, np.isin(np.arange(600), tasks), everything)
+        return sign_of_choice(crowd, np.isin(np.arange(600), tasks), everything, crowd.queue)
 
     assert "less" in sign(np.flatnonzero(split)[-40:])
     assert "more votes" in sign(range(60))
