@@ -21,7 +21,7 @@ MADE = ROOT / "docs" / "_generated"
 #: The site's sections, in order: each is a page, with the pages below it.
 SECTIONS = {
     "docs/confidence-tutorial": ["confidence-model", "timed-models", "populations"],
-    "docs/crowd-tutorial": ["rates", "crowd-model", "workflows", "crowd-specification"],
+    "docs/crowd-tutorial": ["rates", "judges", "crowd-model", "workflows", "crowd-specification"],
     "docs/data-formats": [],
     "docs/_generated/gallery": [],
     "docs/api": ["_generated/bayesconf", "_generated/ddcrowd", "glossary"],

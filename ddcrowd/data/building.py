@@ -134,7 +134,7 @@ def _with_sources_of_gold(
     crowd: Crowd, gold: pd.Series | None, stated: np.ndarray, gold_sample: str
 ) -> Crowd:
     """Sort out the ``gold`` that was given, its blanks, and what the table has ``stated``."""
-    known, drawn = crowd.gold >= 0, stated & (gold_sample == "random")
+    known, drawn = crowd.gold >= 0, stated & (gold_sample == "random" and not crowd.judge.any())
     if gold is not None:
         drawn = positions(crowd.tasks, gold.index.unique(), "gold") >= 0
         blanks = np.sum(drawn & ~known)

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import gammaln, xlogy
 
 from ddcrowd.data.groups import By, numbered, task_values
-from ddcrowd.reading.checks import holds_prompts
+from ddcrowd.reading.checks import holds_prompts, marks_gold
 
 #: Gold rates differ if that explains the sample by this many nats more than it costs to say where.
 #: Equal rates do so in under one sample in a hundred.
 EVIDENCE = 3.2
+#: Two groups are compared on their shared prompts if those are this share of either one's. Fewer
+#: are taken for an accident.
+LEAST_SHARED = 0.1
 
 
 @dataclass(frozen=True)
@@ -86,13 +90,16 @@ def find_sampling(
                 "of prompts, or give paired=False."
             )
     prompt = pd.factorize(prompt)[0]
-    # A column that only marks the gold says nothing of how that was drawn.
-    candidates = {x: y + 1 for x, y in codes.items() if x not in found and not _marks(y + 1, asked)}
+    candidates = {x: y for x, y in codes.items() if not (x in found or marks_gold(x, y, asked))}
     return Sampling(prompt, name, asked, *_tiers(candidates | dict(others or {}), asked, prompt))
 
 
-def _marks(code: np.ndarray, asked: np.ndarray) -> bool:
-    return not np.isin(code[~asked], code[asked]).any()
+def shared_prompts(prompt: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Return by group and other the number of prompts on which they are compared, or 0."""
+    present = 1 * (sparse.csr_array((np.ones(prompt.size), (prompt, group))) > 0)
+    shared = (present.T @ present).toarray()
+    enough = np.maximum(LEAST_SHARED * shared.diagonal(), 2)
+    return shared * (shared >= np.minimum.outer(enough, enough)) * ~np.eye(len(shared), dtype=bool)
 
 
 def _tiers(

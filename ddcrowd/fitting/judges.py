@@ -27,6 +27,10 @@ CLASS_MARGIN = 0.15
 POWER = 0.8
 #: A verdict mentions a judge's failures to answer from this share of the tasks.
 FAILURES = 0.02
+CHOSEN = (
+    "Not known: the people's tasks seem to have been chosen, so these figures hold only for such "
+    "tasks. Draw some at random; or if these were, say so with gold_sample='random'."
+)
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,15 @@ class LeftOut:
     agreement: float
 
 
-def judge_table(crowd: Crowd) -> pd.DataFrame:
-    """Return `CrowdFit.judges`."""
+def judge_table(crowd: Crowd, chosen: bool = False) -> pd.DataFrame:
+    """Return `CrowdFit.judges`. There is no verdict if the people's tasks were ``chosen``."""
     rows = []
     if crowd.judge.any():
         people = _left_out(crowd)
         prompt = find_sampling(crowd.about, crowd.blank).prompt
         rows = [_compared(crowd, people, prompt, x) for x in np.flatnonzero(crowd.judge).tolist()]
-    return pd.DataFrame(rows, crowd.workers[crowd.judge].rename("judge"), JUDGE_COLUMNS)
+    table = pd.DataFrame(rows, crowd.workers[crowd.judge].rename("judge"), JUDGE_COLUMNS)
+    return table.assign(verdict=CHOSEN) if chosen else table
 
 
 def _left_out(crowd: Crowd) -> LeftOut:
@@ -99,16 +104,22 @@ def _compared(crowd: Crowd, people: LeftOut, prompt: np.ndarray, judge: int) -> 
     chance = 1 / len(crowd.classes)
     margin = unit * MARGIN * np.sqrt(max(people.agreement - chance, 0) / (1 - chance))
     count = np.unique(task).size
-    if difference + half < -margin and count >= FEWEST_CHECKED:
-        verdict = "Cannot replace a person: clearly worse."
-    elif not crowd.ordered and (
-        missed := _missed(crowd, gaps, people.others[used], weight, prompt[task])
-    ):
-        verdict = f"Cannot replace a person: clearly worse where people say {missed[0]!r}."
-    elif difference - half > -margin and count >= FEWEST_CHECKED:
-        verdict = f"Can replace a person: {'better' if difference > half else 'about as good'}."
-    else:
+    weak = (
+        []
+        if crowd.ordered
+        else _weak_classes(crowd, gaps, people.others[used], weight, prompt[task])
+    )
+    if count < FEWEST_CHECKED or abs(difference + margin) <= half:
         verdict = _more_needed(count, abs(difference + margin) / error)
+    elif difference < -margin:
+        verdict = "Cannot replace a person: clearly worse."
+    else:
+        verdict = f"Can replace a person: {'better' if difference > half else 'about as good'}."
+    if weak and "clearly" not in verdict:
+        errors, label = max(weak, key=lambda x: x[0])
+        verdict = f"Cannot replace a person: clearly worse where people say {label!r}."
+        if errors < ndtri(ENDS[1]) or count < FEWEST_CHECKED:
+            verdict = f"{_more_needed(count, errors)} It seems worse where people say {label!r}."
     failed = 1 - count / np.unique(people.task).size
     if failed >= FAILURES:
         verdict += (
@@ -128,16 +139,20 @@ def _mean(
     return mean, error, error * stdtrit(max(count - 1, 1), ENDS[1])
 
 
-def _missed(
+def _weak_classes(
     crowd: Crowd, gaps: np.ndarray, others: np.ndarray, weight: np.ndarray, prompt: np.ndarray
-) -> list[object]:
-    """Return the classes on which a judge fails. A rare one hardly moves the mean."""
-    missed = []
+) -> list[tuple[float, object]]:
+    """Return the classes on which a judge is past `CLASS_MARGIN`, after by how many errors.
+
+    A rare class hardly moves the mean, so a judge who never finds it would otherwise pass.
+    """
+    weak = []
     for label, share in zip(crowd.classes.tolist(), others.T, strict=True):
         if (own := weight * (share == 1)).any():
             mean, _, half = _mean(gaps, own, prompt, 1.0)
-            missed += [label] if mean + half < -CLASS_MARGIN else []
-    return missed
+            if mean < -CLASS_MARGIN:
+                weak.append(((-CLASS_MARGIN - mean) / half * ndtri(ENDS[1]), label))
+    return weak
 
 
 def _more_needed(count: int, errors: float) -> str:

@@ -79,7 +79,7 @@ def _joined(crowd: Crowd, people: CrowdFit, models: CrowdFit) -> PanelFit:
         "tasks": tasks,
         "audit": pd.concat([models.audit, alone]),
         "held_out": pd.concat([models.held_out, people.held_out.loc[alone.index]]),
-        "judges": judge_table(crowd),
+        "judges": judge_table(crowd, chosen=answered.any() and not models.audit["random"].any()),
         "counts": summaries.count_table(crowd),
         "annotators": annotators,
         **{name: by_worker(name) for name in ("workers", "confusion", "time_check")},

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ddcrowd.data.groups import Groups
-from ddcrowd.data.sampling import Sampling
 from ddcrowd.data.strata import Labelled, Strata, stratify, sums
 from ddcrowd.inference.laplace import nested_laplace
 from ddcrowd.inference.posterior import BATCH, Target
 from ddcrowd.models.rates import rate_model
+from ddcrowd.results.rate_design import RateDesign
 from ddcrowd.results.shares import Shares
 
 #: Mirrored pairs of draws. They give an interval's ends to about a seventieth of its width.
@@ -21,12 +21,13 @@ STEADY = 0.5
 
 
 def fit_shares(
-    questions: Sequence[Labelled], weights: np.ndarray, groups: Groups, design: Sampling, seed: int
+    questions: Sequence[Labelled], weights: np.ndarray, design: RateDesign, seed: int
 ) -> list[Shares]:
     """Return each question's measures, which are its classes' shares times the ``weights``."""
+    groups, sampling = design.groups, design.sampling
     rng, fitted = np.random.default_rng(seed), []
     for labelled in questions:
-        strata = stratify(labelled, groups.group, design, MOST_CELLS // len(questions))
+        strata = stratify(labelled, groups.group, sampling, MOST_CELLS // len(questions))
         centre, draws, spread = _fit(labelled, strata, groups, weights, rng)
         excess = _dispersion(strata, centre, spread, weights)[strata.group]
         deviations = (draws - centre[:, None]) * np.sqrt(excess)[:, None]
@@ -35,7 +36,7 @@ def fit_shares(
         fitted.append(
             Shares(
                 groups.group,
-                design.prompt,
+                sampling.prompt,
                 np.where(known, given, centre[strata.stratum]),
                 np.where(
                     known, labelled.known @ weights**2 - given**2, (excess * spread)[strata.stratum]
@@ -44,6 +45,7 @@ def fit_shares(
                 deviations.astype(np.float32),
                 strata.correlation,
                 weights,
+                design.failures.get("lost", 0 * groups.sizes),
                 int(rng.integers(2**32)),
             )
         )

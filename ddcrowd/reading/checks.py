@@ -340,22 +340,23 @@ def is_about_tasks(name: str, code: np.ndarray, first: np.ndarray) -> bool:
 #: wording, and no sample.
 _PROMPTS = (
     r"(task)?(prompt|question|query|instruction|input|problem|doc|document|article|passage"
-    r"|conversation|dialogue)(id|idx|index|number|text)?"
+    r"|conversation|dialogue|thread|scenario|case|testcase)(id|idx|index|number|text)?"
 )
 FEWEST_NAMED_PROMPTS = 6
 #: A column of any other name has this many values, and this share of some group's tasks have a
 #: partner in it.
 FEWEST_PROMPTS, PARTNERED = 20, 0.5
-#: This share of the groups' answers to a prompt are of the usual number.
-EQUALLY_OFTEN = 0.9
+#: This share of a group's prompts have its usual number of answers. Or else, this share of all the
+#: prompts have several, and there are this many times as many prompts as answers to each.
+EQUALLY_OFTEN, MANY_SMALL = 0.9, 3
 
 
 def holds_prompts(name: Hashable, value: np.ndarray, group: np.ndarray) -> int:
     """Several tasks often answer each prompt, which a column then names.
 
-    Returns 3 if it is called so, 2 for another usual name, 1 if only its shape says so, and else 0.
-    Both arrays number the tasks' values, with -1 for none. A topic differs from a prompt in that
-    groups have uneven numbers of its tasks, or many.
+    Returns how likely it is to be that column, from 0 to 5. Both arrays number the tasks' values,
+    with -1 for none. A topic differs from a prompt in that it has many tasks, and a measurement in
+    that it has rare values.
 
     False alarms: 0 of 273 tables.
     """
@@ -367,14 +368,30 @@ def holds_prompts(name: Hashable, value: np.ndarray, group: np.ndarray) -> int:
     if cells.size == np.unique(within).size:  # It names the groups themselves.
         return 0
     if re.fullmatch(_PROMPTS, key := header_key(name)):
-        return 3 if "prompt" in key else 2
+        return 1 + ("prompt" in key) + 3 * (sizes.size >= FEWEST_PROMPTS)
+    shared = sizes[cells % sizes.size] > 1
+    counts = pd.Series(answers[shared]).groupby(cells[shared] // sizes.size).value_counts()
+    even = counts.groupby(level=0).max().sum() >= EQUALLY_OFTEN * shared.sum()
+    small = np.mean(sizes > 1) >= EQUALLY_OFTEN and sizes.size >= MANY_SMALL * sizes.mean()
     partnered = np.bincount(within, sizes[value] > 1, group.max() + 1) / np.bincount(group)
-    usual = np.bincount(answers[sizes[cells % sizes.size] > 1])
-    return int(
-        np.sum(sizes > 1) >= max(FEWEST_PROMPTS, int(usual.argmax()))
-        and partnered.max() > PARTNERED
-        and usual.max() >= EQUALLY_OFTEN * usual.sum()
-    )
+    many = np.sum(sizes > 1) >= max(FEWEST_PROMPTS, float(np.median(answers)))
+    return 3 * int(many and partnered.max() > PARTNERED and (even or small))
+
+
+#: The words of a column that says which tasks were sent for gold.
+_GOLD_MARK = r".*(gold|expert|truth|check|audit|review|verif|sampl|split).*"
+
+
+def marks_gold(name: Hashable, value: np.ndarray, asked: np.ndarray) -> bool:
+    """A column may only record which tasks got gold, and then says nothing of how they were drawn.
+
+    It is named so, or is empty on the others. Any other such column is a group that alone has gold.
+
+    False alarms: not counted, since it needs a column that sets the gold tasks wholly apart.
+    """
+    if np.isin(value[~asked], value[asked]).any():
+        return False
+    return bool((value[~asked] < 0).all() or re.fullmatch(_GOLD_MARK, header_key(name)))
 
 
 # Forms

@@ -251,6 +251,8 @@ def _empty_rows(table: Table, empty: np.ndarray, request: Request) -> pd.DataFra
     table = table.rows(named)
     rows = pd.DataFrame({role: table.ids(role).array for role in roles})
     about = read_about(table, rows["task"], RESERVED, replace(request, notes=[]))
+    if "queue" in table.frame:
+        about["queue"] = Table(table.frame[["queue"]].reset_index(drop=True)).whole_or_text("queue")
     return rows.assign(**about)[empty[named]]
 
 

@@ -44,6 +44,7 @@ def rates_section(fit: CrowdFit, by: By) -> Section:
     section: Section = []
     if by is not None:
         rates = fit._rates(fit._design(by), mean=bool(fit.settings.get("ordered")))
+        section.append(display.extremes(rates))
         section.append(page.picture(draw_rates(rates), "Each group, with a 90% interval."))
         section += display.rate_blocks(rates, True, MOST_ROWS)
     shares = fit.prevalence.rename_axis(columns=None)

@@ -42,7 +42,10 @@ def mean_error(errors: np.ndarray, weights: np.ndarray) -> str:
 def to_quote(fit: "CrowdFit", against: pd.DataFrame | None) -> str:
     """Return the best measure that there is: `CrowdFit.against` the truth, or on random gold."""
     if against is None:
-        return f"{on_gold} Quote this figure." if (on_gold := _on_gold(fit)) else trust(fit)
+        if not (on_gold := _on_gold(fit)):
+            return trust(fit)
+        design = fit._design()
+        return on_gold if design.enough_gold and design.warning else f"{on_gold} Quote this figure."
     found = f"the labels' accuracy is {share_right(against['right'])}"
     if "error" in against:
         errors = against["error"].dropna().abs().to_numpy()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.display import Block, Rows
 from ddcrowd.reading.about import FITTED
 from ddcrowd.reading.limits import LIMITS
@@ -38,19 +39,23 @@ def judge_blocks(judges: pd.DataFrame, ordered: bool) -> Iterator[Block]:
     """Yield whether each judge can replace a person."""
     if judges.empty:
         return
+    passed = judges.index[judges["verdict"].str.startswith("Can ")]
+    open_ = np.sum(judges["verdict"].str.startswith("More"))
+    answer = f"Yes: {listing(passed)}." if len(passed) else "None is shown to."
+    more = f" For {count(open_, 'judge')}, more labels are needed." if open_ else ""
+    yield f"Can a judge replace a person? {answer}{more}"
+    yield [f"{name}: {verdict}" for name, verdict in judges["verdict"].items()]
     score = (
-        "how much nearer they are to the other people, in grades"
+        "nearer they are to the other people, in grades"
         if ordered
-        else "how much more often they agree with the other people"
+        else "more often they agree with the other people"
     )
     yield (
-        f"Can a judge replace a person? Each person is left out in turn. A judge's difference from "
-        f"that person is {score}, with a 90% interval. Their advantage is how often they do at "
-        "least as well."
+        "Each person is left out in turn. A judge's difference from that person is how much "
+        f"{score}, with a 90% interval. Their advantage is how often they do at least as well."
     )
     formats = dict.fromkeys(["difference", "lower", "upper"], "+.2f" if ordered else "+.1%")
     yield Rows(judges.drop(columns="verdict"), formats | {"advantage": ".2f"})
-    yield [f"{name}: {verdict}" for name, verdict in judges["verdict"].items()]
 
 
 def to_act_on(
@@ -98,13 +103,36 @@ def rate_blocks(rates: Rates, population: bool, most: int | None) -> Iterator[Bl
     among = "tasks like these" if population else "these tasks"
     yield f"{what} of {among}, with a 90% interval. {rates.design}"
     yield _rate_rows(rates, rates.table(population), most)
-    several = rates.design.groups.sizes.size > 1
-    if warning := rates.design.warning:
-        yield warning + (
-            " Without that gold, no group is named as ahead or behind." if several else ""
-        )
-    if rates.design.audited.sum() > 1:
+    audited = rates.design.audited
+    if audited.any() and not audited.all():
+        yield f"{rates.design.warning} Only the other groups are compared."
+    elif not audited.any():
+        nobody = " So no group is named as ahead of another." if audited.size > 1 else ""
+        yield rates.design.warning + nobody
+    if audited.sum() > 1:
         yield from _winners(rates, population)
+
+
+def extremes(rates: Rates) -> str:
+    """Say which groups have the highest and the lowest rate: of the commonest class, among many."""
+    table, names = rates.table(True), rates.design.groups.names
+    if names is None or len(names) < 2:
+        return ""
+    values = table.to_numpy()[:, :3].reshape(len(names), -1, 3)
+    k, what, spec = 0, "mean grade", ".2f"
+    if rates.classes is not None:
+        k = 1 if len(rates.classes) == 2 else int(values[..., 0].sum(axis=0).argmax())
+        what, spec = f"share that is {listing(rates.classes[[k]])}", ".0%"
+    audited = rates.design.audited
+    if audited.sum() < 2:
+        return f"The groups' {what} cannot be ranked without random gold in each."
+    order = np.flatnonzero(audited)[values[audited, k, 0].argsort()][[0, -1]]
+    low, high = with_interval(pd.DataFrame(values[order, k]), spec)
+    among = "" if audited.all() else " among the groups with gold"
+    return (
+        f"The {what} runs{among} from {low} for {listing(names[order[:1]])} to {high} for "
+        f"{listing(names[order[1:]])}, with 90% intervals."
+    )
 
 
 def can_compare(rates: Rates) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 
 from bayesconf._shared.files.tables import listing
 from ddcrowd.data.groups import Groups
-from ddcrowd.data.sampling import Sampling
+from ddcrowd.data.sampling import Sampling, shared_prompts
+from ddcrowd.data.strata import CORRELATION, design_effects
 from ddcrowd.results.phrases import FEWEST_CHECKED, count
 
 #: A group is not audited if this share of its tasks had no chance of gold.
@@ -37,6 +38,8 @@ class RateDesign:
         What stands as gold.
     ticked : bool
         Whether tasks without a tick may be missing from the table.
+    lost : int
+        All the lost tasks, with any that are of none of the groups.
     """
 
     population: np.ndarray
@@ -46,6 +49,7 @@ class RateDesign:
     failures: dict[str, np.ndarray]
     gold: str = "random gold"
     ticked: bool = False
+    lost: int = 0
 
     @property
     def answered(self) -> np.ndarray:
@@ -55,7 +59,10 @@ class RateDesign:
     @property
     def enough_gold(self) -> bool:
         """Whether it could measure the crowd's bias."""
-        return bool(self.answered.sum() >= min(FEWEST_CHECKED, self.known.size / 2))
+        effects = design_effects(self.sampling.prompt, self.answered, CORRELATION)
+        return bool(
+            np.sum(self.answered / effects) >= FEWEST_CHECKED or self.answered.mean() >= 0.5
+        )
 
     @cached_property
     def audited(self) -> np.ndarray:
@@ -114,7 +121,7 @@ class RateDesign:
         elif self.known.all():
             parts.append(f"{self.gold} on all")
         elif sampling.tiers_by:
-            low, high = (f"{100 * f(sampling.chance):.2g}%" for f in (np.min, np.max))
+            low, high = (f"{x:.{int(0 < x < 0.1)}%}" for x in np.quantile(sampling.chance, [0, 1]))
             rates = f"rates of {low} to {high} that depend on {listing(sampling.tiers_by)}"
             parts.append(f"{self.gold} on {self.answered.sum():,}, drawn at {rates}")
         else:
@@ -123,11 +130,10 @@ class RateDesign:
             parts.append(f"{blanks:,} more left blank, and taken for hard")
         if "failed" in self.failures:
             parts.append(f"{count(self.failures['failed'].sum(), 'answer')} failed")
-        if "lost" in self.failures:
-            parts[-1] += f", so that {count(self.failures['lost'].sum(), 'task')} went missing"
+        if self.lost:
+            parts.append(f"{count(self.lost, 'task')} got no answer, and may be of any class")
         return f"Design: {'; '.join(parts)}."
 
     @cached_property
     def _paired(self) -> bool:
-        prompt, group = self.sampling.prompt, self.groups.group
-        return np.unique(group * np.int64(prompt.max() + 1) + prompt).size > prompt.max() + 1
+        return bool(shared_prompts(self.sampling.prompt, self.groups.group).any())

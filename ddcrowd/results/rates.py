@@ -154,6 +154,7 @@ class RatesOfTasks:
             self._failures(groups, by),
             "people's answers" if self._people().any() else "random gold",
             bool(self.settings.get("ticked")),
+            len(self.missing.index.difference(self.tasks.index, sort=False)),
         )
 
     def _failures(self, groups: Groups, by: By) -> dict[str, np.ndarray]:
@@ -188,8 +189,7 @@ class RatesOfTasks:
         weights = grade_values(classes)[:, None] if mean else np.eye(len(classes))
         if self.settings.get("multilabel"):
             weights = np.array([[0.0], [1.0]])
-        seed = self.settings["random_seed"]
-        shares = fit_shares(questions, weights, design.groups, design.sampling, seed)
+        shares = fit_shares(questions, weights, design, self.settings["random_seed"])
         return Rates(shares, None if mean else classes, design)
 
     def _prevalence(self) -> pd.DataFrame:

@@ -13,11 +13,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
+from ddcrowd.data.sampling import shared_prompts
 from ddcrowd.data.strata import CORRELATION, sums
 
-#: Two groups are compared on their shared prompts if those are this many, or this share of
-#: either one's. Fewer are taken for an accident.
-FEWEST_SHARED, LEAST_SHARED = 20, 0.2
 ENDS = (0.05, 0.95)
 
 
@@ -38,6 +36,8 @@ class Shares:
         That of the crowd's errors within a prompt.
     weights : (class, measure)
         A measure's value for each class.
+    lost : (group,)
+        The further tasks that nobody answered.
     seed : int
     """
 
@@ -49,6 +49,7 @@ class Shares:
     deviations: np.ndarray
     correlation: float
     weights: np.ndarray
+    lost: np.ndarray
     seed: int
 
     @cached_property
@@ -85,7 +86,7 @@ class Shares:
         if population:
             size, prior = self._effective_tasks()[:, None], (self.weights.mean(axis=0) - low) / span
             unit = rng.beta(size * unit + prior, size * (1 - unit) + 1 - prior)
-        return low + span * unit
+        return np.clip(low + span * unit + self._of_the_lost(), low, low + span)
 
     def differences(self, population: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield for each group the estimates and the draws of it less every other.
@@ -104,10 +105,7 @@ class Shares:
     @cached_property
     def pairs(self) -> np.ndarray:
         """By group and other, the number of prompts on which they are compared, or 0."""
-        present = self._by_prompt(np.ones(self._cells[1].size))
-        shared = (present.T @ present).toarray()
-        enough = np.clip(LEAST_SHARED * shared.diagonal(), 2, FEWEST_SHARED)
-        return shared * (shared >= np.minimum.outer(enough, enough)) * (1 - np.eye(len(shared)))
+        return shared_prompts(self.prompt, self.group)
 
     def _paired_differences(self, population: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         cell, count = self._cells[0], self.pairs.clip(2)[..., None]
@@ -133,11 +131,21 @@ class Shares:
         reach = (present.T @ tasks).toarray()  # By group: each stratum's weight on its prompts.
         member = self._by_stratum(self.group, np.ones(cell.size)).toarray() > 0
         noise = np.random.default_rng([self.seed, 1]).normal(size=self.deviations.shape[1:])
+        lost = self._of_the_lost()
         for g, others in enumerate(map(np.flatnonzero, self.pairs)):
             loadings = (reach[others] * member[g] - reach[g] * member[others]) / count[g, others]
             error = np.sign(others - g)[:, None] * variance[g, others].clip(0) ** 0.5
             drawn = self._summed(sparse.csr_array(loadings)) + error[:, None] * noise
-            yield estimate[g, others], estimate[g, others, None] + drawn
+            yield estimate[g, others], estimate[g, others, None] + drawn + lost[g] - lost[others]
+
+    def _of_the_lost(self) -> np.ndarray:
+        """Return what lost tasks would add to the draws. Nothing is known of their classes."""
+        if not self.lost.any():
+            return np.zeros((len(self.sizes), 1, 1))
+        shape = len(self.sizes), *self.deviations.shape[1:]
+        theirs = np.random.default_rng([self.seed, 2]).beta(0.3, 0.3, shape)
+        gaps = self.weights.min() + np.ptp(self.weights) * theirs - self.estimate[:, None]
+        return gaps * (self.lost / (self.lost + self.sizes[:, 0]))[:, None, None]
 
     def _effective_tasks(self) -> np.ndarray:
         """Return by group and measure how many independent yes-or-no tasks would say as much.

@@ -43,10 +43,10 @@ def doubtful(tasks: pd.DataFrame, workers: int) -> str:
     sentence = f"{count(len(tasks), 'label')} had a probability under {DOUBTFUL:.0%}."
     if tasks.empty:
         return sentence
-    if (answered := np.mean(tasks["votes"] >= workers)) > 0.5:
-        which = "them" if answered == 1 else "most of them"
-        return f"{sentence} Every worker has answered {which}, so ask an expert or someone new."
-    return f"{sentence} Another vote would help most on these tasks."
+    if not (answered := np.sum(tasks["votes"] >= workers)):
+        return f"{sentence} Another vote would help most on these tasks."
+    which = "them" if answered == len(tasks) else f"{answered:,} of them"
+    return f"{sentence} Every worker has answered {which}, so ask an expert or someone new."
 
 
 def shares(fit: "CrowdFit") -> str:
@@ -54,7 +54,7 @@ def shares(fit: "CrowdFit") -> str:
     design = fit._design()
     tasks = count(design.population.sum(), "task")
     sentences = [f"Each class's share of these {tasks}, with a 90% interval.", str(design)]
-    if not design.audited.all():
+    if not design.audited.all() and not design.enough_gold:
         sentences.append("Without more random gold, it assumes that the crowd has little bias.")
     return " ".join(sentences)
 

@@ -26,7 +26,7 @@ from bayesconf.data.subjects import split_subjects
 from bayesconf.fitting.splits import find_splits
 from bayesconf.reading.columns import COLUMNS
 from bayesconf.reading.study import read_study
-from ddcrowd.data.groups import find_groups
+from ddcrowd.data.sampling import find_sampling
 from ddcrowd.fitting.preparing import prepare
 from ddcrowd.reading.labels import read_votes
 from tests.benchmarks import confidence_studies, crowd_sets
@@ -173,7 +173,7 @@ def layouts(folder, truth):
         remark = np.where(np.arange(task.size) == 1, "hard", None)
         crowd = prepare(votes.assign(group=about[:, 0], topic=about[:, 1], comment=remark))
         ddcrowd.reading.checks.refuse_rows_of_ticks(votes)
-        find_groups(crowd.about, ["topic"], "group", None)
+        find_sampling(crowd.about[["topic"]], crowd.blank, crowd.about["group"].to_numpy(int))
 
     yield grouped
     yield lambda x: read_votes(

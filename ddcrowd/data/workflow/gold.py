@@ -29,7 +29,15 @@ def with_sample(crowd: Crowd, drawn: np.ndarray, gold_sample: str, what: str = "
     if drawn.any():
         sampling, tier = find_sampling(crowd.about[population], drawn[population]), 0 * crowd.queue
         tier[population], weight[population] = sampling.tier, sampling.weights
-        if gold_sample == "auto" and (sign := sign_of_choice(crowd, drawn, drawn | ~known, tier)):
+        # A prompt's tasks are alike, so one of them stands for all that were drawn.
+        order = np.random.default_rng(0).permutation(np.flatnonzero(sampling.asked))
+        one, tested = (
+            order[np.unique(sampling.prompt[order], return_index=True)[1]],
+            np.zeros_like(drawn),
+        )
+        tested[np.flatnonzero(population)[one]] = True
+        among = tested | ~(known | drawn)
+        if gold_sample == "auto" and (sign := sign_of_choice(crowd, tested, among, tier)):
             crowd.notes.append(
                 f"The {what} tasks seem to have been chosen, since {sign}. If they "
                 "were drawn at random, say so with gold_sample='random'."

@@ -18,9 +18,11 @@ NONE = np.zeros(1200, bool)
         ("prompt", TURN % 3, None, False),  # Three wordings.
         ("prompt", TURN % 12, TURN % 12, False),  # The groups themselves.
         ("prompt", TURN, None, False),
-        ("thread", TURN // 10, None, True),
-        ("thread", TURN // 10, TURN // 300, True),
+        ("x", TURN // 10, None, True),
+        ("x", TURN // 10, TURN // 300, True),
         ("x", np.append(range(1000), range(200)), 1 * (TURN >= 1000), True),
+        ("x", np.append(range(600), TURN[:600] // 3), 1 * (TURN >= 600), True),
+        ("x", np.sort(np.random.default_rng(0).integers(150, size=1200)), None, True),
         ("week", TURN // 60, None, False),
         ("length", np.random.default_rng(0).integers(500, size=1200), TURN % 2, False),
     ],
@@ -51,6 +53,15 @@ def test_whole_prompts_and_a_mark_of_the_gold_make_no_tiers():
     about = pd.DataFrame({"prompt": TURN // 20, "topic": TURN // 200})
     asked = about["prompt"].isin([1, 2, 14, 33, 35]).to_numpy()
     assert find_sampling(about.assign(checked=asked), asked).tiers_by == ()
+
+
+def test_a_group_that_alone_has_gold_is_a_tier():
+    assert find_sampling(pd.DataFrame({"system": TURN < 100}), TURN < 100).tiers_by == ("system",)
+
+
+def test_many_questions_come_before_a_few_wordings():
+    about = pd.DataFrame({"prompt": TURN % 6, "question_id": TURN // 6})
+    assert find_sampling(about, NONE).prompts == "question_id"
 
 
 @given(st.integers(0, 999), st.integers(1, 200))

@@ -48,6 +48,12 @@ def test_a_judge_who_never_finds_a_rare_class_does_not_pass():
     )
 
 
+def test_a_constant_judge_seldom_passes_however_rare_the_other_class():
+    panels = (panel(x, {"gpt": 1.0}, right=0.95, shares=[0.98, 0.02])[0] for x in range(40))
+    found = pd.concat(table(x.assign(label=x["label"] * (x["worker"] != "gpt"))) for x in panels)
+    assert found["verdict"].str.startswith("Can ").mean() <= 0.05
+
+
 def test_too_few_labels_ask_for_more_and_that_many_settle_it():
     verdict = table(panel(0, {"gpt": 1.0}, 12, right=1.0)[0].assign(label=lambda x: x["task"] % 2))
     assert verdict.loc["gpt", "verdict"].startswith("More labels are needed")

@@ -84,3 +84,19 @@ def test_the_command_and_the_report_answer_for_grades(tmp_path, capsys):
     assert judges.loc["tiny", "upper"] < 0 < judges.loc["gpt", "lower"]
     page = (tmp_path / "page.html").read_text()
     assert page.index("Can a judge replace") < page.index("grades on average")
+
+
+def test_people_who_only_settle_disputes_give_no_verdict():
+    labels, _ = panel(0, {"a": 0.9, "b": 0.9}, 600, right=0.9)
+    judge = labels["worker"].isin(["a", "b"])
+    disputed = labels["task"].map(labels[judge].groupby("task")["label"].nunique() > 1)
+    fit = dd.fit_crowd(labels[judge | disputed], judges=["a", "b"], **HASTY)
+    assert fit.judges["verdict"].str.startswith("Not known").all() and not fit.audited
+
+
+def test_control_tasks_stay_so_when_the_peoples_tasks_are_said_to_be_random():
+    labels, truth = panel(0, {"gpt": 0.9}, 200)
+    labels = labels.query("worker == 'gpt' or task < 60")
+    labels = labels.assign(known_label=labels["task"].map(truth[170:]))
+    fit = dd.fit_crowd(labels, judges=["gpt"], gold_sample="random", **HASTY)
+    assert "(not the 30 control tasks)" in fit.design() and "answers on 60," in fit.design()

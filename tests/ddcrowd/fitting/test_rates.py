@@ -20,7 +20,7 @@ def fitted(labelled, asked, tasks, by=None, paired=None):
     groups, count = find_groups(tasks, by), labelled.known.shape[1]
     sampling = find_sampling(tasks, asked, groups.group, paired)
     design = RateDesign(np.ones(len(tasks), bool), groups, sampling, labelled.known.any(axis=1), {})
-    shares = fit_shares([labelled], np.eye(count), groups, sampling, 0)
+    shares = fit_shares([labelled], np.eye(count), design, 0)
     return Rates(shares, pd.RangeIndex(count, name="label"), design)
 
 

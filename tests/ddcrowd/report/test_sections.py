@@ -118,6 +118,7 @@ def test_a_page_opens_with_the_groups_that_were_asked_for_and_asks_no_judge_twic
     asked, plain = (fit.report(tmp_path / "a.html", by=x).read_text() for x in ("system", None))
     assert asked.index("1 comparison between groups") < asked.index("Quote this figure")
     assert plain.index("1 comparison between groups") > plain.index("Quote this figure")
+    assert "The share that is 1 runs from" in asked
     assert "Every worker has answered them" in plain and "Another vote" not in plain
     assert "balanced accuracy (90%)" in plain
 

@@ -176,3 +176,27 @@ def test_a_queue_is_a_group_and_too_many_differences_are_refused_before_any_fit(
     monkeypatch.delattr("ddcrowd.fitting.rates.fit_shares")
     with pytest.raises(ValueError, match="Too many differences"), pytest.warns(UserWarning):
         fit.differences(pd.Series(range(1000)))
+
+
+def test_a_difference_allows_for_the_tasks_that_judges_refused_to_be_all_failures():
+    labels, truth = judged(0, tasks=600)
+    refused = (
+        (labels["system"] == "A") & (labels["task"].map(truth) == 0) & (labels["task"] % 3 > 0)
+    )
+    labels = labels.assign(label=labels["label"].mask(refused), prompt=labels["task"] % 600)
+    gold = truth[labels.dropna()["task"].unique()[::5]]
+    fits = [
+        dd.fit_crowd(x, gold=gold, gold_sample="random", **HASTY) for x in (labels, labels.dropna())
+    ]
+    for paired in (None, False):
+        row, blind = (x.differences("system", paired=paired).loc["A", "B", 1] for x in fits)
+        assert row["difference"] == pytest.approx(blind["difference"]) and blind["lower"] > 0.1
+        moved = refused[:1800].mean() * 0.7 / (1 - refused[:1800].mean())  # If all had failed.
+        assert row["lower"] < row["difference"] - moved
+
+
+def test_gold_on_a_few_whole_prompts_is_no_audit():
+    made = evaluations.several_answers(np.random.default_rng(0), 2)
+    assert not dd.fit_crowd(
+        made.labels, gold=made.truth[:40], gold_sample="random", **HASTY
+    ).audited

@@ -5,7 +5,7 @@ import pytest
 import ddcrowd as dd
 from ddcrowd.data.workflow.gold import sign_of_choice
 from ddcrowd.fitting.preparing import prepare
-from tests.ddcrowd import designs
+from tests.ddcrowd import designs, evaluations
 from tests.ddcrowd.helpers import simulate
 
 
@@ -78,3 +78,8 @@ def test_gold_on_which_no_single_vote_is_wrong_is_chosen():
     easy = designs.easy_gold(labels, truth, 60, np.random.default_rng(0))
     assert prepare(labels, gold=easy).chosen.sum() == 60
     assert not prepare(labels, gold=truth[:60]).chosen.any()
+
+
+def test_gold_on_whole_random_prompts_is_not_taken_for_chosen():
+    made = (evaluations.gold_by_prompt(np.random.default_rng(x)) for x in range(40))
+    assert sum(prepare(x.labels, gold=x.gold).chosen.any() for x in made) <= 1
