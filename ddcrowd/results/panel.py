@@ -15,6 +15,9 @@ from ddcrowd.results.crowd import CrowdFit
 
 #: A task that divides people is hard for judges too, so their log odds there count for this much.
 DIVIDED = 0.5
+#: A crowd's fit doubts a narrow majority, since tasks may mislead. Here people cannot be
+#: misled, so a class's odds grow as this power of its votes.
+MAJORITY = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,9 +68,9 @@ class PanelFit(CrowdFit):
         votes = replace(read, table=read.table[~judged].reset_index(drop=True))
         batches = [self.people.next_batch(votes, features)]
         given = self.people._matched(votes, features).votes
-        answered = np.zeros(batches[0].probabilities.shape, bool)
-        answered[given["task"], given["label"]] = True
-        probabilities = among_answers(batches[0].probabilities, answered, self.settings["ordered"])
+        counts = np.zeros(batches[0].probabilities.shape)
+        np.add.at(counts, (given["task"], given["label"]), given["share"])
+        probabilities = among_answers(batches[0].probabilities, counts, self.settings["ordered"])
         if judged.any():
             votes = replace(read, table=read.table[judged].reset_index(drop=True))
             batches.append(self.models.next_batch(votes, features))
@@ -81,22 +84,22 @@ class PanelFit(CrowdFit):
 
 def peoples_answers(people: CrowdFit) -> pd.DataFrame:
     """Return the truth of each task as the people alone define it."""
-    answered = people.counts.to_numpy() > 0
-    return among_answers(people.probabilities, answered, people.settings["ordered"])
+    return among_answers(people.probabilities, people.counts.to_numpy(), people.settings["ordered"])
 
 
-def among_answers(probabilities: pd.DataFrame, answered: np.ndarray, ordered: bool) -> pd.DataFrame:
-    """Return them given that the class was ``answered``, or lies between grades that were.
+def among_answers(probabilities: pd.DataFrame, votes: np.ndarray, ordered: bool) -> pd.DataFrame:
+    """Return them given that the class has ``votes``, or lies between grades that have.
 
     Gold, which has a probability of 1, stands.
     """
+    possible = votes > 0
     if ordered:
         rising, falling = (
-            np.logical_or.accumulate(x, axis=1) for x in (answered, answered[:, ::-1])
+            np.logical_or.accumulate(x, axis=1) for x in (possible, possible[:, ::-1])
         )
-        answered = rising & falling[:, ::-1]
-    gold = (probabilities == 0).sum(axis=1).to_numpy() == answered.shape[1] - 1
-    return _normalised(probabilities * (answered | gold[:, None]))
+        possible = rising & falling[:, ::-1]
+    gold = (probabilities == 0).sum(axis=1).to_numpy() == votes.shape[1] - 1
+    return _normalised(probabilities * (possible | gold[:, None]) * votes.clip(1) ** MAJORITY)
 
 
 def with_judges(people: pd.DataFrame, judges: pd.DataFrame) -> pd.DataFrame:
