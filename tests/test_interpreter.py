@@ -34,3 +34,20 @@ def test_a_crowd_is_the_same_on_the_interpreter(monkeypatch, caplog):
     )
     np.testing.assert_allclose(interpreted.probabilities, translated.probabilities, atol=1e-6)
     np.testing.assert_allclose(interpreted.workers["drift"], translated.workers["drift"], rtol=1e-5)
+
+
+def test_a_crowd_with_many_terms_and_a_population_run_on_the_interpreter(monkeypatch, caplog):
+    crowd = dd.simulate(40, 4, n_classes=3, confidence=0.5, random_seed=0)
+    labels = crowd.labels.drop(columns="rt").assign(queue=crowd.labels["task"] % 2)
+    trials = bc.simulate(subjects=3, trials=100, levels=3)
+
+    def fit():
+        fitted = dd.fit_crowd(
+            labels, crowd.features, crowd.truth[:20], max_steps=10, gold_sample="random"
+        )
+        model = bc.build_model(trials, effects="1", n_jobs=1)
+        return fitted.probabilities, len(model.free_RVs)
+
+    translated, interpreted = both_ways(fit, monkeypatch, caplog)
+    np.testing.assert_allclose(interpreted[0], translated[0], atol=1e-6)
+    assert interpreted[1] == translated[1] > 0

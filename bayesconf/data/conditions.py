@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import NO_VALUE, Table, header_key, listing
+from bayesconf.reading.checks import refuse_response_as_condition
 
 #: The name under which time is a column.
 QUARTER = "trial_quarter"
@@ -25,6 +26,7 @@ def split_conditions(
     columns = list(dict.fromkeys(Table(trials).require(name, "Correct by=.") for name in by))
     for column in columns:
         check_predictor(column, trials[column], trials["subject"])
+        refuse_response_as_condition(column, trials[column], trials)
     if by_time:
         person = pd.factorize(trials["subject"])[0]
         for rows in trials.groupby([person, *columns], observed=True).groups.values():

@@ -65,7 +65,7 @@ def _with_bias(above: Any, signal: Any, weights: Any, bias: Any) -> Any:
     centred = signal - (shares * signal).sum()
     scores = centred / pt.sqrt((shares * centred**2).sum() + LEAST_VARIANCE * signal.max() ** 2)
     factor = pt.exp(pt.clip(bias * scores, -30, 30))[:, None, None]
-    chosen, raised = above[..., :1], factor * pt.maximum(above, 0)
+    chosen, raised = above[..., 0, None], factor * pt.maximum(above, 0)
     return chosen * raised / (pt.maximum(chosen - above, 0) + raised + 1e-300)
 
 

@@ -33,15 +33,15 @@ OBSERVERS = {
     "bayes": ("the Bayesian observer", "Aitchison et al., 2015"),
     "weighted": ("an observer between the Max and Difference ones", "Aitchison et al., 2015"),
     "itg": ("the model behind meta-d′", "Maniscalco & Lau, 2012"),
-    "ig": ("the independent Gaussian model", "Rausch et al., 2025"),
-    "gn": ("the Gaussian noise model", "Rausch et al., 2025"),
-    "logn": ("the lognormal noise model", "Rausch et al., 2025"),
-    "wev": ("the weighted evidence and visibility model", "Rausch et al., 2025"),
-    "pda": ("the post-decisional accumulation model", "Rausch et al., 2025"),
+    "ig": ("the independent Gaussian model", "Rausch & Zehetleitner, 2017"),
+    "gn": ("the Gaussian noise model", "Maniscalco & Lau, 2016"),
+    "logn": ("the lognormal noise model", "Shekhar & Rahnev, 2021"),
+    "wev": ("the weighted evidence and visibility model", "Rausch et al., 2018"),
+    "pda": ("the post-decisional accumulation model", "Rausch et al., 2018"),
     "uvsd": ("the unequal-variance signal detection model", ""),
     "2dsd": ("the two-stage dynamic signal detection model", "Pleskac & Busemeyer, 2010"),
     "dynmax": ("a diffusion model whose confidence is the chosen accumulator's evidence", ""),
-    "dynbayes": ("a diffusion model with Bayesian confidence", "Kiani et al., 2014"),
+    "dynbayes": ("a diffusion model with Bayesian confidence", "Kiani & Shadlen, 2009"),
     "dynwev": ("the dynamical weighted evidence and visibility model", "Hellmann et al., 2023"),
     "dynavite": ("the dynamical visibility, time and evidence model", "Hellmann et al., 2024"),
 }
@@ -60,20 +60,27 @@ REFERENCES = {
     "Hoffman & Gelman, 2014": "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: "
     "Adaptively setting path lengths in Hamiltonian Monte Carlo. Journal of Machine Learning "
     "Research, 15, 1593-1623.",
-    "Kiani et al., 2014": "Kiani, R., Corthell, L., & Shadlen, M. N. (2014). Choice certainty is "
-    "informed by both evidence and decision time. Neuron, 84(6), 1329-1342.",
+    "Kiani & Shadlen, 2009": "Kiani, R., & Shadlen, M. N. (2009). Representation of confidence "
+    "associated with a decision by neurons in the parietal cortex. Science, 324(5928), 759-764.",
     "Maniscalco & Lau, 2012": "Maniscalco, B., & Lau, H. (2012). A signal detection theoretic "
     "approach for estimating metacognitive sensitivity from confidence ratings. Consciousness and "
     "Cognition, 21(1), 422-430.",
+    "Maniscalco & Lau, 2016": "Maniscalco, B., & Lau, H. (2016). The signal processing "
+    "architecture underlying subjective reports of sensory awareness. Neuroscience of "
+    "Consciousness, 2016(1), niw002.",
     "Minka, 2001": "Minka, T. P. (2001). Expectation propagation for approximate Bayesian "
     "inference. Proceedings of the 17th Conference on Uncertainty in Artificial Intelligence, "
     "362-369.",
     "Pleskac & Busemeyer, 2010": "Pleskac, T. J., & Busemeyer, J. R. (2010). Two-stage dynamic "
     "signal detection: A theory of choice, decision time, and confidence. Psychological Review, "
     "117(3), 864-901.",
-    "Rausch et al., 2025": "Rausch, M., Meyen, S., & Hellmann, S. (2025). statConfR: An R package "
-    "for static models of decision confidence and metacognition. Journal of Open Source Software, "
-    "10(106), 6966.",
+    "Rausch & Zehetleitner, 2017": "Rausch, M., & Zehetleitner, M. (2017). Should metacognition be "
+    "measured by logistic regression? Consciousness and Cognition, 49, 291-312.",
+    "Rausch et al., 2018": "Rausch, M., Hellmann, S., & Zehetleitner, M. (2018). Confidence in "
+    "masked orientation judgments is informed by both evidence and visibility. Attention, "
+    "Perception, & Psychophysics, 80(1), 134-154.",
+    "Shekhar & Rahnev, 2021": "Shekhar, M., & Rahnev, D. (2021). The nature of metacognitive "
+    "inefficiency in perceptual decision making. Psychological Review, 128(1), 45-70.",
     "Wagenmakers et al., 2010": "Wagenmakers, E.-J., Lodewyckx, T., Kuriyal, H., & Grasman, R. "
     "(2010). Bayesian hypothesis testing for psychologists: A tutorial on the Savage-Dickey "
     "method. Cognitive Psychology, 60(3), 158-189.",

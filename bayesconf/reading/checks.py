@@ -77,6 +77,30 @@ def refuse_copied_files(tables: Sequence[Table]) -> None:
                 raise ValueError(f"{table.name} is a copy of {first}. Leave one of them out.")
 
 
+#: What tells one trial from another, as ``header_key`` reduces its name.
+_TRIAL = r"trials?(n|no|nr|num|number|idx|index|count|id)?|.*this[a-z]*n|onset|rt.*|.*(time|rt)"
+
+
+def refuse_copied_trials(others: Table, trials: pd.DataFrame) -> None:
+    """A merge can repeat every trial, with its number and time, and so multiply the evidence.
+
+    False alarms: 0 of 1,208 tables.
+    """
+    own = [x for x in others.plain_columns() if re.fullmatch(_TRIAL, header_key(x))]
+    own = [x for x in own if others.frame[x].nunique() > SHORTEST_COPY]
+    if not own:
+        return
+    keys = [trials[x] for x in trials] + [others.frame[x] for x in own]
+    counts = trials.groupby(keys, dropna=False, sort=False, observed=True).size()
+    by_person = counts.groupby(level=0, sort=False, observed=True)
+    copies = by_person.agg(np.gcd.reduce)[by_person.size() > SHORTEST_COPY]
+    if (copies > 1).any():
+        raise ValueError(
+            f"Every trial of subject {listing(copies.index[copies > 1])} is there {copies.max()} "
+            f"times, with the same {listing(own, 3)}, as after a merge. Keep one row for each."
+        )
+
+
 def suits_role(table: Table, role: str, column: Any) -> bool:
     """Of two columns with a role's names, one may hold a file name where the other has codes.
 
@@ -261,6 +285,23 @@ def is_outcome(column: Any, values: np.ndarray, trials: pd.DataFrame) -> bool:
     return bool(re.search(_OUTCOME, header_key(column)) or (restated and _interleaved(values)))
 
 
+def refuse_response_as_condition(name: Any, values: pd.Series, trials: pd.DataFrame) -> None:
+    """Trials that are split by their own response no longer show the observer that gave it.
+
+    False alarms: 0 of 780 tables.
+    """
+    code, person = pd.factorize(values)[0], pd.factorize(trials["subject"])[0]
+    keys = trials[["target", "choice", "confidence"]].assign(person=person)
+    enough = len(keys) >= TRIALS_A_RESPONSE * (_groups(keys).max() + 1)
+    keys = keys if enough else keys.drop(columns="person")
+    unaided = _guessing_errors(code, trials[["target"]].assign(person=person))
+    if unaided >= FEWEST_ERRORS and _guessing_errors(code, keys) <= RESTATED * unaided:
+        raise ValueError(
+            f"Column {name!r} restates the choice, the rating or being right, which the observer "
+            "explains, so it cannot be an effect or a condition. Name what the experiment set."
+        )
+
+
 #: Seconds and milliseconds, in a second.
 UNITS = {"s": 1.0, "ms": 1000.0}
 #: A study's median response time lies in one of these ranges, by its unit.
@@ -272,7 +313,8 @@ MIDDLE_TIMES, IN_EACH_UNIT = (0.3, 5), 0.05
 def find_time_units(column: Any, times: pd.Series, subject: pd.Series) -> pd.Series:
     """Experiments record seconds or milliseconds, and files that were joined may differ.
 
-    Returns each trial's unit. Someone whose median time is unusual in both has the others'.
+    Returns each trial's unit. Someone whose times are unusual in both has the others', unless their
+    median is possible only in the other unit.
 
     False alarms: 0 of 806 tables.
     """
@@ -293,7 +335,24 @@ def find_time_units(column: Any, times: pd.Series, subject: pd.Series) -> pd.Ser
             "unclear. Give read_trials(..., time_unit='s') or 'ms', or a fit "
             "reading={'time_unit': ...}."
         )
+    medians = known.groupby(subject, observed=True).median().drop(plain.index)
+    possible = pd.DataFrame({x: medians.between(*ends) for x, ends in USUAL_TIMES.items()})
+    if (odd := possible.any(axis=1) & ~possible[others[0]]).any():
+        raise ValueError(
+            f"Column {column!r} seems to be in {others[0]!r} for most people, and not for subject "
+            f"{listing(odd.index[odd])}. Convert them to one unit; or if they are in one, name it "
+            "with read_trials(..., time_unit=)."
+        )
     return subject.astype(object).map(plain).astype(object).fillna(others[0])
+
+
+def are_signed_times(times: pd.Series) -> bool:
+    """HDDM writes one choice's times as negative. Those vary, and are as long as the others.
+
+    False alarms: 0 of 806 tables.
+    """
+    below, above = -times[times < 0], times[times > 0]
+    return bool(below.nunique() > MOST_CODES and 0.5 < below.median() / above.median() < 3)
 
 
 #: Levels were cut at quantiles if this share of the sessions have a mean within so many standard
@@ -587,6 +646,27 @@ def _doubt(table: Table, column: Any, ratings: pd.Series, suspects: Any) -> Valu
     )
 
 
+#: Two people's sliders differ in range if one's high ratings are this many times the other's.
+OTHER_RANGE = 8
+
+
+def refuse_two_ranges(column: Any, ratings: pd.Series, subject: pd.Series) -> None:
+    """One site's slider may run to 1 and another's to 100, which would pass for an effect.
+
+    False alarms: 0 of 1,208 tables.
+    """
+    own = ratings.groupby(subject, observed=True)
+    highest = own.quantile(1 - RARE)
+    highest = highest[(own.nunique() > MOST_CODES) & (highest > 0)].sort_values()
+    if (jump := highest / highest.shift() >= OTHER_RANGE).any():
+        low = highest.iloc[: jump.argmax()]
+        raise ValueError(
+            f"Column {column!r} is mostly under {low.max():.3g} for subject {listing(low.index)}, and "
+            f"{highest.max():.3g} for others. Put everyone's ratings on one range. If they are on "
+            "one, give the number of levels to cut it into, as in levels=6."
+        )
+
+
 def refuse_reversed_scale(trials: pd.DataFrame) -> None:
     """In some labs 1 means sure, and every observer would then be fitted upside down.
 
@@ -616,6 +696,26 @@ def refuse_below_chance(trials: pd.DataFrame, target: str, choice: str) -> None:
             f"{target!r} and {choice!r} seem coded in opposite senses. Say which codes belong "
             "together, as in codes={'target': (1, 2), 'choice': (2, 1)}. With a signed strength "
             "give only the choice's, starting with the answer to a negative one."
+        )
+
+
+def refuse_correctness_as_choice(column: Any, ones: np.ndarray, trials: pd.DataFrame) -> None:
+    """HDDM's "response" is 1 for a right answer. That is common, sure, and unrelated to the target.
+
+    False alarms: 0 of 1,208 tables.
+    """
+    right = trials.assign(target=1, choice=2 - ones)
+    unrelated = (
+        FALSE_ALARMS
+        < chance_of_fall(right.assign(side=trials["target"]), "side")
+        < 1 - FALSE_ALARMS
+    )
+    common = bdtrc(ones.sum() - 1, ones.size, 0.5) < FALSE_ALARMS
+    if unrelated and common and chance_of_fall(right, "confidence") > 1 - DOUBTED:
+        raise ValueError(
+            f"Column {column!r} is 1 on {ones.mean():.0%} of trials, whatever the target, and "
+            "people are surer then. If it says that the answer was right, give "
+            f"columns={{'correct': {column!r}}}. If it is the choice, code it as 1 and 2."
         )
 
 

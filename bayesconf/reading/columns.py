@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bayesconf._shared.files.sources import is_several, own_names, read_tables
-from bayesconf._shared.files.tables import Source, Table, join, listing
+from bayesconf._shared.files.tables import EMPTY_CODES, Source, Table, join, listing
 from bayesconf.reading.checks import (
     find_counts,
     find_stray_codes,
@@ -32,6 +32,8 @@ ALIASES = {
     "correct": ("Accuracy",),
 }
 
+_PART = r"(?i)[\W_]?(?<![a-z])(run|ses|sess|session|block|day|part|visit)[\W_]?\d+"
+
 
 def open_trials(source: Source, columns: Mapping[str, Any], **options: Any) -> Table:
     """Open a source as one table. Among several files, one without a subject is named as it is."""
@@ -41,13 +43,25 @@ def open_trials(source: Source, columns: Mapping[str, Any], **options: Any) -> T
     if is_several(source) and "subject" not in columns:
         found = [table.find("subject", *ALIASES["subject"]) for table in tables]
         column = next((name for name in found if name is not None), "subject")
-        for place, name in enumerate(own_names(tables)):
+        for place, name in enumerate(_people(own_names(tables))):
             # A DataFrame has no name of its own, and a form's box may have been left empty.
             table, own = tables[place], found[place]
             if table.path and (own is None or (table.text(own) == "").all()):
                 refuse_unnamed_people(table, [])
                 tables[place] = table.assign({own or column: name})
     return join(tables)
+
+
+def _people(names: list[str]) -> list[str]:
+    """Return whose each file is. One person's files may differ in a run, a session or the like."""
+    bids = [re.search(r"(?<![^\W_])sub-[^\W_]+", name) for name in names]
+    if all(bids):
+        people = [found[0] for found in bids if found]
+    else:
+        people = [re.sub(_PART, "", name).strip("/_- ") for name in names]
+    # Files that differ in nothing else, as session_1 and session_2 do, may be two people's.
+    merged = len(set(people)) < len(names) and (all(bids) or len(set(people)) > 1) and all(people)
+    return people if merged else names
 
 
 def find_roles(table: Table, columns: Mapping[str, Any], signed_confidence: bool) -> dict[str, Any]:
@@ -116,7 +130,13 @@ def other_columns(table: Table, taken: list[Any], missing: NoAnswer) -> pd.DataF
                     table = table.assign({column: table.frame[column].mask(coded).array})
     columns = table.frame.columns
     others = table.frame.loc[:, ~columns.isin(taken) & ~columns.duplicated(keep=False)].copy()
-    for column in others if not table.typed else ():
+    withdrawn = []
+    for column in Table(others).plain_columns():
+        worded = others[column].dtype.kind == "O" and others[column].dtype != "category"
+        if worded and (empty := table.blank(column, EMPTY_CODES - {""}).to_numpy()).any():
+            others[column] = others[column].mask(empty)
+            withdrawn.append(column)
+    for column in withdrawn if table.typed else others:
         if not table.text(column).str.match(r"0\d").any():
             with suppress(ValueError):
                 numbers = table.numbers(column)

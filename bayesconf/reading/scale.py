@@ -15,6 +15,7 @@ from bayesconf.reading.checks import (
     refuse_coded_ratings,
     refuse_ratings_out_of_line,
     refuse_trial_numbers,
+    refuse_two_ranges,
 )
 from bayesconf.reading.tokens import token
 
@@ -47,6 +48,8 @@ def read_scale(
     values = np.sort(ratings.unique())
     if declared and not is_cut(levels, ratings):
         return _place(table, column, ratings, declared)
+    if not declared:
+        refuse_two_ranges(column, ratings, trials["subject"])
     refuse_coded_ratings(table, column, ratings, trials)
     refuse_ratings_out_of_line(table, column, ratings, trials)
     if not declared and len(values) <= MOST_UNDECLARED:

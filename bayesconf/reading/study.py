@@ -12,6 +12,8 @@ from bayesconf._shared.interface.waiting import waiting
 from bayesconf.reading.answers import read_answers
 from bayesconf.reading.checks import (
     refuse_below_chance,
+    refuse_copied_trials,
+    refuse_correctness_as_choice,
     refuse_falling_accuracy,
     refuse_informative_zero,
     refuse_practice,
@@ -32,6 +34,7 @@ from bayesconf.reading.columns import COLUMNS, find_roles, open_trials, other_co
 from bayesconf.reading.rows import Screens, join_screens, read_counts, selected, trial_order
 from bayesconf.reading.scale import ORIGINAL, SLIDER, Levels, read_scale, rises
 from bayesconf.reading.times import read_times
+from bayesconf.reading.tokens import tokens
 
 NOT_SELECTED = "not selected by where="
 #: For messages: each role, and the one that stands in where no column plays it.
@@ -152,6 +155,10 @@ def read_study(
     trials["confidence"], count, rule = read_scale(
         table, roles["confidence"], ratings, trials, levels
     )
+    if "count" not in roles:
+        refuse_copied_trials(Table(others), trials)
+    if "choice" in roles and set((given := tokens(table, roles["choice"])).unique()) == {0, 1}:
+        refuse_correctness_as_choice(roles["choice"], given.to_numpy(int), trials)
     check_sense(trials, {x: str(roles.get(x, roles.get(y))) for x, y in _STAND_INS.items()})
     if (trials["strength"] == 0).any():
         nominal = nominal_target(table, roles, target_codes).set_axis(trials.index)

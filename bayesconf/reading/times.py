@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.files.durations import refuse_running_clock, without_codes
 from bayesconf._shared.files.tables import Table, listing
-from bayesconf.reading.checks import UNITS, find_time_units
+from bayesconf.reading.checks import UNITS, are_signed_times, find_time_units
 
 #: The names of a column of times. The Confidence Database has the third where one key gave both the
 #: choice and the rating, and a study may use both kinds of trial.
@@ -55,7 +56,7 @@ def _seconds(
     # The first column serves. Another fills in only for the trials of another design.
     times = pd.Series(np.nan, table.frame.index)
     for column in found:
-        numbers = table.numbers(column)
+        numbers = _durations(table, column)
         if not (times.notna() & (numbers > 0)).any():
             times = times.fillna(numbers.where(numbers > 0))
     if times.isna().all():
@@ -66,9 +67,21 @@ def _seconds(
             f"The timed observers need response times, and {has}. Name their column with "
             "read_trials(..., columns={'rt': ...})."
         )
+    if unit is None and UNIT not in table.frame:
+        refuse_running_clock(found[0], times, pd.factorize(subject)[0])
     units = pd.Series(unit, times.index, object)
     if found[0] == "rt" and UNIT in table.frame:
         units = table.text(UNIT).where(lambda x: x.isin([*UNITS]), units)
     if (unsaid := units.isna() & times.notna()).any():
         units = units.fillna(find_time_units(found[0], times[unsaid], subject[unsaid]))
     return times / units.map(UNITS).astype(float)
+
+
+def _durations(table: Table, column: Any) -> pd.Series:
+    """Return a column's numbers, without codes, PsychoPy's brackets or HDDM's signs."""
+    if table.frame[column].dtype.kind == "O":
+        text = table.text(column)
+        if text.str.startswith("[").any():
+            table = table.assign({column: text.str.replace(r"^\[([^,]*)\]$", r"\1", regex=True)})
+    numbers = without_codes(table.numbers(column))
+    return numbers.abs().where(numbers != -1) if are_signed_times(numbers) else numbers

@@ -31,7 +31,7 @@ _TASK = r"(q|question|item|task|image|trial)\d+[a-z]?"
 _RESPONDENT = (
     r"(recipient)?(first|last|full|user)?name|(recipient)?email(address)?|age|gender|sex|consent"
     r"|progress|finished|status|duration(inseconds)?|(start|end|recorded|submit)(date|time)"
-    r"|timestamp|responseid|ipaddress|externalreference|externaldatareference|location\w+itude"
+    r"|timestamp|responseid|ipaddress|responseset|externalreference|externaldatareference|location\w+"
     r"|distributionchannel|userlanguage|prolificp?id|qrecaptchascore"
 )
 _QUALTRICS = r"q\d+|(start|end|recorded)date|progress|finished|distributionchannel|userlanguage"
@@ -42,6 +42,11 @@ _SUMMARY = (
 )
 _TRUTH = r".*truth.*|gold(en|standard)?(label|class|answer)?|(true|correct)(label|class|answer)"
 _QUESTION = r"question|criteri|aspect|dimension|attribute|facet|field|property|metric"
+_SYSTEM = r"(model|system|candidate|generator|variant|checkpoint)(id|name)?|epoch"
+_CONTENT = (
+    r"(text|doc|document|prompt|input|content|sentence|passage|query|instruction|problem|image|url)"
+    r"(id|text|hash|url)?"
+)
 _REMARK = (
     r"(worker|user|general|additional|optional|other)?"
     r"(comments?|feedback|notes?|remarks?|why|reason(ing)?|explanation|rationale|justification)"
@@ -67,21 +72,58 @@ def _agreement(votes: pd.DataFrame) -> float:
 
 #: The usual codes for no answer, which lie this many times beyond any real label.
 NINES, BEYOND = (-9, -99, -999, -9999, 99, 999, 9999), 1.5
+#: What a program writes where it got no answer, as `header_key` reduces it.
+_FAILURE = (
+    r"(error|exception).*|(parse|parsing|api|judge|format|json)(error|fail(ed|ure)?)"
+    r"|invalid(answer|response|output|format)?|unpars(e?able|ed)|time(d)?out|no(answer|response)"
+)
+#: Beside one of these, such a word is one side of the question.
+_OUTCOMES = r"valid|ok|(no|not).*error.*|errorfree|correct|warn(ing)?|info|success.*"
 
 
 def refuse_coded_labels(labels: pd.Series) -> None:
-    """Survey tools write 99 or −9 for no answer, which would become a class.
+    """A code or a word for no answer, such as 99, −1 or "ERROR", would become a class.
 
     False alarms: 0 of 3,058 tables.
     """
-    if labels.dtype.kind not in "if" or len(values := np.sort(labels.unique())) <= 2:
+    if labels.dtype == "category" or len(values := pd.Series(labels.unique())) <= 2:
         return
-    nines, sizes = np.isin(values, NINES), np.abs(values)
-    if nines.any() and sizes[nines].min() > BEYOND * sizes[~nines].max(initial=0):
+    if labels.dtype.kind in "if":
+        nines, negative = values.isin(NINES), values < 0
+        coded = nines & (values[nines].abs().min() > BEYOND * values[~nines].abs().max())
+        if negative.sum() <= 1 + (0 not in values.to_numpy()) and -values.min() < values.max():
+            coded |= negative
+    else:
+        words = values.map(header_key)
+        coded = words.str.fullmatch(_FAILURE) & (not words.str.fullmatch(_OUTCOMES).any())
+    if 0 < coded.sum() < len(values) - 1:
         raise ValueError(
-            f"The labels are {listing(values)}. If {listing(values[nines])} means no answer, "
-            f"give missing=[{listing(values[nines])}]. If not, make the column categorical."
+            f"The labels are {listing(values)}. If {listing(values[coded])} means no answer, "
+            f"give missing=[{listing(values[coded], 50)}]. If it is a class, give missing=[]."
         )
+
+
+_FAILED = r"(is|has)?((parse|parsing|api|judge|format|json)?(error|fail(ed|ure))|invalid|timeout)"
+_PARSED = r"(is)?(parsed|parse(ok|success)|valid)"
+
+
+def find_failures(table: Table, roles: Roles) -> tuple[Any, pd.Series] | None:
+    """A script that gets no answer often writes one default label, and says so in another column.
+
+    Returns that column, and the rows that it marks.
+
+    False alarms: 0 of 273 tables.
+    """
+    for column in table.plain_columns(in_use(roles)):
+        if not re.fullmatch(f"{_FAILED}|{_PARSED}", key := header_key(column)):
+            continue
+        flag, labels = table.text(column).str.casefold(), table.text(roles["label"])
+        failed = flag.isin(["false", "0", "no"])
+        if re.fullmatch(_FAILED, key):
+            failed = ~failed & ~table.blank(column)
+        if labels[failed & (labels != "")].nunique() == 1 < labels[~failed].nunique():
+            return column, failed
+    return None
 
 
 #: Up to the first number of labels are never doubted, nor up to the second for being all different.
@@ -133,7 +175,7 @@ def refuse_several_ticks(table: Table, column: Any, text: pd.Series, spellings: 
     alone = set(spellings.str.casefold())
 
     def is_list(label: str) -> bool:
-        parts = {part.strip(" []'\"") for part in re.split(r"[|;,+\n]", label.casefold())} - {""}
+        parts = {part.strip(" []'\"") for part in re.split(r"[|;,+#\n]", label.casefold())} - {""}
         return len(parts) > 1 and (parts <= alone or ("|" in label and bool(parts & alone)))
 
     if lists := [label for label in spellings if is_list(label)]:
@@ -145,17 +187,17 @@ def refuse_several_ticks(table: Table, column: Any, text: pd.Series, spellings: 
         )
 
 
-#: A comma that is not inside brackets.
-COMMA = r",(?![^(]*\))"
+#: A comma that is not inside brackets, and doccano's mark between labels.
+JOINING_MARKS = (r",(?![^(]*\))", r"(?<=[^#])#(?=.)")
 
 
-def are_joined_by_commas(cells: pd.Series) -> bool:
-    """A class's own name may hold a comma. So commas join labels only if a part also stands alone.
+def are_joined(cells: pd.Series, mark: str) -> bool:
+    """A class's own name may hold a comma or a "#". So it joins labels only if a part stands alone.
 
     False alarms: 0 of 273 tables.
     """
     cells = cells.str.strip().str.casefold()
-    parts = cells[cells.str.contains(COMMA)].str.split(COMMA).explode().astype(str).str.strip()
+    parts = cells[cells.str.contains(mark)].str.split(mark).explode().astype(str).str.strip()
     return bool(parts.isin(cells[cells != ""]).any())
 
 
@@ -190,7 +232,7 @@ def names_tasks(ids: pd.Series, worker: pd.Series) -> bool:
 
     False alarms: 2 of 273 tables.
     """
-    return bool(worker.groupby(ids).nunique().max() > 1)
+    return bool(worker.nunique() == 1 or worker.groupby(ids).nunique().max() > 1)
 
 
 def refuse_constant_label(table: Table, roles: Roles, names: Sequence[str]) -> None:
@@ -216,8 +258,10 @@ def refuse_constant_label(table: Table, roles: Roles, names: Sequence[str]) -> N
 REPEATED, STILL_REPEATED, UNRELATED, FEWEST_ROWS = 0.25, 0.05, 0.1, 100
 
 
-def refuse_unnamed_questions(table: Table, roles: Roles) -> None:
-    """Answers to different questions about one task would be pooled as one worker's repeats.
+def refuse_unnamed_questions(table: Table, roles: Roles, task: list[Any]) -> None:
+    """Answers about different things, or to different questions, would be pooled as repeats.
+
+    ``task`` lists the columns that name the task so far.
 
     False alarms: 0 of 1,090 tables.
     """
@@ -231,12 +275,43 @@ def refuse_unnamed_questions(table: Table, roles: Roles) -> None:
     for column in others:
         text = frame[column].astype(str)
         parted = pd.concat([pair, text], axis=1).duplicated().mean() < STILL_REPEATED
-        likely = unrelated or re.search(_QUESTION, header_key(column))
-        if parted and likely and text.nunique() <= FEW_CLASSES:
+        few, key = text.nunique() <= FEW_CLASSES, header_key(column)
+        thing = re.fullmatch(f"{_SYSTEM}|{_CONTENT}", key)
+        if parted and (thing or (few and (unrelated or re.search(_QUESTION, key)))):
+            remedies = [
+                f"If each is another thing to judge, give columns={ {'task': [*task, column]} }.",
+                f"If they are questions, give columns={ {'question': column} } and fit with "
+                "by='question'.",
+            ]
             raise ValueError(
-                f"The workers of {table.name} label a task once for each value of {column!r}. If "
-                f"these are questions, give columns={{'question': {column!r}}} and fit with "
-                "by='question'. If they are repeats, give columns={'question': None}."
+                f"The workers of {table.name} label a task once for each value of {column!r}. "
+                f"{' '.join(remedies if thing else remedies[::-1])} If they are repeats, give "
+                "columns={'question': None}."
+            )
+
+
+def refuse_shared_ids(table: Table, task: list[Any]) -> None:
+    """Files that each number their tasks from 0 give one id to several things.
+
+    The table has a column for each role and for each that may be about the tasks.
+
+    False alarms: 0 of 273 tables.
+    """
+    for column in table.frame:
+        name = column.removeprefix("about ")
+        if name == column or not re.fullmatch(_CONTENT, header_key(name)):
+            continue
+        rows = pd.DataFrame({"task": table.text("task"), "text": table.text(column)}).query(
+            "text != ''"
+        )
+        own = rows.groupby("task")["text"].agg(["size", "nunique"]).query("size > 1")
+        # A worker's own text differs on every row of one file.
+        shared = bool(table.parts) or rows.duplicated().mean() > REPEATED
+        if shared and (own["nunique"] > 1).mean() > 0.5:
+            raise ValueError(
+                f"Most task ids of {table.name} have more than one {name!r}. If those are "
+                f"different tasks, give columns={ {'task': [*task, name]} }. If not, give "
+                "columns={'about': []}."
             )
 
 
@@ -270,11 +345,11 @@ def refuse_pairs(table: Table, roles: Roles) -> None:
     label = roles.get("label", next(verdicts, None))
     if label is None or (pair := find_pair(table, in_use(roles))) is None:
         return
-    task = pair
+    task = [*(x for x in table.frame if re.fullmatch(_CONTENT, header_key(x))), *pair]
     if "task" in roles:
         if not _differ_within_tasks(table, roles["task"], label, pair):
             return
-        task = [roles["task"], *pair]
+        task = list(dict.fromkeys([roles["task"], *task]))
     otherwise = f" If not, give columns={ {'task': roles['task']} }." if "task" in roles else ""
     raise ValueError(
         f"{table.name} compares pairs of items, and ddcrowd does not rank them. To find which of "
@@ -348,7 +423,7 @@ FEWEST_NAMED_PROMPTS = 6
 FEWEST_PROMPTS, PARTNERED = 20, 0.5
 #: This share of a group's prompts have its usual number of answers. Or else, this share of all the
 #: prompts have several, and there are this many times as many prompts as answers to each.
-EQUALLY_OFTEN, MANY_SMALL = 0.9, 3
+EQUALLY_OFTEN, MANY_SMALL = 0.9, 10
 
 
 def holds_prompts(name: Hashable, value: np.ndarray, group: np.ndarray) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.files.durations import refuse_running_clock
 from bayesconf._shared.files.sources import is_several, own_names, read_tables
 from bayesconf._shared.files.tables import (
     Missing,
@@ -21,16 +22,26 @@ from bayesconf._shared.files.tables import (
 from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.reading.about import MARK, about_cells, read_about
 from ddcrowd.reading.answers import is_coded, read_answers, read_confidence
-from ddcrowd.reading.checks import is_task_wording, refuse_coded_labels, refuse_unlike_classes
+from ddcrowd.reading.checks import (
+    is_task_wording,
+    refuse_coded_labels,
+    refuse_shared_ids,
+    refuse_unlike_classes,
+)
+from ddcrowd.reading.doccano import UNSEEN, without_unseen
 from ddcrowd.reading.forms import unanswered_note
-from ddcrowd.reading.layouts import HEADERS, RESERVED, find_votes, lacks_worker
+from ddcrowd.reading.layouts import HEADERS, RESERVED, find_votes, has_roles, lacking
+from ddcrowd.reading.nested import unnested
 from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
 from ddcrowd.reading.ticks import has_a_row_a_tick, stack_ticks
 from ddcrowd.reading.times import TIME_UNITS, in_one_unit, read_seconds
 from ddcrowd.reading.workflow import read_cells, read_workflow
 
 #: What the platforms call work that is not a vote.
-NOT_VOTES = ("rejected", "cancelled", "canceled", "skipped", "expired", "discarded", "draft")
+NOT_VOTES = (
+    *("rejected", "cancelled", "canceled", "skipped", "expired", "discarded", "draft"),
+    *("prediction", "preview", UNSEEN),
+)
 
 
 @dataclass(frozen=True)
@@ -192,9 +203,14 @@ def read_votes(
         raise ValueError(f"time_unit={time_unit!r} must be 's' or 'ms', or else 'mixed'.")
     request = Request(layout, columns or {}, missing, every_question, multilabel)
     notes, left_out = request.notes, dict[str, int]()
-    parts = [find_votes(table, request) for table in _open(source, request, options)]
+    tables = _open(source, request, options)
+    if _is_alone(request) and all(x.find("worker") is not None for x in tables):
+        request = replace(request, columns={**request.columns, "worker": "worker"})
+    parts = [find_votes(table, request) for table in tables]
     table = join([_by_role(*part, request, time_unit) for part in parts])
     table = _without_task_text(table, request)
+    if "about" not in request.columns and "question" not in table.frame:
+        refuse_shared_ids(table, as_list(request.columns.get("task", parts[0][1]["task"])))
     asked = table.text("question").unique() if "question" in table.frame else []
     everyone = table
     table = _without_non_votes(table, left_out, multilabel)
@@ -235,7 +251,8 @@ def read_votes(
         votes, left_out, list(dict.fromkeys(notes)), tuple(sorted(absent)), tuple(about), unanswered
     )
     for one in read.by_question().values() if "question" in votes and not multilabel else [read]:
-        refuse_coded_labels(one.table["label"])
+        if missing is None or as_list(missing):
+            refuse_coded_labels(one.table["label"])
         refuse_unlike_classes(one.table, graded)
     return read
 
@@ -262,10 +279,20 @@ def _open(source: Source, request: Request, options: Mapping[str, Any]) -> list[
     tables = read_tables(source, [*HEADERS, *named], **options)
     alike: dict[frozenset[str], list[Table]] = {}
     for place, table in enumerate(tables):
-        if is_several(source) and table.path and lacks_worker(table, request):
-            table = table.assign({"worker": own_names(tables)[place]})
+        table = table if has_roles(table, request) else unnested(table)
+        role = lacking(table, request) if is_several(source) or _is_alone(request) else None
+        if role is not None and is_several(source) and table.path:
+            table = table.assign({role: own_names(tables)[place]})
+            table = without_unseen(table, request) if role == "worker" else table
+        elif role == "worker" and _is_alone(request):
+            table = table.assign({"worker": table.path.stem if table.path else place + 1})
         alike.setdefault(frozenset(map(header_key, table.frame)), []).append(table)
     return [join(same) for same in alike.values()]
+
+
+def _is_alone(request: Request) -> bool:
+    """Tell whether the user has said that a table is one worker's."""
+    return request.columns.get("worker", "") is None
 
 
 def _by_role(table: Table, roles: Roles, request: Request, time_unit: str | None) -> Table:
@@ -285,6 +312,8 @@ def _by_role(table: Table, roles: Roles, request: Request, time_unit: str | None
     if "rt" in roles:
         timed = table.assign({roles["rt"]: cells["rt"].array})
         cells["rt"] = read_seconds(timed, roles["rt"], time_unit, request.notes)
+        if time_unit is None:
+            refuse_running_clock(roles["rt"], cells["rt"], pd.factorize(cells["worker"])[0])
     if (updated := table.find("updated_at")) is not None:
         cells["updated"] = table.frame[updated]
     cells |= about_cells(table, roles, request)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from bayesconf._shared.files.tables import Table, listing
+from bayesconf._shared.files.tables import Table, as_list, listing
 from ddcrowd.reading.about import named_about
 from ddcrowd.reading.argilla import argilla_questions
 from ddcrowd.reading.checks import (
+    find_failures,
     names_tasks,
     refuse_constant_label,
     refuse_pairs,
@@ -29,10 +31,10 @@ _TIMES = ("rt", "response_time", "reaction_time", "duration")
 LONG: dict[str, Sequence[str]] = {
     "task": ("task_id", "item", "item_id"),
     "worker": ("worker_id", "annotator", "annotator_id", "rater", "rater_id", "performer"),
-    "label": ("answer", "response", "choice"),
+    "label": ("answer", "response", "choice", "answer_content"),
     "rt": (
         *(name + unit for name in _TIMES for unit in ("", "s", "seconds", *MILLISECONDS)),
-        *("seconds", "time_seconds", "time_ms"),
+        *("seconds", "time_seconds", "time_ms", "time_spent_in_seconds"),
     ),
     "confidence": (),
     "question": (),
@@ -42,7 +44,7 @@ LONG: dict[str, Sequence[str]] = {
 }
 #: Names that often mean something else, and so count only where a role is still open.
 SECOND_NAMES: dict[str, Sequence[str]] = {
-    "task": ("question", "question_id", "unit", "unit_id"),
+    "task": ("question", "question_id", "unit", "unit_id", "doc_id"),
     "worker": ("coder", "coder_id", "judge", "judge_id", "labeler", "labeller", "observer"),
     "label": ("rating", "grade", "vote", "judgment", "judgement"),
 }
@@ -71,12 +73,14 @@ def find_votes(table: Table, request: Request) -> tuple[Table, Roles]:
         raise ValueError(f"columns= has the keys {listing(unknown)}, but takes {known}.")
     table, columns = with_joined_task(table, request)
     about = named_about(table, request) if _platform(table) == "auto" else []
+    task = as_list(request.columns.get("task", []))
+    about += [x for x in map(table.find, task) if x not in (None, *about) and len(task) > 1]
     request = replace(request, columns={x: columns[x] for x in columns if x != "about"})
     layout = _platform(table) if request.layout == "auto" else request.layout
     if layout in PLATFORMS:
         table, roles = read_export(table, layout, request)
     else:
-        roles = _long_roles(table, request)
+        roles = _long_roles(table, request, task)
         if "task" not in request.columns and not layout.startswith("wide"):
             refuse_pairs(table, roles)
         unlike_long = "label" not in roles and not {"task", "worker"} <= roles.keys()
@@ -94,6 +98,16 @@ def find_votes(table: Table, request: Request) -> tuple[Table, Roles]:
         table, roles = stack_questions(table, roles)
     if "label" in roles and layout not in PLATFORMS:
         table = with_plain_answers(table, roles["label"], request.multilabel)
+    flagged = "label" in roles and "status" not in request.columns
+    if flagged and (failures := find_failures(table, roles)) is not None:
+        column, failed = failures
+        table = table.assign(
+            {roles["label"]: table.frame[roles["label"]].astype(object).mask(failed)}
+        )
+        request.notes.append(
+            f"{column!r} marks {failed.sum():,} rows as failed, so their label is no vote. To keep "
+            "them, give columns={'status': None}."
+        )
     taken = [roles.get(role, table.find(role)) for role in ("task", "worker", "rt")]
     if "label" in roles and roles["label"] in taken:
         raise ValueError(
@@ -106,18 +120,31 @@ def find_votes(table: Table, request: Request) -> tuple[Table, Roles]:
                 f"{table.name} has no column {role!r} among {listing(table.frame.columns, 20)}. "
                 f"Name yours with columns={{{role!r}: ...}}, or give layout='wide' if the table "
                 "has a row for each task and a column for each worker."
+                + (" For one worker, give columns={'worker': None}." if role == "worker" else "")
             )
     return table, roles
 
 
-def lacks_worker(table: Table, request: Request) -> bool:
-    """Tell whether a table has tasks and their labels, but does not say whose they are."""
+def lacking(table: Table, request: Request) -> str | None:
+    """Return "worker" or "task", if a table has labels and the other of those, but not that one."""
     if request.layout not in ("auto", "long") or _platform(table) in PLATFORMS:
-        return False
+        return None
+    task = as_list(request.columns.get("task", []))
     table, columns = with_joined_task(table, request)
     columns = {x: columns[x] for x in columns if x != "about"}
-    roles = _long_roles(table, replace(request, columns=columns))
-    return "label" in roles and "worker" not in roles
+    roles = _long_roles(table, replace(request, columns=columns), task)
+    if "label" not in roles or "worker" not in roles:
+        return "worker" if "label" in roles else None
+    return "task" if "task" not in roles and table.text(roles["worker"]).is_unique else None
+
+
+def has_roles(table: Table, request: Request) -> bool:
+    """Tell whether a table's own columns hold its votes, so that nothing nested in it does."""
+    named = {*map(table.find, ("worker", *LONG["worker"], *SECOND_NAMES["worker"]))} - {None}
+    if (worker := request.columns.get("worker")) is not None:
+        named |= {table.find(worker)} - {None}
+    studio = _platform(table) == "label-studio" and "completed_by" in table.frame.head().to_json()
+    return bool(named or studio or request.layout not in ("auto", "long", "argilla"))
 
 
 def _platform(table: Table) -> str:
@@ -141,7 +168,7 @@ def _platform(table: Table) -> str:
     return "label-studio" if all(marks) or unnumbered or has("id", "annotations") else "auto"
 
 
-def _long_roles(table: Table, request: Request) -> Roles:
+def _long_roles(table: Table, request: Request, task: Sequence[Any] = ()) -> Roles:
     questions = named_questions(table, request.columns.get("label"))
     columns = {**request.columns, "label": None} if questions else request.columns
     listed: Roles = {"label": questions} if questions else {}
@@ -166,5 +193,5 @@ def _long_roles(table: Table, request: Request) -> Roles:
         if "label" not in columns:
             refuse_constant_label(table, roles, [*LONG["label"], *SECOND_NAMES["label"]])
         if "question" not in {*roles, *columns}:
-            refuse_unnamed_questions(table, roles)
+            refuse_unnamed_questions(table, roles, list(task) or [roles["task"]])
     return roles

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.files.qualtrics import previews
 from bayesconf._shared.files.tables import NO_VALUE, Table, header_key, listing
 from ddcrowd.reading.answers import is_coded
 from ddcrowd.reading.checks import (
@@ -115,7 +116,10 @@ def read_matrix(
         "task" if by_worker else "worker": pd.Series(columns).to_numpy()[column],
         "label": labels,
     } | {x: table.frame[x].array[rows[row]] for x in about}
-    return replace(table, frame=pd.DataFrame(melted, table.frame.index[rows[row]])), dict(_MELTED)
+    roles = dict(_MELTED)
+    if by_worker and (tests := previews(table).to_numpy()).any():
+        melted["status"], roles["status"] = np.where(tests[rows[row]], "preview", ""), "status"
+    return replace(table, frame=pd.DataFrame(melted, table.frame.index[rows[row]])), roles
 
 
 def _answers(table: Table, columns: list[Any]) -> pd.DataFrame:

@@ -182,9 +182,11 @@ def _toloka(table: Table, roles: Roles, request: Request) -> tuple[Table, Roles]
     roles = with_questions(table, roles, prefixed(table, "OUTPUT:"), request)
     if (verdict := table.find("ACCEPT:verdict")) is not None and "status" not in request.columns:
         status = table.text(roles.get("status", verdict))
-        table, roles = with_roles(
-            table, roles, status=status.mask(table.text(verdict) == "-", "rejected")
-        )
+        refused = table.text(verdict) == "-"
+        if "annotation" in roles:  # It may be written on only the first row of an assignment.
+            page = table.text(roles["annotation"])
+            refused |= page.isin(page[refused & (page != "")])
+        table, roles = with_roles(table, roles, status=status.mask(refused, "rejected"))
     golden = [f"GOLDEN:{field_name(column)}" for column in as_list(roles["label"])]
     table = table.assign({name: "" for name in golden if table.find(name) is None})
     roles = _with_known(roles, [table.find(name) for name in golden])

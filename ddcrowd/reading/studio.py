@@ -108,12 +108,14 @@ def _shown(annotation: dict[str, Any], predictions: list[Any]) -> dict[str, list
     A task's predictions may have come after the annotation, so they count by themselves only in
     an export that does not link the two, and only if they agree.
     """
+    if annotation.get("parent_prediction", "") is None:
+        return None
     if isinstance(viewed := annotation.get("prediction"), dict) and viewed.get("result"):
         predictions = [viewed]
     elif "parent_prediction" in annotation:
         parent = annotation["parent_prediction"]
         whole = [x for x in predictions if isinstance(x, dict)]  # Some exports list only ids.
-        predictions = [x for x in whole if parent is not None and x.get("id") == parent]
+        predictions = [x for x in whole if x.get("id") == parent]
     try:
         results = [_results(prediction, _SHOWN) for prediction in predictions]
     except (AttributeError, TypeError):

@@ -14,7 +14,7 @@ from bayesconf._shared.files.parsing import parse_json
 from bayesconf._shared.files.tables import NO_VALUE, Table, listing
 from ddcrowd.reading.answers import read_answers
 from ddcrowd.reading.argilla import list_items
-from ddcrowd.reading.checks import COMMA, are_joined_by_commas
+from ddcrowd.reading.checks import JOINING_MARKS, are_joined
 from ddcrowd.reading.forms import chosen_options, with_lists_as_text
 from ddcrowd.reading.limits import refuse_beyond_limits
 
@@ -105,8 +105,9 @@ def split_ticks(table: Table, column: Any, classes: Iterable[Any] = ()) -> pd.Se
     listed = cells.str.fullmatch(LISTED)
     parts = cells[~listed].str.split(JOINERS).explode().astype(object)
     names = pd.Series([*parts, *map(str, classes)], dtype=object)
-    if table.frame[column].dtype != "category" and are_joined_by_commas(names):
-        parts = parts.str.split(COMMA).explode()
+    for mark in JOINING_MARKS:
+        if table.frame[column].dtype != "category" and are_joined(names, mark):
+            parts = parts.str.split(mark).explode()
     options = {cell: _options(cell) for cell in cells[listed]}
     if hot := [
         x for x, ticks in options.items() if len(ticks) > 2 and {*map(str, ticks)} <= {*"01"}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.files.durations import without_codes
 from bayesconf._shared.files.tables import Table, listing
 from ddcrowd.reading.checks import find_millisecond_workers
 
@@ -21,7 +22,7 @@ def read_seconds(table: Table, column: Any, unit: str | None, notes: list[str]) 
         seconds = values.dt.total_seconds()
     else:
         milli = unit == "ms" or (unit is None and re.search(NAMES_MILLISECONDS, str(column)))
-        seconds = table.numbers(column, strict=False) / (1000 if milli else 1)
+        seconds = without_codes(table.numbers(column, strict=False)) / (1000 if milli else 1)
     unusable = ~(seconds >= 0)
     if unusable.any() and (wrong := unusable & ~table.blank(column).to_numpy()).any():
         if seconds.isna().all():
@@ -30,7 +31,7 @@ def read_seconds(table: Table, column: Any, unit: str | None, notes: list[str]) 
                 "numbers of seconds, or do without them by columns={'rt': None}."
             )
         notes.append(
-            f"{wrong.sum():,} times are negative or not numbers, and are treated as missing. "
+            f"{wrong.sum():,} times are negative, codes or not numbers, and count as missing. "
             f"{table.locate(column, wrong)}."
         )
     return seconds.mask(unusable)

@@ -5,6 +5,7 @@ import glob
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import accumulate, islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
+from bayesconf._shared.files.qualtrics import description_rows, with_own_names
 from bayesconf._shared.files.tables import header_key
 
 SEPARATORS = ",;\t|"
@@ -24,6 +26,8 @@ LONGEST_CELL = 2**27
 #: How deep JSON may nest.
 DEEPEST = 100
 _NOT_SPACE = re.compile(r"\S")
+#: The keys under which a file with other fields keeps its records.
+RECORD_LISTS = ("samples", "records", "trials", "items")
 #: The files of a folder that are read.
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq", ".json", ".jsonl")
 
@@ -35,18 +39,21 @@ def find_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        found = [
-            file
-            for file in path.iterdir()
-            if file.suffix.lower() in SUFFIXES and not re.match(r"\.|~\$|(?i:readme)", file.name)
-        ]
-        absent = f"The folder {path} holds no table. For its subfolders, give '{path}/*/*.csv'."
+        found = list(filter(_is_table, path.iterdir()))
+        absent = f"The folder {path} holds no table."
+        if not found and (deeper := Counter(x.suffix for x in path.rglob("*") if _is_table(x))):
+            pattern = f"{glob.escape(str(path))}/**/*{deeper.most_common(1)[0][0]}"
+            absent += f" For its subfolders, give '{pattern}'."
     else:
         found = list(map(Path, glob.glob(str(path), recursive=True)))
         absent = f"There is no file {path}. Check the path."
     if not (files := sorted(file for file in found if file.is_file())):
         raise FileNotFoundError(absent)
     return files
+
+
+def _is_table(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES and not re.match(r"\.|~\$|(?i:readme)", file.name)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -76,6 +83,10 @@ def read_delimited(
         raise ValueError(
             f"{path.name} holds NUL characters, as UTF-16 or a damaged file does. Try "
             "encoding='utf-16-le', or save it again as CSV UTF-8."
+        )
+    if path.suffix.lower() == ".xml" or re.match(r"(?i)\s*<(\?xml|!doctype html|html)", text):
+        raise ValueError(
+            f"{path.name} is XML or HTML, which is not read. Export it as CSV or JSON."
         )
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     if separator is None:
@@ -158,8 +169,9 @@ def read_records(path: Path, encoding: str | None) -> list[list[dict[str, object
             values.append(value)
     except json.JSONDecodeError as error:
         raise ValueError(f"{path.name} is not whole JSON ({error}). Export it again.") from error
-    if len(values) == 1 and isinstance(values[0], dict) and len(values[0]) == 1:
-        values = list(values[0].values())  # As in {"trials": [...]}.
+    if len(values) == 1 and isinstance(whole := values[0], dict):  # As in {"trials": [...]}.
+        named = [whole[x] for x in RECORD_LISTS if isinstance(whole.get(x), list)]
+        values = list(whole.values()) if len(whole) == 1 else named[:1] or values
     lists = [
         x for x in ([x for x in values if not isinstance(x, list)], *values) if type(x) is list
     ]
@@ -212,16 +224,6 @@ def _most_known(rows: Iterable[list[str]], headers: Collection[str]) -> int:
     return max((_known(row, headers) for row in islice(rows, TITLE_ROWS)), default=0)
 
 
-def description_rows(header: Iterable[object], top: Iterable[Iterable[object]]) -> int:
-    """Count the first rows in which Qualtrics describes its columns: their wording, and ids."""
-    names, count = list(map(header_key, header)), 0
-    for place, row in enumerate(islice(top, 2), 1):
-        for name, cell in zip(names, row, strict=False):
-            restated = name in ("responseid", "startdate") and name == header_key(cell)
-            count = place if restated or str(cell).startswith('{"ImportId"') else count
-    return count
-
-
 def _has_row_names(width: int, body: Lines) -> bool:
     """Tell whether each row starts with a name that has no header, as R's write.table has it."""
     rows = body.values()
@@ -255,6 +257,7 @@ def _below_header(
     header = rows[first]
     width = max(place for place, cell in enumerate(header, 1) if cell)
     body = {line: row for line, row in rows.items() if line > first and row != header}
+    header = with_own_names(header, next(iter(body.values()), []))
     body = dict(islice(body.items(), description_rows(header, body.values()), None))
     if _has_row_names(width, body):
         header, width = ["", *header], width + 1

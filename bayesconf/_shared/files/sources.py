@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 from bayesconf._shared.files.parsing import (
-    description_rows,
     find_files,
     holds_json,
     read_delimited,
@@ -20,6 +19,7 @@ from bayesconf._shared.files.parsing import (
     read_records,
     records_frame,
 )
+from bayesconf._shared.files.qualtrics import description_rows, with_own_names
 from bayesconf._shared.files.tables import (
     ID_NAME,
     Source,
@@ -84,6 +84,9 @@ def read_tables(
     tables = []
     for place, one in enumerate(sources, 1):
         if isinstance(one, pd.DataFrame):
+            if one.columns[:1].tolist() == ["V1"]:
+                names = with_own_names(list(one), one.head(1).to_numpy().ravel().tolist())
+                one = one.set_axis(names, axis=1)
             described = description_rows(one, one.head(2).to_numpy())
             table = Table(_with_named_index(one).iloc[described:])
             name = table.name if len(sources) == 1 else f"table {place}"

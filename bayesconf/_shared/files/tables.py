@@ -14,9 +14,11 @@ type Source = pd.DataFrame | str | os.PathLike[str] | Sequence[Source]
 #: Codes for no answer: a list for every column, or a list for each of some roles or columns.
 type Missing = Iterable[Any] | Mapping[str, Any] | None
 
-#: What only a program writes, for an empty cell or a failed formula, in lower case.
+#: What only a program writes, in lower case: for an empty cell, a failed formula, or a participant
+#: whose details Prolific has withdrawn.
 EMPTY_CODES = frozenset(
     {"", "#n/a", "#null!", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "\\n", "<na>"}
+    | {"consent_revoked", "data_expired"}
 )
 #: These and the words for a missing value. Ids are never compared with them.
 NO_VALUE = EMPTY_CODES | {"na", "n/a", "nan", "null", "."}

@@ -24,6 +24,8 @@ BASES = ("poly", "bs")
 _MATHS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "square")
 #: NumPy's functions, under the names that a formula may call them by.
 MATHS = {name: getattr(np, name) for name in _MATHS} | {"np": np}
+#: The name of a function that does nothing.
+BRACKETS = "bayesconf_brackets"
 _TRANSFORMS = (*CODERS, "I", "scale", "center", "standardize", *BASES)
 FUNCTIONS = (*_TRANSFORMS, *_MATHS, *(f"np.{name}" for name in _MATHS))
 _HOW = (
@@ -71,6 +73,24 @@ class Formula:
                 f"has up to {count:,.0f} terms, and the limit is {MOST_TERMS}. Ask about fewer "
                 "interactions, and check that no number is taken as a label."
             )
+
+    @property
+    def with_named_brackets(self) -> str:
+        """The text, with each bracket of arithmetic as a call of `BRACKETS`.
+
+        formulae leaves brackets out of a term's name, and would merge two terms that share one.
+        """
+        text, end, calls, before = "", 0, list[bool](), ""
+        for token in Scanner(self.text).scan(add_intercept=False):
+            start = self.text.index(token.lexeme, end)
+            text, end = text + self.text[end:start], start + len(token.lexeme)
+            if token.kind == "LEFT_PAREN":
+                text += BRACKETS if any(calls) and before != "IDENTIFIER" else ""
+                calls.append(before == "IDENTIFIER")
+            elif token.kind == "RIGHT_PAREN":
+                calls.pop()
+            text, before = text + token.lexeme, token.kind
+        return text
 
     def _refusal(self, fault: str) -> ValueError:
         return _Refusal(f"The formula {self.text!r} {fault}")
@@ -127,8 +147,12 @@ class Formula:
             computed = _column(node.callee) not in (*CODERS, "I")
         elif isinstance(node, expr.Binary):
             computed = node.operator.kind in ("PLUS", "MINUS", "STAR", "SLASH", "STAR_STAR")
-            if node.operator.kind == "STAR_STAR" and not any(_columns(node)):
+            if _is_power(node) and not any(_columns(node)):
                 raise self._refusal("raises a number to a power. Write the number out.")
+            if _is_power(node) and isinstance(node.left, expr.Unary):
+                raise self._refusal("has a sign before a power. Write -(a ** 2), or (-a) ** 2.")
+            if _is_power(node) and _is_power(node.left):
+                raise self._refusal("has a power of a power. Put one of them in brackets.")
         elif computed and isinstance(getattr(node, "value", None), str):
             raise self._refusal("does arithmetic on text. Put `backticks` around a column's name.")
         for part in parts:
@@ -162,6 +186,10 @@ def _column(node: Any) -> str | None:
     if isinstance(node, expr.QuotedName):
         return node.expression.lexeme[1:-1]
     return node.name.lexeme if isinstance(node, expr.Variable) else None
+
+
+def _is_power(node: Any) -> bool:
+    return isinstance(node, expr.Binary) and node.operator.kind == "STAR_STAR"
 
 
 def _parts(node: Any) -> Iterator[Any]:

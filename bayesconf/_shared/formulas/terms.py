@@ -8,7 +8,7 @@ import formulae
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.formulas.syntax import CODINGS, MATHS, Formula
+from bayesconf._shared.formulas.syntax import BRACKETS, CODINGS, MATHS, Formula
 
 
 class Part(NamedTuple):
@@ -49,9 +49,10 @@ def evaluate_terms(formula: Formula, table: pd.DataFrame) -> Evaluated:
     """Return a formula's terms for a table."""
     try:
         with np.errstate(all="ignore"):
-            common = formulae.design_matrices(formula.text, table, extra_namespace=MATHS).common
+            text, known = formula.with_named_brackets, MATHS | {BRACKETS: lambda values: values}
+            common = formulae.design_matrices(text, table, extra_namespace=known).common
         matrix = common.as_dataframe().astype(float).set_axis(table.index)
-        matrix.columns = [x for term in common.terms.values() for x in _bambi_names(term)]
+        matrix.columns = [_plain(x) for term in common.terms.values() for x in _bambi_names(term)]
     except Exception as error:  # formulae's errors share no narrower class.
         raise ValueError(
             f"The formula {formula.text!r} cannot be evaluated: {error!r}. Check its functions, "
@@ -60,7 +61,7 @@ def evaluate_terms(formula: Formula, table: pd.DataFrame) -> Evaluated:
     meanings = []
     for term in common.terms.values():
         factors = getattr(term, "components", [])
-        names, columns = tuple(x.name for x in factors), frozenset(_columns_of(term))
+        names, columns = tuple(_plain(x.name) for x in factors), frozenset(_columns_of(term))
         meanings += [Meaning(names, columns, parts) for parts in product(*map(_parts, factors))]
 
     def at(rows: pd.DataFrame) -> np.ndarray:
@@ -68,6 +69,10 @@ def evaluate_terms(formula: Formula, table: pd.DataFrame) -> Evaluated:
             return common.evaluate_new_data(rows).design_matrix.astype(float)
 
     return Evaluated(matrix, meanings, at)
+
+
+def _plain(name: str) -> str:
+    return name.replace(BRACKETS, "")
 
 
 def _columns_of(part: Any) -> set[str]:
@@ -84,13 +89,14 @@ def _bambi_names(term: Any) -> list[str]:
 
 def _parts(factor: Any) -> list[Part]:
     """Say what each of a factor's columns compares."""
-    name = factor.name
+    name = _plain(factor.name)
     if factor.kind == "numeric" and factor.value.dtype == bool:
         return [Part(f"where {name} is True than where it is False", name)]
     if factor.kind == "numeric":
         sds = np.atleast_1d(factor.value.std(axis=0))
         return [
-            Part(f"for each unit of {x}", x, y) for x, y in zip(factor.labels, sds, strict=True)
+            Part(f"for each unit of {x}", x, y)
+            for x, y in zip(map(_plain, factor.labels), sds, strict=True)
         ]
     contrasts, name = factor.contrast_matrix, " and ".join(sorted(_columns_of(factor)))
     if factor.spans_intercept:

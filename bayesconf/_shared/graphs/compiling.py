@@ -56,8 +56,12 @@ class _OptionalCache(FunctionCache):
             return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError, EOFError, UnpicklingError):
-            super().save_overload(sig, data)
+        with suppress(OSError):
+            try:
+                super().save_overload(sig, data)
+            except (EOFError, UnpicklingError):  # The index is damaged, so begin a new one.
+                self.flush()
+                super().save_overload(sig, data)
 
 
 class _Announcer(event.Listener):

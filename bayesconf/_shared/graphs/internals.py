@@ -4,16 +4,22 @@ Each function has a test of its own, and pyproject.toml bounds both libraries' v
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import pymc as pm
+import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.logprob.transforms import Transform as Transform
 from pytensor.graph import Variable
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomType
+
+#: The interpreter fails on an elementwise Op with more inputs than this.
+MOST_OPERANDS = 30
 
 
 def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:
@@ -87,4 +93,15 @@ def simplified(log_density: Variable) -> Variable:
 def unchecked(graphs: Sequence[Variable]) -> list[Variable]:
     """Return graphs without their checks of distributions' parameters."""
     rewritten: Any = rewrite_graph(list(graphs), ["local_remove_check_parameter"], clone=True)
+    return list(rewritten)
+
+
+@node_rewriter([pt.add, pt.mul])
+def _in_pairs(_: Any, node: Any) -> list[Variable] | None:
+    return [reduce(node.op, node.inputs)] if len(node.inputs) > MOST_OPERANDS else None
+
+
+def interpretable(graphs: Sequence[Variable]) -> list[Variable]:
+    """Return graphs whose sums and products are short enough for PyTensor's interpreter."""
+    rewritten: Any = rewrite_graph(list(graphs), [], custom_rewrite=in2out(_in_pairs), clone=True)
     return list(rewritten)

@@ -22,7 +22,7 @@ from pytensor.compile import Mode
 from pytensor.graph import Constant, Variable, graph_replace
 from pytensor.graph.traversal import graph_inputs
 
-from bayesconf._shared.graphs.internals import unchecked
+from bayesconf._shared.graphs.internals import interpretable, unchecked
 
 type Function = Callable[..., tuple[np.ndarray, ...]]
 
@@ -124,7 +124,7 @@ class Program:
     @cached_property
     def _interpreter(self) -> Function:
         fresh = {x: x.type() for x in self._given}  # A shared variable cannot be an input.
-        outputs = unchecked(graph_replace(self._outputs, fresh, strict=False))
+        outputs = interpretable(unchecked(graph_replace(self._outputs, fresh, strict=False)))
         for x in graph_inputs(outputs):
             if not isinstance(x, Constant) and x not in fresh.values():
                 raise ValueError(f"The graph needs {x}, which is not among its arguments.")

@@ -76,8 +76,18 @@ def id_finder(ids: Iterable[Any]) -> re.Pattern[str]:
     """Return the pattern of these ids inside other text. Short ones would match by accident."""
     names = sorted(set(map(str, ids)), key=len, reverse=True)
     long = (x for x in names if len(x) >= (SHORTEST_NUMBER if x.isdigit() else SHORTEST_NAME))
-    words = "|".join(map(re.escape, long))
-    return re.compile(rf"(?<![^\W_])(?:{words or '(?!)'})(?![^\W_])", re.IGNORECASE)
+    words = "|".join("".join(map(_in_a_url, name)) for name in long)
+    start = r"(?:(?<![^\W_])|(?<=%[0-9a-f]{2}))"
+    return re.compile(rf"{start}(?:{words or '(?!)'})(?![^\W_])", re.IGNORECASE)
+
+
+def _in_a_url(character: str) -> str:
+    """Return the pattern of a character, as it is or percent-encoded."""
+    if character.isascii() and character.isalnum():
+        return character
+    encoded = "".join(f"%{byte:02x}" for byte in character.encode(errors="replace"))
+    plus = r"|\+" if character == " " else ""
+    return f"(?:{re.escape(character)}|{encoded}{plus})"
 
 
 def check_anonymous(labels: Iterable[Any], ids: Iterable[Any], what: str) -> None:

@@ -83,9 +83,8 @@ def test_a_stated_unit_holds_for_every_later_reading(factor, unit, wanted, tmp_p
         assert found == pytest.approx(wanted * SECONDS)
 
 
-@pytest.mark.parametrize("factor", [10, 40])
-def test_someone_with_unusual_times_has_the_others_unit(factor):
-    times = (1000 * SECONDS).where(FIRST, factor * SECONDS)
+def test_someone_whose_times_suit_neither_unit_has_the_others():
+    times = (1000 * SECONDS).where(FIRST, 40 * SECONDS)
     assert seconds(TRIALS.assign(RT_dec=times)) == pytest.approx(times / 1000)
 
 

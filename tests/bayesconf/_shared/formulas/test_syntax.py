@@ -20,6 +20,7 @@ CELLS = pd.DataFrame(
         "bdi": rng.integers(5, 40, 20).repeat(2),
         "age group": ["young", "young", "old", "old"] * 10,
         "2back": rng.normal(size=20).repeat(2),
+        **dict.fromkeys(["target", "choice", "confidence"], 1),
     }
 )
 
@@ -135,3 +136,17 @@ def test_a_stray_level_is_refused_unless_it_is_a_category(value, message):
 
 def test_none_is_a_condition():
     assert len(split_conditions(CELLS.replace("a", "none"), ["cond"])[1]) == 2
+
+
+@pytest.mark.parametrize("formula", ["I(-(age - 40) ** 2)", "exp(-age ** 2)", "I(age ** 2 ** 0.5)"])
+def test_a_power_that_formulae_would_bind_unlike_python_is_refused(formula):
+    with pytest.raises(ValueError, match="power"):
+        Formula(formula)
+
+
+def test_brackets_make_another_term_and_stay_in_its_name():
+    terms = ["I((age + bdi) * `2back`)", "I(age + bdi * `2back`)", "I(-((age - 40) ** 2))"]
+    found = matrix(f"({' + '.join(terms)})").iloc[:, 1:]
+    assert [x.replace("`", "") for x in found] == [x.replace("`", "") for x in terms]
+    expected = [CELLS.eval(x[1:]) for x in terms]
+    np.testing.assert_allclose(found, np.column_stack(expected))

@@ -50,8 +50,10 @@ def test_a_full_disk_and_a_damaged_cache_cost_only_time(tmp_path, monkeypatch):
         assert run() == 2 and not list(tmp_path.rglob("*.nbi"))
     assert run() == 2
     (index,) = tmp_path.rglob("*.nbi")
-    index.write_bytes(b"")
-    assert run() == 2
+    whole = index.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2]):
+        index.write_bytes(damaged)
+        assert run() == 2 and index.stat().st_size == len(whole)
 
 
 def test_both_packages_work_with_nowhere_to_keep_a_cache(tmp_path):
