@@ -288,7 +288,7 @@ def is_outcome(column: Any, values: np.ndarray, trials: pd.DataFrame) -> bool:
 def refuse_response_as_condition(name: Any, values: pd.Series, trials: pd.DataFrame) -> None:
     """Trials that are split by their own response no longer show the observer that gave it.
 
-    False alarms: 0 of 780 tables.
+    False alarms: not counted, since it needs a column that is named as a condition.
     """
     code, person = pd.factorize(values)[0], pd.factorize(trials["subject"])[0]
     keys = trials[["target", "choice", "confidence"]].assign(person=person)
@@ -346,13 +346,17 @@ def find_time_units(column: Any, times: pd.Series, subject: pd.Series) -> pd.Ser
     return subject.astype(object).map(plain).astype(object).fillna(others[0])
 
 
-def are_signed_times(times: pd.Series) -> bool:
-    """HDDM writes one choice's times as negative. Those vary, and are as long as the others.
+def are_signed_times(times: pd.Series, trials: pd.DataFrame) -> bool:
+    """HDDM writes as negative the times of one choice, or of errors.
 
     False alarms: 0 of 806 tables.
     """
-    below, above = -times[times < 0], times[times > 0]
-    return bool(below.nunique() > MOST_CODES and 0.5 < below.median() / above.median() < 3)
+    below, timed = (times < 0).to_numpy(), (times.abs() > 0).to_numpy()
+    if times[below].nunique() <= MOST_CODES:
+        return False
+    sides = (trials["choice"] == 1, trials["choice"] == trials["target"])
+    pairs = ((below[timed], x.to_numpy()[timed] == y) for x in sides for y in (True, False))
+    return any(np.sum(x & y) > SIGN_FOLLOWS * np.sum(x | y) for x, y in pairs)
 
 
 #: Levels were cut at quantiles if this share of the sessions have a mean within so many standard
@@ -661,9 +665,9 @@ def refuse_two_ranges(column: Any, ratings: pd.Series, subject: pd.Series) -> No
     if (jump := highest / highest.shift() >= OTHER_RANGE).any():
         low = highest.iloc[: jump.argmax()]
         raise ValueError(
-            f"Column {column!r} is mostly under {low.max():.3g} for subject {listing(low.index)}, and "
-            f"{highest.max():.3g} for others. Put everyone's ratings on one range. If they are on "
-            "one, give the number of levels to cut it into, as in levels=6."
+            f"Column {column!r} is mostly under {low.max():.3g} for subject {listing(low.index)}, "
+            f"and {highest.max():.3g} for others. Put everyone's ratings on one range. If they "
+            "are on one, give the number of levels to cut it into, as in levels=6."
         )
 
 
@@ -702,7 +706,7 @@ def refuse_below_chance(trials: pd.DataFrame, target: str, choice: str) -> None:
 def refuse_correctness_as_choice(column: Any, ones: np.ndarray, trials: pd.DataFrame) -> None:
     """HDDM's "response" is 1 for a right answer. That is common, sure, and unrelated to the target.
 
-    False alarms: 0 of 1,208 tables.
+    False alarms: 1 of 274 tables.
     """
     right = trials.assign(target=1, choice=2 - ones)
     unrelated = (

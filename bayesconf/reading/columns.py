@@ -32,7 +32,8 @@ ALIASES = {
     "correct": ("Accuracy",),
 }
 
-_PART = r"(?i)[\W_]?(?<![a-z])(run|ses|sess|session|block|day|part|visit)[\W_]?\d+"
+_BIDS = r"(?:.*/)?(sub-[^\W_]+)(?:_[a-z]+-[^\W_]+)+(?:_[a-z]+)?"
+_PART = r"(?i)[\W_]?(?<![a-z])(run|ses|sess|session|block|day|visit)[\W_]?\d+"
 
 
 def open_trials(source: Source, columns: Mapping[str, Any], **options: Any) -> Table:
@@ -54,14 +55,15 @@ def open_trials(source: Source, columns: Mapping[str, Any], **options: Any) -> T
 
 def _people(names: list[str]) -> list[str]:
     """Return whose each file is. One person's files may differ in a run, a session or the like."""
-    bids = [re.search(r"(?<![^\W_])sub-[^\W_]+", name) for name in names]
-    if all(bids):
-        people = [found[0] for found in bids if found]
-    else:
+    bids = [re.fullmatch(_BIDS, name) for name in names]
+    people = [found[1] for found in bids if found]
+    if len(people) < len(names):
         people = [re.sub(_PART, "", name).strip("/_- ") for name in names]
-    # Files that differ in nothing else, as session_1 and session_2 do, may be two people's.
-    merged = len(set(people)) < len(names) and (all(bids) or len(set(people)) > 1) and all(people)
-    return people if merged else names
+        # Sessions that are numbered within a site or a group, or alone, may be people.
+        numbered = all(re.search(r"\d", name) for name in people)
+        if not numbered and len(set(people)) ** 2 < max(len(names), 9):
+            return names
+    return people if len(set(people)) < len(names) and all(people) else names
 
 
 def find_roles(table: Table, columns: Mapping[str, Any], signed_confidence: bool) -> dict[str, Any]:

@@ -173,7 +173,7 @@ def read_study(
     trials, others = (x.reset_index(drop=True) for x in (trials, others))
     if "count" in roles and not timing:  # A row of several trials has no trial's own time.
         timing = {"rt": None}
-    others, times = read_times(others, trials["subject"], timing, time_unit)
+    others, times = read_times(others, trials, timing, time_unit)
     return Study(
         trials=pd.concat([trials, others], axis=1),
         times=times,

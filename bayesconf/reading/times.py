@@ -21,7 +21,7 @@ UNIT = "rt_unit"
 
 
 def read_times(
-    others: pd.DataFrame, subject: pd.Series, columns: Mapping[str, Any], unit: str | None
+    others: pd.DataFrame, trials: pd.DataFrame, columns: Mapping[str, Any], unit: str | None
 ) -> tuple[pd.DataFrame, pd.Series | str]:
     """Return the columns with ``rt`` among them, and the seconds or why there are none.
 
@@ -32,7 +32,7 @@ def read_times(
         raise ValueError(f"time_unit={unit!r} must be one of {listing(UNITS)}.")
     asked = unit is not None or columns.get("rt") is not None
     try:
-        seconds = _seconds(Table(others), subject, columns, unit)
+        seconds = _seconds(Table(others), trials, columns, unit)
     except ValueError as error:
         if asked:
             raise
@@ -45,7 +45,7 @@ def read_times(
 
 
 def _seconds(
-    table: Table, subject: pd.Series, columns: Mapping[str, Any], unit: str | None
+    table: Table, trials: pd.DataFrame, columns: Mapping[str, Any], unit: str | None
 ) -> pd.Series:
     if "rt" not in columns:
         found = [x for x in map(table.find, NAMES) if x is not None]
@@ -54,9 +54,9 @@ def _seconds(
     else:
         found = []
     # The first column serves. Another fills in only for the trials of another design.
-    times = pd.Series(np.nan, table.frame.index)
+    times, subject = pd.Series(np.nan, table.frame.index), trials["subject"]
     for column in found:
-        numbers = _durations(table, column)
+        numbers = _durations(table, column, trials)
         if not (times.notna() & (numbers > 0)).any():
             times = times.fillna(numbers.where(numbers > 0))
     if times.isna().all():
@@ -77,11 +77,11 @@ def _seconds(
     return times / units.map(UNITS).astype(float)
 
 
-def _durations(table: Table, column: Any) -> pd.Series:
+def _durations(table: Table, column: Any, trials: pd.DataFrame) -> pd.Series:
     """Return a column's numbers, without codes, PsychoPy's brackets or HDDM's signs."""
     if table.frame[column].dtype.kind == "O":
         text = table.text(column)
         if text.str.startswith("[").any():
             table = table.assign({column: text.str.replace(r"^\[([^,]*)\]$", r"\1", regex=True)})
     numbers = without_codes(table.numbers(column))
-    return numbers.abs().where(numbers != -1) if are_signed_times(numbers) else numbers
+    return numbers.abs() if are_signed_times(numbers, trials) else numbers

@@ -72,16 +72,17 @@ def _agreement(votes: pd.DataFrame) -> float:
 
 #: The usual codes for no answer, which lie this many times beyond any real label.
 NINES, BEYOND = (-9, -99, -999, -9999, 99, 999, 9999), 1.5
-#: What a program writes where it got no answer, as `header_key` reduces it.
+#: What only a program writes where it got no answer, and words that it may write in capitals.
 _FAILURE = (
-    r"(error|exception).*|(parse|parsing|api|judge|format|json)(error|fail(ed|ure)?)"
-    r"|invalid(answer|response|output|format)?|unpars(e?able|ed)|time(d)?out|no(answer|response)"
+    r"(?is)[_<\[]+(error|invalid|failed|none)[_>\]]+|\w*(error|exception) ?:.*|unpars(e?able|ed)"
+    r"|(parse|parsing|api|judge|json)[\W_]?(error|fail(ed|ure)?)"
 )
-#: Beside one of these, such a word is one side of the question.
-_OUTCOMES = r"valid|ok|(no|not).*error.*|errorfree|correct|warn(ing)?|info|success.*"
+_SHOUTED = r"ERROR|INVALID|TIMEOUT|FAILED"
+#: Beside one of these, "error" or "invalid" is one side of the question.
+_OUTCOMES = r"valid|(no|not).*error.*|errorfree|warn(ing)?|info|passed"
 
 
-def refuse_coded_labels(labels: pd.Series) -> None:
+def refuse_coded_labels(labels: pd.Series, other_codes: bool) -> None:
     """A code or a word for no answer, such as 99, −1 or "ERROR", would become a class.
 
     False alarms: 0 of 3,058 tables.
@@ -91,20 +92,30 @@ def refuse_coded_labels(labels: pd.Series) -> None:
     if labels.dtype.kind in "if":
         nines, negative = values.isin(NINES), values < 0
         coded = nines & (values[nines].abs().min() > BEYOND * values[~nines].abs().max())
-        if negative.sum() <= 1 + (0 not in values.to_numpy()) and -values.min() < values.max():
+        gap = 0 not in values.to_numpy()
+        if negative.sum() <= 1 + gap and -values.min() * negative.sum() < values.max():
             coded |= negative
     else:
-        words = values.map(header_key)
-        coded = words.str.fullmatch(_FAILURE) & (not words.str.fullmatch(_OUTCOMES).any())
+        text = values.astype(str)
+        words = text.map(header_key)
+        among_numbers = words.str.isdigit().sum() > len(words) / 2
+        spelled = text.str.upper() if among_numbers else text
+        doubtful = spelled.str.fullmatch(_SHOUTED) | (words == "error")
+        coded = text.str.fullmatch(_FAILURE) | (
+            doubtful & (not words.str.fullmatch(_OUTCOMES).any())
+        )
     if 0 < coded.sum() < len(values) - 1:
+        keep = "make the column categorical" if other_codes else "give missing=[]"
         raise ValueError(
             f"The labels are {listing(values)}. If {listing(values[coded])} means no answer, "
-            f"give missing=[{listing(values[coded], 50)}]. If it is a class, give missing=[]."
+            f"{'add' if other_codes else 'give'} missing=[{listing(values[coded], 50)}]. If it is "
+            f"a class, {keep}."
         )
 
 
-_FAILED = r"(is|has)?((parse|parsing|api|judge|format|json)?(error|fail(ed|ure))|invalid|timeout)"
-_PARSED = r"(is)?(parsed|parse(ok|success)|valid)"
+#: Columns that say that a script failed, or that it did not; and one that may describe the task.
+_FAILED = r"(is|has)?(parse|parsing|api|judge|format|json)(error|fail(ed|ure))"
+_PARSED, _MAYBE_FAILED = r"(is)?(parsed|parse(ok|success))", r"error|failed"
 
 
 def find_failures(table: Table, roles: Roles) -> tuple[Any, pd.Series] | None:
@@ -112,16 +123,18 @@ def find_failures(table: Table, roles: Roles) -> tuple[Any, pd.Series] | None:
 
     Returns that column, and the rows that it marks.
 
-    False alarms: 0 of 273 tables.
+    False alarms: 0 of 3,060 tables.
     """
     for column in table.plain_columns(in_use(roles)):
-        if not re.fullmatch(f"{_FAILED}|{_PARSED}", key := header_key(column)):
+        if not re.fullmatch(f"{_FAILED}|{_PARSED}|{_MAYBE_FAILED}", key := header_key(column)):
             continue
         flag, labels = table.text(column).str.casefold(), table.text(roles["label"])
         failed = flag.isin(["false", "0", "no"])
-        if re.fullmatch(_FAILED, key):
+        if not re.fullmatch(_PARSED, key):
             failed = ~failed & ~table.blank(column)
-        if labels[failed & (labels != "")].nunique() == 1 < labels[~failed].nunique():
+        default, others = {*labels[failed]} - {""}, {*labels[~failed]}
+        own_class = re.fullmatch(_MAYBE_FAILED, key) and not default <= others
+        if len(default) == 1 < len(others) and not own_class:
             return column, failed
     return None
 
@@ -230,7 +243,7 @@ def refuse_rows_of_ticks(votes: pd.DataFrame) -> None:
 def names_tasks(ids: pd.Series, worker: pd.Series) -> bool:
     """A column "id" may only number the rows, but one that several workers share is the task's.
 
-    False alarms: 2 of 273 tables.
+    False alarms: 1 of 273 tables.
     """
     return bool(worker.nunique() == 1 or worker.groupby(ids).nunique().max() > 1)
 
@@ -295,19 +308,24 @@ def refuse_shared_ids(table: Table, task: list[Any]) -> None:
 
     The table has a column for each role and for each that may be about the tasks.
 
-    False alarms: 0 of 273 tables.
+    False alarms: 0 of 3,059 tables.
     """
-    for column in table.frame:
-        name = column.removeprefix("about ")
-        if name == column or not re.fullmatch(_CONTENT, header_key(name)):
+    for column in (x for x in table.frame if x.startswith("about ")):
+        key = header_key(name := column.removeprefix("about "))
+        named = re.fullmatch(_CONTENT, key)
+        if not (named or table.parts) or re.fullmatch(_REMARK, key):
             continue
-        rows = pd.DataFrame({"task": table.text("task"), "text": table.text(column)}).query(
-            "text != ''"
-        )
+        text = table.text(column).str.replace(r"^(https?://[^?]*)\?.*", r"\1", regex=True)
+        rows = pd.DataFrame({"task": table.text("task"), "text": text})[text != ""]
         own = rows.groupby("task")["text"].agg(["size", "nunique"]).query("size > 1")
-        # A worker's own text differs on every row of one file.
+        # A worker's own text differs on every row of one file, and a template is on many tasks.
         shared = bool(table.parts) or rows.duplicated().mean() > REPEATED
-        if shared and (own["nunique"] > 1).mean() > 0.5:
+        if not (shared and (own["nunique"] > 1).mean() > 0.5 and text.nunique() > len(own)):
+            continue
+        # A prompt may be each judge's wording of one task, and other text their comment on it.
+        prose = named or rows["text"].str.contains(" ").mean() > 0.5
+        unrelated = _kappa(table.text("task"), table.text("label")) < AGREED
+        if prose and (unrelated or (named and "prompt" not in key)):
             raise ValueError(
                 f"Most task ids of {table.name} have more than one {name!r}. If those are "
                 f"different tasks, give columns={ {'task': [*task, name]} }. If not, give "
@@ -462,7 +480,7 @@ def marks_gold(name: Hashable, value: np.ndarray, asked: np.ndarray) -> bool:
 
     It is named so, or is empty on the others. Any other such column is a group that alone has gold.
 
-    False alarms: not counted, since it needs a column that sets the gold tasks wholly apart.
+    False alarms: 0 of 190 tables.
     """
     if np.isin(value[~asked], value[asked]).any():
         return False

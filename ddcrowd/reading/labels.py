@@ -252,7 +252,7 @@ def read_votes(
     )
     for one in read.by_question().values() if "question" in votes and not multilabel else [read]:
         if missing is None or as_list(missing):
-            refuse_coded_labels(one.table["label"])
+            refuse_coded_labels(one.table["label"], missing is not None)
         refuse_unlike_classes(one.table, graded)
     return read
 
@@ -279,7 +279,8 @@ def _open(source: Source, request: Request, options: Mapping[str, Any]) -> list[
     tables = read_tables(source, [*HEADERS, *named], **options)
     alike: dict[frozenset[str], list[Table]] = {}
     for place, table in enumerate(tables):
-        table = table if has_roles(table, request) else unnested(table)
+        if not has_roles(table, request, is_several(source)):
+            table = unnested(table, named)
         role = lacking(table, request) if is_several(source) or _is_alone(request) else None
         if role is not None and is_several(source) and table.path:
             table = table.assign({role: own_names(tables)[place]})

@@ -31,7 +31,7 @@ _TIMES = ("rt", "response_time", "reaction_time", "duration")
 LONG: dict[str, Sequence[str]] = {
     "task": ("task_id", "item", "item_id"),
     "worker": ("worker_id", "annotator", "annotator_id", "rater", "rater_id", "performer"),
-    "label": ("answer", "response", "choice", "answer_content"),
+    "label": ("answer", "response", "choice"),
     "rt": (
         *(name + unit for name in _TIMES for unit in ("", "s", "seconds", *MILLISECONDS)),
         *("seconds", "time_seconds", "time_ms", "time_spent_in_seconds"),
@@ -44,7 +44,7 @@ LONG: dict[str, Sequence[str]] = {
 }
 #: Names that often mean something else, and so count only where a role is still open.
 SECOND_NAMES: dict[str, Sequence[str]] = {
-    "task": ("question", "question_id", "unit", "unit_id", "doc_id"),
+    "task": ("question", "question_id", "unit", "unit_id"),
     "worker": ("coder", "coder_id", "judge", "judge_id", "labeler", "labeller", "observer"),
     "label": ("rating", "grade", "vote", "judgment", "judgement"),
 }
@@ -98,15 +98,14 @@ def find_votes(table: Table, request: Request) -> tuple[Table, Roles]:
         table, roles = stack_questions(table, roles)
     if "label" in roles and layout not in PLATFORMS:
         table = with_plain_answers(table, roles["label"], request.multilabel)
-    flagged = "label" in roles and "status" not in request.columns
-    if flagged and (failures := find_failures(table, roles)) is not None:
+    if "label" in roles and (failures := find_failures(table, roles)) is not None:
         column, failed = failures
         table = table.assign(
             {roles["label"]: table.frame[roles["label"]].astype(object).mask(failed)}
         )
         request.notes.append(
             f"{column!r} marks {failed.sum():,} rows as failed, so their label is no vote. To keep "
-            "them, give columns={'status': None}."
+            "them, remove that column."
         )
     taken = [roles.get(role, table.find(role)) for role in ("task", "worker", "rt")]
     if "label" in roles and roles["label"] in taken:
@@ -138,13 +137,22 @@ def lacking(table: Table, request: Request) -> str | None:
     return "task" if "task" not in roles and table.text(roles["worker"]).is_unique else None
 
 
-def has_roles(table: Table, request: Request) -> bool:
-    """Tell whether a table's own columns hold its votes, so that nothing nested in it does."""
-    named = {*map(table.find, ("worker", *LONG["worker"], *SECOND_NAMES["worker"]))} - {None}
-    if (worker := request.columns.get("worker")) is not None:
-        named |= {table.find(worker)} - {None}
-    studio = _platform(table) == "label-studio" and "completed_by" in table.frame.head().to_json()
-    return bool(named or studio or request.layout not in ("auto", "long", "argilla"))
+def has_roles(table: Table, request: Request, several: bool) -> bool:
+    """Tell whether a table's own columns hold its votes, so that nothing nested in it does.
+
+    One of ``several`` files needs only labels, since it may be a worker's own.
+    """
+
+    def has(role: str, usual: bool = True) -> bool:
+        names = [role, *LONG[role], *SECOND_NAMES[role]] if usual else []
+        return table.find(*names, *as_list(request.columns.get(role) or [])) is not None
+
+    if _platform(table) == "label-studio":
+        cells = table.frame.get("annotations", [])
+        if any("completed_by" in str(cell) for cell in cells):
+            return True
+    own = has("worker") or has("label", several or "worker" in request.columns)
+    return own or request.layout not in ("auto", "long", "argilla")
 
 
 def _platform(table: Table) -> str:
@@ -183,8 +191,10 @@ def _long_roles(table: Table, request: Request, task: Sequence[Any] = ()) -> Rol
             if role in found:
                 roles = {x: column for x, column in roles.items() if column != found[role]}
                 roles[role] = found[role]
+    if "label" not in {*roles, *columns} and (content := table.find("answerContent")) is not None:
+        roles["label"] = content  # SageMaker's.
     lacks_task = "task" not in {*roles, *columns} and {"worker", "label"} <= roles.keys()
-    if lacks_task and (ids := table.find("id")) not in (None, *in_use(roles)):
+    if lacks_task and (ids := table.find("doc_id", "id")) not in (None, *in_use(roles)):
         roles |= {"task": ids} if names_tasks(table.text(ids), table.text(roles["worker"])) else {}
     if not {"task", "worker", "label"} <= roles.keys():
         return roles

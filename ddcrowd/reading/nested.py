@@ -4,7 +4,7 @@ A vote is an object that names its worker, at any depth of a record's field. Or 
 worker's name to an object with a value. The keys that lead to a vote name its question.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -21,13 +21,19 @@ VALUES = ("label", "labels", "value", "choice", "rating", "grade", "score", "vot
 #: The fields whose objects are votes by the names of their keys.
 BY_WORKER = ("scores", "votes", "ratings", "judgments", "judgements", "annotations")
 RECORD_IDS = ("task_id", "item_id", "id", "dataset_object_id", "source-ref", "source")
-#: A vote's own fields that may play a role, and so are kept.
-OWN = {"confidence": "confidence", "timespentinseconds": "rt", "rt": "rt", "status": "status"}
+#: A vote's roles that its record may have too, in another sense.
+OWN = ("worker", "label", "question", "confidence", "rt", "status")
 
 
-def unnested(table: Table) -> Table:
-    """Return a row for each vote, beside its record's other fields, or the table as it is."""
-    for column in table.frame.columns[~table.frame.columns.duplicated(keep=False)]:
+def unnested(table: Table, named: Iterable[Any]) -> Table:
+    """Return a row for each vote, beside its record's other fields, or the table as it is.
+
+    Columns that were ``named`` for a role hold no votes.
+    """
+    columns = table.frame.columns
+    for column in columns[
+        ~columns.duplicated(keep=False) & ~columns.isin([*map(table.find, named)])
+    ]:
         cells = table.frame[column]
         if cells.dtype.kind != "O" or not any(_has_votes(x, column) for x in cells.iloc[:100]):
             continue
@@ -35,22 +41,22 @@ def unnested(table: Table) -> Table:
         own = records_frame([vote for some in votes for vote in some])
         own = own.drop(columns="question") if own["question"].nunique() == 1 else own
         rows = table.frame.iloc[np.repeat(np.arange(len(votes)), list(map(len, votes)))]
-        rows = rows.drop(columns=column).rename(columns=_beside_a_vote)
+        rows = rows.drop(columns=column)
         if table.find("task") is None and (ids := table.find(*RECORD_IDS)) is not None:
             rows = rows.rename(columns={ids: "task"})
+        taken = {*OWN, *map(header_key, own)}
+        rows = rows.rename(columns={x: f"task_{x}" for x in rows if header_key(x) in taken})
         frame = pd.concat([rows.reset_index(drop=True), own.reset_index(drop=True)], axis=1)
         return replace(table, frame=frame.set_axis(frame.index + 1), row_word="vote", parts=())
     return table
 
 
 def _has_votes(cell: Any, column: Any) -> bool:
-    return isinstance(value := _opened(cell), list | dict) and any(_votes(value, column))
-
-
-def _beside_a_vote(name: Any) -> Any:
-    """Rename a record's field, if it has a vote's name. The record's status is not the vote's."""
-    taken = header_key(name) in ("worker", "label", "question", *OWN.values())
-    return f"task_{name}" if taken else name
+    """Tell whether a cell holds votes. One object that names a user describes the task."""
+    value = _opened(cell)
+    if isinstance(value, dict) and any(header_key(name) in WORKERS for name in value):
+        return False
+    return isinstance(value, list | dict) and any(_votes(value, column))
 
 
 def _opened(value: Any) -> Any:
@@ -72,7 +78,8 @@ def _votes(value: Any, key: Any, worker: Any = None) -> Iterator[dict[str, Any]]
                 named = header_key(key) in BY_WORKER and isinstance(inner, dict)
                 yield from _votes(inner, key if named else name, name if named else None)
         elif found := _values(value):
-            own = {role: value[keys[x]] for x, role in OWN.items() if x in keys}
+            spent = {*WORKERS, *VALUES, "id", "task"}
+            own = {x: y for x, y in value.items() if np.isscalar(y) and header_key(x) not in spent}
             for name, label in found:
                 yield {"worker": worker, "label": label, "question": name or key} | own
 

@@ -37,9 +37,10 @@ def test_one_persons_runs_are_one_subject(tmp_path, clean, name):
     assert bc.read_trials(f"{tmp_path}/**/*.tsv")["subject"].value_counts().tolist() == [300] * 3
 
 
-def test_files_that_differ_only_in_a_session_stay_apart(tmp_path, clean):
+@pytest.mark.parametrize("name", ["session_{}", "sub-ctrl-{}", "ctrl_part{}", "siteA_session{}"])
+def test_files_whose_numbers_may_be_people_stay_apart(tmp_path, clean, name):
     for subject, own in clean.groupby("subject"):
-        own.drop(columns="subject").to_csv(tmp_path / f"session_{subject}.csv", index=False)
+        own.drop(columns="subject").to_csv(tmp_path / f"{name.format(subject)}.csv", index=False)
     assert bc.read_trials(tmp_path)["subject"].nunique() == 3
 
 
@@ -97,6 +98,11 @@ def test_signed_and_listed_times_are_used(clean):
     signed = clean["rt"] * (2 * clean["choice"] - 3)
     for times in (signed, clean["rt"].map("[{}]".format)):
         np.testing.assert_allclose(seconds(clean.assign(rt=times)), clean["rt"])
+
+
+def test_premature_answers_stay_without_a_time(clean):
+    early = clean.index % 25 == 0
+    assert (seconds(clean.assign(rt=clean["rt"].mask(early, -clean["rt"]))).isna() == early).all()
 
 
 def test_a_response_that_says_whether_the_answer_was_right_asks(clean):

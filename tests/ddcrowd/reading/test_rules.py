@@ -94,7 +94,8 @@ def test_one_judges_file_is_one_worker(tmp_path):
         (range(1, 6), "ERROR"),
         (("pass", "fail"), "__invalid__"),
         (("yes", "no"), "Error: rate limit"),
-        (("A", "B"), "parse_failure"),
+        (("ok", "bad"), "parse_failure"),
+        (("correct", "incorrect"), "ERROR"),
     ],
 )
 def test_a_code_for_a_failure_is_no_class(tmp_path, classes, code):
@@ -106,7 +107,16 @@ def test_a_code_for_a_failure_is_no_class(tmp_path, classes, code):
     assert read.left_out == {"no label": 80} and len(advised(path, 1).table) == 480
 
 
-@pytest.mark.parametrize("classes", [("info", "warning", "error"), ("valid", "invalid", "unsure")])
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("info", "warning", "error"),
+        ("VALID", "INVALID", "UNSURE"),
+        ("Poor", "Good", "Exceptional"),
+        ("bug", "feature", "invalid", "error_handling"),
+        (-2, -1, 1, 2, 3),
+    ],
+)
 def test_a_failure_can_be_what_workers_were_asked_to_find(classes):
     same_votes(dd.read_labels(table := long(matrix(classes=classes))), table)
 
@@ -121,7 +131,7 @@ def test_a_default_label_beside_a_failure_is_no_vote(column, marks):
     table = clean.assign(label=clean["label"].mask(failed, 0), **{column: np.where(failed, *marks)})
     same_votes((read := read_votes(table)).table, clean[~failed])
     assert len(read.empty) == failed.sum() and column in read.notes[0]
-    assert len(read_votes(table, columns={"status": None}).table) == len(clean)
+    assert len(read_votes(table.drop(columns=column)).table) == len(clean)
 
 
 def test_a_verdict_on_an_assignments_first_row_rejects_all_of_it():
@@ -278,3 +288,46 @@ def test_xml_is_refused_as_that_and_the_pattern_for_subfolders_finds_them(tmp_pa
     with pytest.raises(FileNotFoundError) as error:
         dd.read_labels(tmp_path)
     same_votes(dd.read_labels(str(error.value).split("'")[1]), VOTES)
+
+
+# Sound tables that look like these
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda task, worker: {"meta": {"user_id": 500 + task, "rating": 3}},
+        lambda task, worker: {"scores": {"spam": {"value": 1}}},
+        lambda task, worker: {"prompt": f"As {worker}, judge {task}"},
+        lambda task, worker: {"image_url": f"https://example.org/{task}.png?key={worker}"},
+        lambda task, worker: {"doc_id": task // 2, "answer_content": "Some text"},
+    ],
+)
+def test_a_file_for_each_worker_keeps_its_own_votes(tmp_path, extra):
+    votes = long(matrix(workers=3))
+    for worker, own in votes.groupby("worker"):
+        rows = [
+            {"task": x, "label": y} | extra(x, worker)
+            for x, y in own[["task", "label"]].values.tolist()
+        ]
+        jsonl(tmp_path / f"{worker}.jsonl", rows)
+    same_votes(dd.read_labels(tmp_path), votes)
+
+
+def test_a_flag_that_restates_a_class_deletes_no_vote():
+    table = long(matrix(classes=("good", "bad", "spam")))
+    spam = table["label"] == "spam"
+    same_votes(dd.read_labels(table.assign(is_valid=~spam, error=spam)), table)
+
+
+def test_a_nested_vote_keeps_its_question_and_its_failure():
+    def votes(task):
+        own = {"pet": ["cat", "dog"][task % 2], "size": "big"}
+        return [
+            {"annotator": w, "question": x, "label": "cat" if w == 2 else y, "parse_error": w == 2}
+            for w in range(3)
+            for x, y in own.items()
+        ]
+
+    read = read_votes(pd.DataFrame([{"id": x, "votes": votes(x)} for x in range(6)]))
+    assert read.table["question"].value_counts().to_dict() == {"pet": 12, "size": 12}
