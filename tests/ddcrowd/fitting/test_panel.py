@@ -7,7 +7,7 @@ import pytest
 import ddcrowd as dd
 from ddcrowd.command import main
 from tests.ddcrowd.helpers import HASTY, accuracy
-from tests.ddcrowd.studies import judged, panel
+from tests.ddcrowd.studies import advantage, judged, panel
 
 MODELS = [f"model_{x}" for x in range(5)]
 
@@ -100,3 +100,10 @@ def test_control_tasks_stay_so_when_the_peoples_tasks_are_said_to_be_random():
     labels = labels.assign(known_label=labels["task"].map(truth[170:]))
     fit = dd.fit_crowd(labels, judges=["gpt"], gold_sample="random", **HASTY)
     assert "(not the 30 control tasks)" in fit.design() and "answers on 60," in fit.design()
+
+
+def test_on_a_real_panel_the_people_rank_first_and_the_advantage_is_the_direct_one(shared_data):
+    labels = pd.read_csv(path := shared_data / "panels" / "lgbteen" / "labels.csv")
+    fit = dd.fit_crowd(path, judges=[x for x in labels["worker"].unique() if "person" not in x])
+    assert not fit.annotators.nlargest(4, "accuracy")["judge"].any()
+    assert fit.judges.loc["gpt-4o", "advantage"] == pytest.approx(advantage(labels, "gpt-4o"))
