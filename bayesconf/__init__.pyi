@@ -3,12 +3,12 @@ from . import plots as plots
 from .fitting.building import build_model as build_model
 from .fitting.group import fit_group as fit_group
 from .fitting.measures import measures as measures
+from .fitting.population.fit import fit_population as fit_population
 from .fitting.recovery import recover as recover
 from .fitting.simulation import response_probabilities as response_probabilities
 from .fitting.simulation import simulate as simulate
 from .fitting.subject import fit_subject as fit_subject
 from .observers import Observer as Observer
-from .population.fitting import fit_population as fit_population
 from .reading.trials import read_trials as read_trials
 from .results.comparison import compare_group as compare_group
 from .results.loading import load as load

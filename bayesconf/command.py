@@ -146,7 +146,7 @@ def _fit(arguments: argparse.Namespace) -> int:
 
 
 def _population(arguments: argparse.Namespace) -> int:
-    from bayesconf.population.data import formula_columns
+    from bayesconf.data.formulas import formula_columns
 
     pairs = [text.partition("=") for text in arguments.effects]
     effects = {name.strip(): formula for name, _, formula in pairs}

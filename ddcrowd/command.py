@@ -122,7 +122,7 @@ def _score(arguments: argparse.Namespace) -> None:
 
     _spare_the_inputs(arguments, ["tasks", "probabilities", "annotators", *LISTS])
     fit = _loaded(arguments.fit)
-    several = bool(fit.settings.get("multilabel"))
+    several = fit.settings["multilabel"]
     ticks = list(fit.probabilities)
     votes = _votes(arguments, graded=True, multilabel=several, case_sensitive=True, ticks=ticks)
     batch = fit.next_batch(votes, _beside(arguments, "features", read_features))
@@ -137,7 +137,7 @@ def _score(arguments: argparse.Namespace) -> None:
 
 def _rates(arguments: argparse.Namespace) -> None:
     from bayesconf._shared.interface.display import block_text
-    from ddcrowd.results.display import can_compare, rate_blocks
+    from ddcrowd.wording.rates import can_compare, rate_blocks
 
     _spare_the_inputs(arguments, ["rates", "differences"])
     saved = Path(arguments.file[0]).suffix == ".nc"
@@ -150,7 +150,11 @@ def _rates(arguments: argparse.Namespace) -> None:
     if arguments.csv and can_compare(rates):
         tables["differences"] = rates.differences(arguments.population)
     try:
-        blocks = [*rate_blocks(rates, arguments.population, None), fit.doubts]
+        blocks = [
+            "\n".join(fit.account),
+            *rate_blocks(rates, arguments.population, None),
+            fit.notes,
+        ]
         print("\n\n".join(block_text(block) for block in blocks if block))
     finally:
         console.write_outputs(arguments, fit, tables, by=arguments.groups)
@@ -275,4 +279,4 @@ def _table(fit: Any, name: str) -> Any:
 def _tables() -> Sequence[str]:
     from ddcrowd.results.saving import TABLES
 
-    return TABLES
+    return [*TABLES, "doubts"]

@@ -34,7 +34,7 @@ RETURNED = {
         "bayesconf.results.subject.SubjectFit",
         "bayesconf.results.group.GroupFit",
         "bayesconf.results.conditions.ConditionFits",
-        "bayesconf.population.results.PopulationFit",
+        "bayesconf.results.population.PopulationFit",
         "bayesconf.results.comparison.GroupComparison",
         "bayesconf.results.recovery.Recovery",
     ],

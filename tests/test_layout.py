@@ -23,9 +23,10 @@ KNOWS = {
     "models": {"reading", "data", "kernels", "distributions"},
     "inference": {"kernels"},
     "results": {"reading", "data", "kernels"},
-    "plots": {"results"},
-    "report": {"results", "plots"},
-    "fitting": {"reading", "data", "kernels", "models", "inference", "results"},
+    "wording": {"reading", "data", "results"},
+    "plots": {"results", "wording"},
+    "report": {"results", "wording", "plots"},
+    "fitting": {"reading", "data", "kernels", "models", "inference", "results", "wording"},
 }
 MODELLING, DRAWING = {"pymc", "pytensor", "graphs"}, {"matplotlib", "canvas", "page"}
 FILES = {"parsing", "sources", "storage"}
@@ -38,17 +39,13 @@ IGNORES = {
     "models": DRAWING | FILES,
     "inference": {"pandas", "files"} | DRAWING,
     "results": MODELLING | DRAWING,
+    "wording": MODELLING | DRAWING,
     "plots": MODELLING,
     "report": MODELLING,
     "fitting": DRAWING,
 }
+LATE = ("report", "_wording", "_rates")
 FRONT_DOOR = {"__init__", "command", "datasets", "observers"}
-#: The room of each module of ``population`` that is not named after one.
-POPULATION = {"mixture": "inference", "gaussians": "kernels", "working": "models"}
-POPULATION |= dict.fromkeys(["sensitivity", "links"], "data")
-POPULATION |= dict.fromkeys(["findings", "doubts", "methods", "words"], "results")
-POPULATION |= dict.fromkeys(["grid", "estimates"], "results")
-POPULATION |= dict.fromkeys(["cells", "summaries", "preparing", "people", "sampling"], "fitting")
 #: The modules of PyMC and PyTensor whose names their manuals promise.
 PROMISED = {"pymc", "pytensor", "pytensor.tensor", "pytensor.graph", "pytensor.graph.traversal"}
 PROMISED |= {"pytensor.gradient", "pytensor.compile", "pytensor.raise_op"}
@@ -58,8 +55,7 @@ INTERNAL = {f"bayesconf._shared.graphs.{name}" for name in ("internals", "transl
 def imported(source, package, modules):
     """Return the module behind each import in some source, and whether that import is ever run.
 
-    A result's methods ``report`` and ``_rates`` load what does their work when they are called,
-    which are the only exceptions.
+    A result's methods in `LATE` load what does their work when they are called.
     """
     names = {}
 
@@ -72,7 +68,7 @@ def imported(source, package, modules):
         else:
             found = []
         names.update({name: runs or names.get(name, False) for name in found})
-        if not (getattr(node, "name", "") in ("report", "_rates") and package.endswith(".results")):
+        if not (getattr(node, "name", "") in LATE and package.endswith(".results")):
             typing = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
             for child in ast.iter_child_nodes(node):
                 visit(child, runs and not typing)
@@ -106,8 +102,7 @@ def within(name, place):
 
 
 def room_of(name):
-    package, room, module, *_ = [*name.split("."), "", ""]
-    room = POPULATION.get(module, module) if room == "population" else room
+    package, room, *_ = [*name.split("."), ""]
     return room if package in PACKAGES and room in KNOWS else None
 
 
@@ -127,12 +122,28 @@ def test_there_is_no_cycle(graph):
 @pytest.mark.parametrize("package", PACKAGES)
 def test_both_halves_have_the_same_rooms_and_only_the_front_door_is_loose(package):
     folders = {x.parent.name for x in (ROOT / package).glob("*/__init__.py")}
-    assert (folders - {"_shared", "population"}) | {"distributions"} == KNOWS.keys()
-    assert {x.stem for x in (ROOT / package).glob("*.py")} <= FRONT_DOOR
+    assert (folders - {"_shared"}) | {"distributions"} == KNOWS.keys()
+    assert {x.stem for x in (ROOT / package).glob("*.py")} <= FRONT_DOOR | {"catalogue"}
 
 
-def test_every_module_of_the_population_is_in_a_room(graph):
-    assert all(room_of(x) for x in graph if x.startswith("bayesconf.population."))
+def test_only_the_loaders_know_of_earlier_formats(sources):
+    knowing = {
+        x for x, (_, text) in sources.items() if re.search(r"(?i)formats? \d|format_version", text)
+    }
+    assert {x.rpartition(".")[2] for x in knowing} <= {
+        "storage",
+        "loading",
+        "migration",
+        "old_scorers",
+    }
+
+
+def test_a_type_has_one_meaning(sources):
+    names = [
+        x for _, text in sources.values() for x in re.findall(r"(?m)^(?:class|type) (\w+)", text)
+    ]
+    # Each half has its own of these, for the same job.
+    assert {x for x in names if names.count(x) > 1} <= {"Worded", "Cases"}
 
 
 @pytest.mark.parametrize("room", KNOWS)

@@ -1,10 +1,17 @@
 """What one person's accuracy and ratings leave to be learned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, chdtrc
 
+from bayesconf.reading.checks.common import chance_of_fall
+
 BY_CHANCE = 0.05
+#: The level of the test for a reversed scale. Where several people have one, it is likelier than a
+#: sound one for anyone whose own p-value is under the second number.
+ANY_REVERSED, LIKELY_REVERSED = 0.005, 0.3
 
 
 def near_chance(trials: pd.DataFrame) -> bool:
@@ -20,12 +27,41 @@ def errs(trials: pd.DataFrame) -> bool:
 
 
 def nothing_to_learn(trials: pd.DataFrame) -> str | None:
-    """Say why one person's trials cannot show how confidence follows accuracy, if they cannot."""
+    """Return the kind of doubt, if these trials cannot show how confidence follows accuracy."""
     if trials.groupby("choice")["confidence"].nunique().max() == 1:
-        return "the rating never varies"
+        return "one_rating"
     if "rt" in trials and _rates_at_random(trials):
-        return "the ratings follow neither accuracy, strength nor time"
-    return None if errs(trials) else "every answer is right"
+        return "random_ratings"
+    return None if errs(trials) else "no_errors"
+
+
+def reversed_scales(sessions: Sequence[pd.DataFrame]) -> np.ndarray:
+    """Return the p-value of accuracy falling with confidence, or NaN where the scale seems sound.
+
+    One short session says little, so those in which it falls are tested together, by Fisher's
+    method given that each p-value is under a half (Zhao, Small and Su 2019). If that still finds
+    one without the clearest, several are reversed. Someone near chance shows nothing.
+    """
+    p_values = np.array(
+        [1.0 if near_chance(x) else chance_of_fall(x, "confidence") for x in sessions]
+    )
+    falls = np.argsort(p_values)[: np.sum(p_values < 0.5)]
+    p_values = p_values.clip(1e-300)
+    scores = -2 * np.log(2 * p_values[falls])
+
+    def chance(skipped: int) -> float:
+        return (
+            chdtrc(2 * (falls.size - skipped), scores[skipped:].sum())
+            if falls.size > skipped
+            else 1
+        )
+
+    named = np.zeros(len(sessions), bool)
+    if chance(0) < ANY_REVERSED:
+        named[falls[0]] = True
+        if chance(1) < ANY_REVERSED:
+            named = p_values < LIKELY_REVERSED
+    return np.where(named, p_values, np.nan)
 
 
 def _rates_at_random(trials: pd.DataFrame) -> bool:

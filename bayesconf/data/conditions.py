@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import NO_VALUE, Table, header_key, listing
-from bayesconf.reading.checks import refuse_response_as_condition
+from bayesconf.reading.checks.columns import refuse_response_as_condition
 
 #: The name under which time is a column.
 QUARTER = "trial_quarter"
@@ -51,7 +51,7 @@ def check_predictor(name: Any, values: pd.Series, subject: pd.Series) -> None:
     keys = text.map({cell: " ".join(cell.casefold().split()) for cell in text.unique()})
     if (empty := keys.isin([""] if declared else [*NO_VALUE, "inf", "-inf"])).any():
         word = text[empty].max()
-        real = f" If {word!r} is a real value, make the column categorical." * bool(word)
+        real = f" If {word!r} is a real value, make the column categorical." if word else ""
         raise ValueError(
             f"Column {name!r} is missing on {empty.sum():,} trials, of subject "
             f"{listing(subject[empty].unique())}. Fill it in on every row, or select the other "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import number_ids
 from bayesconf.data.times import check_times
-from bayesconf.reading.checks import refuse_reversed_scale
+from bayesconf.reading.checks.scale import refuse_reversed_scale
 from bayesconf.reading.coding import ranking
 from bayesconf.reading.columns import COLUMNS
 from bayesconf.reading.study import Study, check_sense
@@ -35,8 +35,8 @@ class Subject:
     vouched: bool = False
     #: The strength that σ or the drift refers to, if not the largest.
     reference: float | None = None
-    #: Whether the table has response times, which ``trials`` holds only for a model of them.
-    has_times: bool = False
+    #: `Study.record`.
+    record: Mapping[str, Any] = field(default_factory=dict)
 
     def check(self, alone: bool = False) -> None:
         """Raise an error if this person's trials cannot be fitted.
@@ -72,7 +72,7 @@ def split_subjects(study: Study, trials: pd.DataFrame) -> list[Subject]:
             left_out_table(study.left_out, [one]),
             rows.drop(columns=columns).reset_index(drop=True),
             study.vouched,
-            has_times=not isinstance(study.times, str),
+            record=study.record,
         )
         for one, (_, rows) in zip(ids.tolist(), trials.groupby(person), strict=True)
     ]

@@ -90,7 +90,7 @@ def _identity(subject: Subject, settings: Settings, work: str) -> str:
         source_digest(Path(__file__).parents[1]),
         work,
         settings.identity(),
-        [subject.levels, subject.scale, subject.ranked, subject.reference],
+        [subject.levels, subject.scale, subject.ranked, subject.reference, subject.record],
         subject.trials.to_dict("list"),
         subject.others.astype(str).rename(columns=str).to_dict("list"),
         subject.left_out.to_dict("list"),

@@ -10,11 +10,11 @@ import pymc as pm
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source
 from bayesconf.data.design import design_of
+from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
 from bayesconf.fitting.settings import Noise, Settings
 from bayesconf.fitting.subject import only_subject
 from bayesconf.models.observers import ObserverLike, resolve
-from bayesconf.population.models import population_model
-from bayesconf.population.preparing import Effects, cell_settings, prepare
+from bayesconf.models.population import population_model
 from bayesconf.reading.scale import Levels
 
 
@@ -40,7 +40,8 @@ def build_model(
     With an exact likelihood the model has gradients, so ``pm.sample`` uses NUTS.
 
     A timed observer's model has no gradient. Its ``timed_response`` has a row for each trial, with
-    the signed confidence and the time in seconds, which is 0 if there is none.
+    the signed confidence and the time in seconds, which is 0 if there is none. Its draws also come
+    apart, as the ``response`` and the ``rt`` of a fit's ``idata``.
 
     With ``effects`` or ``by`` it is the model that ``fit_population`` samples, and the arguments
     are that function's. Its data are the cells' likelihoods, so each cell is fitted first, or taken
@@ -70,4 +71,9 @@ def build_model(
     design = design_of(subject.trials)
     (structure,) = settings.structures(design, subject.ranked)
     rng = np.random.default_rng(random_seed)
-    return structure.graphs(structure.data(design, subject.trials, subject.levels, rng))[0]
+    model = structure.graphs(structure.data(design, subject.trials, subject.levels, rng))[0]
+    if structure.mechanism.timed:
+        with model:
+            pm.Deterministic("response", model["timed_response"][:, 0].astype("int64"))
+            pm.Deterministic("rt", model["timed_response"][:, 1])
+    return model

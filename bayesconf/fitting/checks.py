@@ -11,7 +11,7 @@ from bayesconf.data.design import (
     strength_groups,
 )
 from bayesconf.data.times import time_limits
-from bayesconf.fitting.compiled import Draws
+from bayesconf.fitting.compiled import ModelValues
 from bayesconf.kernels.responses import draw_categories
 from bayesconf.kernels.timed import draw_timed, timed_probabilities
 
@@ -22,7 +22,7 @@ TIME_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def replicate_untimed(
-    draws: Draws, design: Design, trials: pd.DataFrame, rng: np.random.Generator
+    draws: ModelValues, design: Design, trials: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
     """Return a simulated ``response`` for each draw and trial, and the checks' p-values."""
     drawn, p_values = predictive_checks(draws.tables, design, trials, rng)
@@ -32,7 +32,7 @@ def replicate_untimed(
 
 
 def replicate_timed(
-    draws: Draws, design: Design, trials: pd.DataFrame, rng: np.random.Generator
+    draws: ModelValues, design: Design, trials: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
     """Return a simulated ``response`` and ``rt`` for each draw and trial, and the checks' p-values.
 
@@ -82,7 +82,7 @@ def replicate_timed(
     return {"response": response, "rt": times}, {x: np.mean(y >= 0) for x, y in checks.items()}
 
 
-def timed_observer(draws: Draws, design: Design) -> tuple[np.ndarray, ...]:
+def timed_observer(draws: ModelValues, design: Design) -> tuple[np.ndarray, ...]:
     """Return the timed kernels' first four arguments, each with a row for every draw."""
     drifts = draws.parameters[:, :1] * draws.signal / design.reference
     weights = np.tile(design.weights, (len(drifts), 1, 1))

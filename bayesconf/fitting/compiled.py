@@ -14,7 +14,7 @@ _densities: dict[Any, Density] = {}
 
 
 @dataclass(frozen=True)
-class Draws:
+class ModelValues:
     """What a model makes of some points. Every array's first axis is the draw."""
 
     #: The model's free and deterministic variables, by name.
@@ -56,12 +56,12 @@ def log_terms_of(structure: Structure, data: dict[str, Any]) -> LogTerms:
 
 def evaluate(
     structure: Structure, points: np.ndarray, data: dict[str, Any], thinning: int = 1
-) -> Draws:
+) -> ModelValues:
     """Return a model's variables at points of its unconstrained space."""
     density, (distinct, kinds) = compiled_density(structure, data), structure.distinct_trials(data)
     values = density.values(points, distinct, thinning)
     free = {name: values.pop(place) for place, name in enumerate(structure.free)}
-    return Draws(
+    return ModelValues(
         log_priors=dict(zip(free, density.log_priors([*free.values()], data), strict=True)),
         log_likelihood=values.pop("log_likelihood").take(kinds, axis=1),
         tables=values.pop("table").reshape(len(points), -1, data["cell"]),

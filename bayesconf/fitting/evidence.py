@@ -70,7 +70,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
     table = table.rename_axis("observer")
     regions = xr.concat([fit.regions for fit in fits.values()], "observer")
     read = {"ranked": subject.ranked, "levels": subject.levels, "scale": subject.scale}
-    read["has_times"] = subject.has_times
+    read |= subject.record
     return SubjectFit(
         evidence=table.iloc[:, :3].assign(probability=softmax(table["log_evidence"].to_numpy())),
         diagnostics=table.iloc[:, 3:],

@@ -95,12 +95,10 @@ def fit_group(
         raise ValueError(f"No subject could be fitted. Subject {jobs[0][1].id!r}: {done[0]}")
 
     groups = {condition: _group(study, pairs, columns) for condition, pairs in outcomes.items()}
-    fits = ConditionFits.of(columns, groups) if columns else None
-    for condition, group in (fits or groups).items():
-        for shortfall in group.shortfalls:
-            prefix = "" if fits is None else f"{fits.label(condition)}: "
-            warnings.warn(prefix + shortfall, stacklevel=2)
-    return groups[()] if fits is None else fits
+    fits = ConditionFits.of(columns, groups) if columns else groups[()]
+    for shortfall in fits.shortfalls:
+        warnings.warn(shortfall, stacklevel=2)
+    return fits
 
 
 def _group(

@@ -11,7 +11,7 @@ import xarray as xr
 from bayesconf.data.design import Design
 from bayesconf.data.times import time_limits
 from bayesconf.fitting import checks, regions
-from bayesconf.fitting.compiled import Draws
+from bayesconf.fitting.compiled import ModelValues
 from bayesconf.models import timed_simulation, untimed_simulation
 from bayesconf.models.mechanisms import Mechanism
 from bayesconf.models.structure import Structure
@@ -34,9 +34,11 @@ class Kind:
     #: The standard error of an exact likelihood's evidence.
     tolerance: float
     #: A session for each draw, and the p-values of the predictive checks.
-    replicate: Callable[[Draws, Design, pd.DataFrame, Rng], tuple[Responses, dict[str, float]]]
+    replicate: Callable[
+        [ModelValues, Design, pd.DataFrame, Rng], tuple[Responses, dict[str, float]]
+    ]
     #: Where an observer's thresholds lie, for ``plots.regions``.
-    regions: Callable[[Mechanism, Draws, Design, Rng], xr.Dataset]
+    regions: Callable[[Mechanism, ModelValues, Design, Rng], xr.Dataset]
     #: The parameters of ``simulate`` that all its observers share, with their defaults.
     defaults: Mapping[str, Any]
     #: At given parameters and mean signals: one session, and each response's probability.

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf.data.design import Design, response_categories, signed_confidence
-from bayesconf.fitting.compiled import Draws
+from bayesconf.fitting.compiled import ModelValues
 from bayesconf.models.structure import Structure
 from bayesconf.results.base import CHAINS
 
@@ -27,7 +27,7 @@ def thinning_for(trials: int) -> int:
 
 def posterior_tree(
     structure: Structure,
-    draws: Draws,
+    draws: ModelValues,
     drawn: Mapping[str, np.ndarray],
     design: Design,
     trials: pd.DataFrame,

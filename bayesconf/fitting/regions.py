@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from bayesconf.data.design import Design
 from bayesconf.fitting.checks import timed_observer
-from bayesconf.fitting.compiled import Draws
+from bayesconf.fitting.compiled import ModelValues
 from bayesconf.kernels.accumulation import BOUNDARY, FAST_GUESS, LAPSE, NON_DECISION, RANGE, START
 from bayesconf.kernels.points import quasi_random_points
 from bayesconf.kernels.simulation import list_stimuli, sense
@@ -19,7 +19,7 @@ LIKELY_TIMES = (0.005, 0.98)
 
 
 def signal_regions(
-    mechanism: Mechanism, draws: Draws, design: Design, rng: np.random.Generator
+    mechanism: Mechanism, draws: ModelValues, design: Design, rng: np.random.Generator
 ) -> xr.Dataset:
     """Map the observer's variables and thresholds over the signal plane, at the posterior mean.
 
@@ -70,7 +70,7 @@ def signal_regions(
 
 
 def time_regions(
-    mechanism: Mechanism, draws: Draws, design: Design, rng: np.random.Generator
+    mechanism: Mechanism, draws: ModelValues, design: Design, rng: np.random.Generator
 ) -> xr.Dataset:
     """Map the evidence that each threshold needs at each decision time, at the posterior mean.
 

@@ -7,10 +7,11 @@ from typing import Any, Self, TypedDict
 import numpy as np
 
 from bayesconf._shared.files.tables import listing
+from bayesconf.catalogue import OBSERVERS, SETS
 from bayesconf.data.design import FEW_STRENGTHS, Design
 from bayesconf.fitting.kinds import Kind, kind_of
 from bayesconf.inference.importance import LEAST_MAX_DRAWS, MOST_DRAWS, PAPER_DRAWS, PAPER_RUNS
-from bayesconf.models.mechanisms import BUILT_IN, SETS, Mechanism
+from bayesconf.models.mechanisms import BUILT_IN, Mechanism
 from bayesconf.models.observers import Observers, distinct_observers, is_simulated, listed, resolve
 from bayesconf.models.priors import checked_prior, concentration_of
 from bayesconf.models.structure import Structure
@@ -120,7 +121,9 @@ class Settings:
     def _ranges(self) -> list[tuple[str, tuple[float, float]]]:
         """Return each scalar parameter that takes a prior, with its range under each observer."""
         unused = {"linear": ["exponent", "steps"], "power": ["steps"], "free": ["exponent"]}
-        lacking = [*unused.get(self.transducer, []), *["noise"] * (not self._noisy)]
+        lacking = unused.get(self.transducer, [])
+        if not self._noisy:
+            lacking.append("noise")
         shared = [(x, span) for x, span in self.kind.structure.RANGES.items() if x not in lacking]
         own = ((x, (y.low, y.high)) for one in self.mechanisms for x, y in one.priors.items())
         return [*shared, *own]
@@ -195,7 +198,10 @@ class Settings:
             "all_built_in": all(BUILT_IN[x] in self.mechanisms for x in SETS["all"]),
             "timed": self.mechanisms[0].timed,
             "twins": self.twins(design),
-            "families": {one.name: one.family for one in self.mechanisms},
+            "families": {
+                one.name: OBSERVERS[one.name].family if one in BUILT_IN.values() else one.name
+                for one in self.mechanisms
+            },
             "transducer": next(iter(structures.values())).transducer,
             "priors": {name: one.priors_in_words(levels) for name, one in structures.items()},
         }

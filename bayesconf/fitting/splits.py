@@ -13,7 +13,8 @@ from scipy.special import chdtrc
 
 from bayesconf.data.conditions import QUARTER, quarters
 from bayesconf.data.design import response_categories, strength_groups
-from bayesconf.reading.checks import is_outcome, keeps_its_order
+from bayesconf.reading.checks.columns import is_outcome
+from bayesconf.reading.checks.rows import keeps_its_order
 
 #: A column needs this many trials for each value on average, and a part needs as many.
 FEWEST_TRIALS = 15

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from bayesconf.inference.proposal import Proposal
 
 #: Takes points of shape (draws, dimensions). A simulated density is scrambled anew at each call.
-type LogDensity = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+type BatchLogDensity = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 #: Returns so many points, and their log density.
 type Draw = Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
 
@@ -59,7 +59,7 @@ class WeightedSample:
 
 
 def sample_fixed(
-    log_density: LogDensity, draw: Draw, rng: np.random.Generator, *, simulated: bool = False
+    log_density: BatchLogDensity, draw: Draw, rng: np.random.Generator, *, simulated: bool = False
 ) -> WeightedSample:
     """Weigh as many draws of a given proposal as the paper did."""
     batches = [_batch(log_density, draw, PAPER_DRAWS, rng) for _ in range(PAPER_RUNS)]
@@ -67,7 +67,7 @@ def sample_fixed(
 
 
 def sample_adaptively(
-    log_density: LogDensity,
+    log_density: BatchLogDensity,
     start: np.ndarray,
     rng: np.random.Generator,
     tolerance: float,
@@ -116,7 +116,7 @@ def pareto_k(log_weights: np.ndarray) -> float:
     return shape if math.isfinite(shape) else math.inf
 
 
-def _adapt(log_density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> Proposal:
+def _adapt(log_density: BatchLogDensity, proposal: Proposal, rng: np.random.Generator) -> Proposal:
     """Move a proposal to the posterior, in steps that each keep enough effective draws."""
     count = 2 ** round(math.log2(ROUND_DRAWS * max(len(proposal.mean), 12)))
     best, usable = 0.0, []
@@ -147,7 +147,7 @@ def _refit(points: np.ndarray, log_weights: np.ndarray, effective: float) -> Pro
 
 
 def _batch(
-    log_density: LogDensity, draw: Draw, count: int, rng: np.random.Generator
+    log_density: BatchLogDensity, draw: Draw, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     points, log_proposal = draw(count, rng)
     log_weights = log_density(points, rng) - log_proposal

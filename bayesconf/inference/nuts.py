@@ -1,6 +1,6 @@
 """PyMC's NUTS on a log density that is a Python function, in coordinates that make it round."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,11 +11,12 @@ from pytensor.compile import Mode
 from pytensor.graph import Apply, Op
 from scipy.optimize import approx_fprime, minimize
 
+from bayesconf._shared.graphs.density import LogDensity
+
 #: Returns the log density at a point, and its gradient.
-type LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 #: A round posterior needs three or four. A chain that is stuck must end soon, and be reported.
-MOST_DOUBLINGS = 7
+MAX_TREE_DEPTH = 7
 #: What ArviZ calls the statistics that NUTS reports.
 STATISTICS = {
     "diverging": "diverging",
@@ -80,7 +81,7 @@ def run_chain(
     step = pm.NUTS(
         model=model,
         target_accept=target_accept,
-        max_treedepth=MOST_DOUBLINGS,
+        max_treedepth=MAX_TREE_DEPTH,
         initial_point=point,
         rng=rng,
         compile_kwargs=options,

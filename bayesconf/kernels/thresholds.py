@@ -55,8 +55,8 @@ def advance(
         slope = density * cap / (mass * (cap - mass))
         newton = math.log(mass * (cap - wanted) / (wanted * (cap - mass))) / slope
         if point != search[_LAST_POINT] and search[_LAST_SLOPE] > 0:
-            bend = (slope - search[_LAST_SLOPE]) / (point - search[_LAST_POINT])
-            newton /= 1 + min(max(0.5 * newton * bend / slope, -0.3), 0.5)
+            curvature = (slope - search[_LAST_SLOPE]) / (point - search[_LAST_POINT])
+            newton /= 1 + min(max(0.5 * newton * curvature / slope, -0.3), 0.5)
         search[_LAST_POINT], search[_LAST_SLOPE] = point, slope
         step = math.copysign(min(abs(newton), search[_REACH]), excess)
     if abs(step) == search[_REACH]:

@@ -1,4 +1,4 @@
-"""The built-in observers, each as one record of what a model needs of it."""
+"""The mathematics of each observer in the `catalogue`, as a model needs it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,8 +20,6 @@ class Mechanism:
     """
 
     name: str
-    #: Near relatives share this, and are compared with the other families as one.
-    family: str
     #: The kernel that gives the decision and confidence variables, and a name for its code.
     variables: Any
     fingerprint: str
@@ -44,21 +42,13 @@ class Mechanism:
         return (self.fingerprint, self.sees_criterion) if simulated else (self.exact,)
 
 
-BALANCE, CHOSEN = "balance of evidence", "chosen evidence"
+def _two_signals(name: str, *constants: float, **priors: Prior) -> Mechanism:
+    return Mechanism(name, forms.two_signal_variables, "two signals", "direct", constants, priors)
 
 
-def _two_signals(name: str, family: str, *constants: float, **priors: Prior) -> Mechanism:
-    variables = forms.two_signal_variables
-    return Mechanism(name, family, variables, "two signals", "direct", constants, priors)
-
-
-def _one_signal(
-    name: str, form: int, family: str = BALANCE, twin: str | None = None, **priors: Prior
-) -> Mechanism:
+def _one_signal(name: str, form: int, twin: str | None = None, **priors: Prior) -> Mechanism:
     variables, sees = forms.one_signal_variables, form in (forms.TRUNCATED, forms.LOGNORMAL)
-    return Mechanism(
-        name, family, variables, "one signal", "direct", (form,), priors, 1, sees, twin
-    )
+    return Mechanism(name, variables, "one signal", "direct", (form,), priors, 1, sees, twin)
 
 
 def _lognormal(mu: float, sigma: float) -> Prior:
@@ -67,7 +57,7 @@ def _lognormal(mu: float, sigma: float) -> Prior:
 
 def _timed(name: str, fixed: Mapping[str, float | str], **priors: Prior) -> Mechanism:
     priors = {"post_decision": TimePrior(0.5, 1, power=1), **priors}
-    return Mechanism(name, name, None, name, name, priors=priors, timed=True, fixed=fixed)
+    return Mechanism(name, None, name, name, priors=priors, timed=True, fixed=fixed)
 
 
 _VISIBILITY = {
@@ -81,16 +71,15 @@ _META_SIGMA, _M_RATIO = _lognormal(-0.5, 1), _lognormal(-0.2, 0.5)
 BUILT_IN = {
     mechanism.name: mechanism
     for mechanism in (
-        _two_signals("difference", BALANCE, forms.DETECTION, 1),
-        _two_signals("max", CHOSEN, forms.WEIGHTED, 0),
-        Mechanism("bayes", "Bayesian", bayes_variables, "bayes", "bayes", twin="difference"),
+        _two_signals("difference", forms.DETECTION, 1),
+        _two_signals("max", forms.WEIGHTED, 0),
+        Mechanism("bayes", bayes_variables, "bayes", "bayes", twin="difference"),
         # Max and Difference are equally likely under this prior, and both lie well inside it.
-        _two_signals("weighted", CHOSEN, forms.WEIGHTED, w=Prior(pm.Normal.dist(0.5, 0.75))),
+        _two_signals("weighted", forms.WEIGHTED, w=Prior(pm.Normal.dist(0.5, 0.75))),
         _one_signal("gn", forms.NOISY, meta_sigma=_META_SIGMA),
         _one_signal(
             "wev",
             forms.VISIBILITY,
-            "visibility",
             twin="gn",
             meta_sigma=_META_SIGMA,
             visibility=Prior(pm.Uniform.dist(0, 1), 0, 1),
@@ -106,10 +95,4 @@ BUILT_IN = {
         _timed("dynwev", {}, **_VISIBILITY),
         _timed("dynavite", {}, **_VISIBILITY, time_exponent=_lognormal(-0.4, 0.6)),
     )
-}
-#: The sets of observers that one word names.
-SETS = {
-    "paper": ("difference", "max", "bayes"),
-    "all": tuple(name for name, one in BUILT_IN.items() if not one.timed),
-    "timed": tuple(name for name, one in BUILT_IN.items() if one.timed),
 }

@@ -11,12 +11,13 @@ from numba.core.errors import NumbaError
 
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf.catalogue import SETS
 from bayesconf.kernels.custom import AFTER_CHOICE, argument_sources, variables_kernel
 from bayesconf.kernels.simulation import list_stimuli
-from bayesconf.models.mechanisms import BUILT_IN, SETS, Mechanism
+from bayesconf.models.mechanisms import BUILT_IN, Mechanism
 from bayesconf.models.names import reserved_names
 from bayesconf.models.priors import Prior, checked_prior
-from bayesconf.reading.checks import UNLIKE_DATA
+from bayesconf.reading.checks.evidence import UNLIKE_DATA
 
 LIKELIHOODS = ("auto", "exact", "simulation")
 #: Past this, a simulation's points are too sparse.
@@ -98,7 +99,6 @@ class Observer:
         self.name = name
         self.mechanism = Mechanism(
             name,
-            family=name,
             variables=variables,
             fingerprint=_fingerprint(name, variables, (decision, confidence), stated, len(noises)),
             priors=stated,

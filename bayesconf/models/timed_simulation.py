@@ -65,7 +65,7 @@ def _observer(
     priors = DECISION | dict(mechanism.priors)
     # Without a drift the ideal observer's odds never move, and no threshold could divide them.
     inside = {"boundary", "start", "post_decision", "visibility_noise"}
-    for name in sorted(inside.union(["drift"] * ("ideal" in mechanism.fixed)) & set(priors)):
+    for name in sorted(inside.union(["drift"] if "ideal" in mechanism.fixed else []) & set(priors)):
         prior = priors[name]
         if not prior.low < values[name] < prior.high:
             raise ValueError(f"{name}={values[name]} must not lie at the end of its range.")

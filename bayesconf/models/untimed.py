@@ -43,7 +43,9 @@ class UntimedStructure(Structure):
     def free(self) -> list[str]:
         lapse = "lapse" if "lapse" in self.replaced else "log10_lapse"
         own, growth = self.mechanism.priors, GROWTH[self.transducer]
-        further = ["noise"] * self.noisy + [STRENGTH_BIAS] * (STRENGTH_BIAS in self.replaced)
+        further = ["noise"] if self.noisy else []
+        if STRENGTH_BIAS in self.replaced:
+            further.append(STRENGTH_BIAS)
         return ["sigma", lapse, *own, *growth, *further, "cells"]
 
     def prior_scales(self, design: Design, trials: pd.DataFrame) -> dict[str, float]:

@@ -29,7 +29,7 @@ def evidence(fit: SubjectFit | GroupFit, *, ax: Any = None) -> np.ndarray:
     expect(fit, SubjectFit, GroupFit)
     if isinstance(fit, GroupFit):
         table, variance = fit.comparison.table, (fit.by_observer("standard_error") ** 2).sum()
-        probability, doubted = table["protected_exceedance"], fit.objection is not None
+        probability, doubted = table["protected_exceedance"], bool(fit._objections)
     else:
         table, variance = fit.evidence, fit.evidence["standard_error"] ** 2
         probability, doubted = table["probability"], bool(fit.confounds) or fit.near_chance

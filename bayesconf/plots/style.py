@@ -6,16 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
-from bayesconf._shared.interface.canvas import PALETTE
+from bayesconf.catalogue import OBSERVERS
 
-#: Okabe and Ito's colours, and then Tol's muted ones. Yellow is too faint, and black is the data's.
-BUILT_IN = {
-    **dict(zip(("difference", "max", "bayes", "weighted", "wev", "gn"), PALETTE, strict=False)),
-    **{"pda": "#999933", "ig": "#44AA99", "itg": "#332288", "logn": "#882255", "uvsd": "#777777"},
-}
-#: The timed observers never share a figure with those, and take their counterparts' colours.
-_COUNTERPARTS = {"2dsd": "difference", "dynmax": "max", "dynbayes": "bayes", "dynwev": "wev"}
-BUILT_IN |= {x: BUILT_IN[y] for x, y in (_COUNTERPARTS | {"dynavite": "itg"}).items()}
 #: For users' observers.
 SPARE = ("#AA4499", "#117733", "#CC6677", "#663300", "#6699CC")
 
@@ -26,7 +18,8 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     for name in names:
         start = crc32(str(name).encode()) % len(SPARE)
         free = [x for x in SPARE[start:] + SPARE[:start] if x not in chosen.values()]
-        chosen[name] = BUILT_IN.get(name) or (free[0] if free else SPARE[start])
+        spare = free[0] if free else SPARE[start]
+        chosen[name] = OBSERVERS[name].colour if name in OBSERVERS else spare
     return chosen
 
 

@@ -7,11 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import Table
-from bayesconf.reading.checks import (
-    refuse_shared_code,
-    refuse_signed_ratings,
-    refuse_two_sided_scale,
-)
+from bayesconf.reading.checks.codes import refuse_shared_code
+from bayesconf.reading.checks.scale import refuse_signed_ratings, refuse_two_sided_scale
 from bayesconf.reading.coding import Codes, NoAnswer, read_choices
 from bayesconf.reading.scale import Levels, declared_ratings, is_cut
 from bayesconf.reading.tokens import tokens, unanswered

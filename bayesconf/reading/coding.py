@@ -14,12 +14,8 @@ from bayesconf._shared.files.tables import (
     listing,
     without_rounding_error,
 )
-from bayesconf.reading.checks import (
-    are_ranks,
-    find_midpoint,
-    find_stray_codes,
-    refuse_coded_strengths,
-)
+from bayesconf.reading.checks.codes import find_midpoint, find_stray_codes, refuse_coded_strengths
+from bayesconf.reading.checks.strength import are_ranks
 from bayesconf.reading.tokens import token, tokens, unanswered
 
 type Codes = Sequence[Any] | Mapping[str, Sequence[Any]] | None

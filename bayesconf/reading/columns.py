@@ -10,14 +10,10 @@ import pandas as pd
 
 from bayesconf._shared.files.sources import is_several, own_names, read_tables
 from bayesconf._shared.files.tables import EMPTY_CODES, Source, Table, join, listing
-from bayesconf.reading.checks import (
-    find_counts,
-    find_stray_codes,
-    is_signed_strength,
-    refuse_copied_files,
-    refuse_unnamed_people,
-    suits_role,
-)
+from bayesconf.reading.checks.codes import find_stray_codes
+from bayesconf.reading.checks.columns import suits_role
+from bayesconf.reading.checks.rows import find_counts, refuse_copied_files, refuse_unnamed_people
+from bayesconf.reading.checks.strength import is_signed_strength
 from bayesconf.reading.coding import NoAnswer
 from bayesconf.reading.tokens import tokens
 
@@ -49,7 +45,7 @@ def open_trials(source: Source, columns: Mapping[str, Any], **options: Any) -> T
             table, own = tables[place], found[place]
             if table.path and (own is None or (table.text(own) == "").all()):
                 refuse_unnamed_people(table, [])
-                tables[place] = table.assign({own or column: name})
+                tables[place] = table.assign({own or column: name}, "the files' names")
     return join(tables)
 
 

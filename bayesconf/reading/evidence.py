@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayesconf._shared.files.sources import read_table
 from bayesconf._shared.files.tables import Source, listing
-from bayesconf.reading.checks import (
+from bayesconf.reading.checks.evidence import (
     holds_ids,
     refuse_counts_as_evidence,
     refuse_information_criteria,

@@ -57,7 +57,7 @@ def join_screens(
             "Correct screens=, which takes the choice's screen first."
         )
     ratings = table.frame[answer][rated].set_axis(trial[rated].astype(chosen.index.dtype))
-    joined = table.rows(chosen).assign({"confidence": ratings})
+    joined = table.rows(chosen).assign({"confidence": ratings}, f"{answer!r} on the next screen")
     parts = tuple(part.assign({"confidence": ""}) for part in joined.parts)  # Each now has it.
     return replace(joined, parts=parts), {**columns, "confidence": "confidence"}
 

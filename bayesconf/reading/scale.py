@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import Table, listing
-from bayesconf.reading.checks import (
-    LONGEST_SCALE,
-    MOST_UNDECLARED,
+from bayesconf.reading.checks.codes import (
     SCALE_REMEDY,
-    is_finer_scale,
     refuse_coded_ratings,
     refuse_ratings_out_of_line,
-    refuse_trial_numbers,
-    refuse_two_ranges,
 )
+from bayesconf.reading.checks.columns import refuse_trial_numbers
+from bayesconf.reading.checks.common import LONGEST_SCALE, MOST_UNDECLARED
+from bayesconf.reading.checks.scale import is_finer_scale, refuse_two_ranges
 from bayesconf.reading.tokens import token
 
 type Levels = int | Sequence[Any] | None

@@ -10,16 +10,17 @@ import pandas as pd
 from bayesconf._shared.files.tables import Missing, Source, Table, listing
 from bayesconf._shared.interface.waiting import waiting
 from bayesconf.reading.answers import read_answers
-from bayesconf.reading.checks import (
+from bayesconf.reading.checks.columns import (
     refuse_below_chance,
-    refuse_copied_trials,
     refuse_correctness_as_choice,
+    refuse_trial_numbers,
+)
+from bayesconf.reading.checks.rows import refuse_copied_trials, refuse_practice
+from bayesconf.reading.checks.scale import refuse_reversed_scale
+from bayesconf.reading.checks.strength import (
     refuse_falling_accuracy,
     refuse_informative_zero,
-    refuse_practice,
     refuse_rating_as_strength,
-    refuse_reversed_scale,
-    refuse_trial_numbers,
     refuse_unnamed_strength,
 )
 from bayesconf.reading.coding import (
@@ -37,8 +38,8 @@ from bayesconf.reading.times import read_times
 from bayesconf.reading.tokens import tokens
 
 NOT_SELECTED = "not selected by where="
-#: For messages: each role, and the one that stands in where no column plays it.
-_STAND_INS = {"target": "strength", "choice": "correct", "strength": "strength"}
+#: For messages: each role, and the one that replaces it where no column plays it.
+_SUBSTITUTES = {"target": "strength", "choice": "correct", "strength": "strength"}
 #: The arguments of ``read_trials``, for a fit that reads its own table.
 type Reading = Mapping[str, Any] | None
 
@@ -63,6 +64,8 @@ class Study:
         How many trials were left out, by reason and then by subject.
     times
         Each trial's response time in seconds, or why there are none.
+    origins, choices
+        Where each role was read from, and the table's own codes for the choices 1 and 2.
     columns
         The columns that a model is given.
     """
@@ -75,7 +78,18 @@ class Study:
     vouched: bool
     left_out: dict[str, dict[Any, int]]
     times: pd.Series | str
+    origins: dict[str, str]
+    choices: list[Any]
     columns: tuple[str, ...] = tuple(COLUMNS)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What a result's settings keep of the reading."""
+        origins = dict(self.origins)
+        if "rt" in self.columns and not isinstance(self.times, str):
+            origins["rt"] = listing([self.times.name])
+        has_times = not isinstance(self.times, str)
+        return {"origins": origins, "choices": self.choices, "has_times": has_times}
 
     def with_times(self) -> Self:
         """Return the study for a model of its response times."""
@@ -147,8 +161,8 @@ def read_study(
         order = trial_order(counts[table.frame.index], trials["subject"])
         table = replace(table, frame=table.frame.iloc[order])
         trials, ratings = (x.iloc[order].reset_index(drop=True) for x in (trials, ratings))
-    used = [column for role, column in roles.items() if role != "correct"]
-    others = other_columns(table, [*used, *COLUMNS], no_answer).set_axis(trials.index)
+    taken = [column for role, column in roles.items() if role != "correct"]
+    others = other_columns(table, [*taken, *COLUMNS], no_answer).set_axis(trials.index)
     refuse_practice(
         Table(others.drop(columns=[*map(table.find, [*where, *by])], errors="ignore")), trials
     )
@@ -157,9 +171,13 @@ def read_study(
     )
     if "count" not in roles:
         refuse_copied_trials(Table(others), trials)
-    if "choice" in roles and set((given := tokens(table, roles["choice"])).unique()) == {0, 1}:
-        refuse_correctness_as_choice(roles["choice"], given.to_numpy(int), trials)
-    check_sense(trials, {x: str(roles.get(x, roles.get(y))) for x, y in _STAND_INS.items()})
+    choices = []
+    if "choice" in roles and not signed_confidence:
+        given = tokens(table, roles["choice"]).set_axis(trials.index)
+        choices = given.groupby(trials["choice"]).first().tolist()
+        if set(choices) == {0, 1}:
+            refuse_correctness_as_choice(roles["choice"], given.to_numpy(int), trials)
+    check_sense(trials, {x: str(roles.get(x, roles.get(y))) for x, y in _SUBSTITUTES.items()})
     if (trials["strength"] == 0).any():
         nominal = nominal_target(table, roles, target_codes).set_axis(trials.index)
         refuse_informative_zero(roles["strength"], nominal, trials)
@@ -174,9 +192,16 @@ def read_study(
     if "count" in roles and not timing:  # A row of several trials has no trial's own time.
         timing = {"rt": None}
     others, times = read_times(others, trials, timing, time_unit)
+    used = set(roles)
+    if signed_confidence:
+        used -= {"choice", "correct"}
+    elif "choice" in roles:
+        used -= {"correct"}
     return Study(
         trials=pd.concat([trials, others], axis=1),
         times=times,
+        origins={x: table.origin(roles[x]) for x in (*COLUMNS, "correct", "count") if x in used},
+        choices=choices,
         levels=count,
         scale=rule,
         ranked=ranked if isinstance(ranked, str) else RANKINGS[0] if ranked else None,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesconf._shared.files.durations import refuse_running_clock, without_codes
 from bayesconf._shared.files.tables import Table, listing
-from bayesconf.reading.checks import UNITS, are_signed_times, find_time_units
+from bayesconf.reading.checks.times import UNITS, are_signed_times, find_time_units
 
 #: The names of a column of times. The Confidence Database has the third where one key gave both the
 #: choice and the rating, and a study may use both kinds of trial.
@@ -24,6 +24,8 @@ def read_times(
     others: pd.DataFrame, trials: pd.DataFrame, columns: Mapping[str, Any], unit: str | None
 ) -> tuple[pd.DataFrame, pd.Series | str]:
     """Return the columns with ``rt`` among them, and the seconds or why there are none.
+
+    The seconds are named after the column that they came from.
 
     Only a timed fit needs them, so a doubt is an error here only if the user asked for times. A
     column ``rt`` that they did not ask for stays as it is.
@@ -74,7 +76,7 @@ def _seconds(
         units = table.text(UNIT).where(lambda x: x.isin([*UNITS]), units)
     if (unsaid := units.isna() & times.notna()).any():
         units = units.fillna(find_time_units(found[0], times[unsaid], subject[unsaid]))
-    return times / units.map(UNITS).astype(float)
+    return (times / units.map(UNITS).astype(float)).rename(found[0])
 
 
 def _durations(table: Table, column: Any, trials: pd.DataFrame) -> pd.Series:

@@ -92,6 +92,8 @@ def read_trials(
     if lost:
         emptied = {one for counts in study.left_out.values() for one in counts}
         emptied -= {*study.trials["subject"].unique(), *study.left_out.get(NOT_SELECTED, ())}
-        nobody = f" None is left for subject {listing(sorted(emptied, key=str))}." * bool(emptied)
-        warnings.warn(f"Trials left out: {', '.join(lost)}.{nobody}", stacklevel=2)
+        message = f"Trials left out: {', '.join(lost)}."
+        if emptied:
+            message += f" None is left for subject {listing(sorted(emptied, key=str))}."
+        warnings.warn(message, stacklevel=2)
     return study.trials

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.interface.page import check_anonymous, pseudonyms
-from bayesconf.population.results import PopulationFit
+from bayesconf._shared.interface.page import check_anonymous, id_finder, pseudonyms
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.group import GroupFit
+from bayesconf.results.population import PopulationFit, by_cell
 from bayesconf.results.subject import SubjectFit
 
 #: An error's own words may quote anything.
@@ -55,6 +55,12 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
         renamed = frame.assign(subject=[names[one] for one in frame["subject"].tolist()])
         return renamed.sort_values("subject", kind="stable")
 
+    def settings(fit: SubjectFit | PopulationFit) -> dict[str, Any]:
+        """A column may be named after the person whose file it is in."""
+        own = id_finder([fit.subject] if isinstance(fit, SubjectFit) else names)
+        origins = {role: own.sub("…", x) for role, x in fit.settings["origins"].items()}
+        return fit.settings | {"origins": origins}
+
     def keyed(by_id: dict[Any, Any]) -> dict[Any, Any]:
         return {
             names[one]: _renamed(by_id[one], names) for one in sorted(by_id, key=names.__getitem__)
@@ -62,7 +68,8 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
 
     match result:
         case SubjectFit():
-            return replace(result, trials=table(result.trials), left_out=table(result.left_out))
+            trials, left_out = table(result.trials), table(result.left_out)
+            return replace(result, trials=trials, left_out=left_out, settings=settings(result))
         case GroupFit():
             failures = dict.fromkeys(keyed(result.failures), WITHHELD)
             return GroupFit(keyed(result.subjects), failures, table(result.left_out))
@@ -70,11 +77,15 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
             tables = {x: table(getattr(result, x)) for x in ("cells", "failures", "left_out")}
             order, cells = tables["cells"].index, tables["cells"].reset_index(drop=True)
             tables["failures"].iloc[:, -1] = WITHHELD
-            tables |= {"cells": cells, "checks": result.checks.loc[order].reset_index(drop=True)}
+            checks = by_cell(result.checks.iloc[order], cells, result.settings["conditions"])
+            tables |= {"cells": cells, "checks": checks}
             sessions = result.sessions.copy()
             if sessions:
                 sessions["cell"] = "trial", np.argsort(order)[sessions["cell"]]
-            return replace(result, idata=result.idata.isel(cell=order), sessions=sessions, **tables)
+            idata = result.idata.isel(cell=order)
+            return replace(
+                result, idata=idata, sessions=sessions, settings=settings(result), **tables
+            )
         case ConditionFits():
             return replace(result, groups={key: _renamed(x, names) for key, x in result.items()})
     return result

@@ -12,24 +12,16 @@ from bayesconf._shared.interface.page import (
     Picture,
     picture,
 )
-from bayesconf.results.comparison import MOST_NAMED
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.group import GroupFit
 from bayesconf.results.recovery import Recovery
-from bayesconf.results.subject import EVIDENCE_FORMATS, RESTATED, SubjectFit
+from bayesconf.results.subject import RESTATED, SubjectFit
+from bayesconf.wording.comparison import MOST_NAMED
+from bayesconf.wording.observers import EVIDENCE_FORMATS
+from bayesconf.wording.results import wording_of
 
 type Sections = dict[str, Sequence[Block | Picture]]
 
-CONCLUSION, DOUBTS = "Conclusion", "What should lower trust in it"
-ASSUMPTIONS = [
-    "The max, bayes and weighted observers need two signals, such as two intervals give. Applied "
-    "to a task with one stimulus, they assume two detectors, one for each answer.",
-    "Evidence ranks the observers that were fitted. One that was not may be better than all.",
-]
-TIMED_ASSUMPTIONS = [
-    "One diffusion makes every choice: its bounds do not move within a trial, or between trials.",
-    ASSUMPTIONS[-1],
-]
 RESAMPLING = (
     "The posterior is resampled from importance draws. Its four chains come from separate draws, "
     "and repeats stay side by side, so the effective sample sizes reflect the weights."
@@ -77,8 +69,6 @@ def subject_sections(fit: SubjectFit) -> Sections:
         picture(drawn, f"The posterior under {fit.best}, with its mean and 89% interval.")
     )
     return {
-        CONCLUSION: [fit.conclusion, fit.opening],
-        DOUBTS: [fit.notes or "No check failed.", _assumptions(fit)],
         "Evidence": [Rows(fit.evidence, FORMATS), picture(plots.evidence(fit), BARS)],
         "Posterior summary and diagnostics": [Rows(fit.diagnostics, FORMATS), *summaries],
         "Predictive checks": [
@@ -90,10 +80,6 @@ def subject_sections(fit: SubjectFit) -> Sections:
     }
 
 
-def _assumptions(fit: SubjectFit | GroupFit) -> list[str]:
-    return TIMED_ASSUMPTIONS if fit.settings.get("timed") else ASSUMPTIONS
-
-
 def _predictive(fit: SubjectFit | GroupFit, whose: str) -> list[Picture]:
     leader = fit.best if isinstance(fit, SubjectFit) else fit.comparison.leader
     figures = {
@@ -102,7 +88,7 @@ def _predictive(fit: SubjectFit | GroupFit, whose: str) -> list[Picture]:
         plots.confidence: "Mean confidence in right and wrong answers",
         plots.roc: "The type-2 ROC",
     }
-    if timed := fit.settings.get("timed"):
+    if timed := fit.settings["timed"]:
         figures |= {plots.times: "Quantiles of time", plots.rating_times: "Time by rating"}
     pictures = [
         picture(draw(fit), f"{whose}{what}, against what the {leader} observer predicts.")
@@ -135,9 +121,7 @@ def group_sections(group: GroupFit) -> Sections:
     rows = {one: _overview(fit) for one, fit in group.subjects.items()}
     people = pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="subject")
     return {
-        CONCLUSION: [group.conclusion, group.opening],
-        DOUBTS: [group.notes or "No check failed.", _assumptions(group)],
-        "Comparison": [*group.details(), *figures],
+        "Comparison": [*wording_of(group).details(), *figures],
         "Parameters": _parameters(group),
         "Posterior summary and diagnostics": [
             "Each subject's best observer, with its probability and ArviZ's summary of its σ or "
@@ -180,25 +164,14 @@ def _overview(fit: SubjectFit) -> dict[str, Any]:
 
 
 def condition_sections(fits: ConditionFits) -> Sections:
-    groups = {fits.label(condition): group for condition, group in fits.items()}
-    fitted = {name: group for name, group in groups.items() if group.subjects}
-    doubts = [f"{name}: {note}" for name, group in groups.items() for note in group.notes]
-    sections: Sections = {
-        CONCLUSION: [
-            [f"{name}: {group.conclusion}" for name, group in fitted.items()] + fits.differences,
-            fits.opening,
-        ],
-        DOUBTS: [doubts or "No check failed.", _assumptions(next(iter(fitted.values())))],
+    return {
+        f"{fits.label(condition)}: {heading.lower()}": blocks
+        for condition, group in fits.items()
+        if group.subjects
+        for heading, blocks in group_sections(group).items()
     }
-    for name, group in fitted.items():
-        rest = list(group_sections(group).items())[2:]
-        sections |= {f"{name}: {heading.lower()}": blocks for heading, blocks in rest}
-    return sections
 
 
 def recovery_sections(result: Recovery) -> Sections:
-    return {
-        CONCLUSION: [result.conclusion],
-        DOUBTS: [result.notes],
-        "Recovery": [picture(plots.recovery(result), "The recovery matrix."), *result.details()],
-    }
+    drawn = picture(plots.recovery(result), "The recovery matrix.")
+    return {"Recovery": [drawn, *wording_of(result).details()]}

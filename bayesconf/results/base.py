@@ -1,27 +1,42 @@
 """What every result can do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import PathLike, save_tree
-from bayesconf._shared.interface.display import Printable
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.wording import Printable, Wording
+from bayesconf.reading.study import NOT_SELECTED
 
 CHAINS = 4
 #: A posterior predictive p-value below this is reported as a misfit. Such p-values crowd toward
 #: one half when the model is right, so it raises few false alarms.
 MISFIT = 0.05
+#: People skip the hard trials, so past this share without an answer the rest may be too easy.
+MANY_UNANSWERED = 0.1
 
 
-class Result(Printable):
-    """What a fit found, which prints, saves and reports itself.
+class Worded(Printable):
+    """A result that `bayesconf.wording` has words for."""
 
-    A saved file records the name of its class. ``_nodes`` and ``_from_tree`` are inverses.
-    """
+    def _wording(self) -> Wording[Any]:
+        from bayesconf.wording.results import wording_of
+
+        return wording_of(self)
+
+
+class Result(Worded):
+    """What a fit found, which prints, saves and reports itself. `loading` undoes ``_nodes``."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def settings(self) -> dict[str, Any]: ...
 
     def save(self, path: PathLike) -> None:
         """Write the whole result to one netCDF file, which ``load`` and ArviZ open.
@@ -29,7 +44,7 @@ class Result(Printable):
         An earlier file at this path stays as it was unless the new one is complete.
         """
         tree = xr.DataTree.from_dict(self._nodes())
-        save_tree(path, tree, f"bayesconf.{type(self).__name__}", self._settings())
+        save_tree(path, tree, f"bayesconf.{type(self).__name__}", self.settings)
 
     @waiting("Writing the report")
     def report(self, path: PathLike, *, pseudonyms: bool = False) -> Path:
@@ -40,9 +55,6 @@ class Result(Printable):
 
     def _nodes(self) -> dict[str, xr.Dataset]:
         """Return the datasets to save, by their path in the file."""
-        raise NotImplementedError
-
-    def _settings(self) -> dict[str, Any]:
         raise NotImplementedError
 
 
@@ -59,32 +71,20 @@ def findable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def prior_table(settings: dict[str, Any]) -> pd.Series:
-    """Return the priors that a result's settings record. Format 1 recorded none."""
-    recorded = settings.get("priors", {})
+    """Return the priors that a result's settings record."""
+    recorded = settings["priors"]
     words = {(x, name): text for x, priors in recorded.items() for name, text in priors.items()}
     index = pd.MultiIndex.from_tuples(list(words), names=["observer", "parameter"])
     return pd.Series(list(words.values()), index, str, "prior")
 
 
-def what_was_read(trials: Sequence[pd.DataFrame], left_out: pd.DataFrame) -> str:
-    """Count the trials of some subjects, their strengths, and the rows that were left out."""
-    most = max(one["strength"].nunique() for one in trials)
-    strengths = "one strength" if most == 1 else f"{most:,} strengths"
-    if len(trials) > 1 and any(one["strength"].nunique() < most for one in trials):
-        strengths = f"up to {strengths}"
-    lost = f", with {count:,} more left out" if (count := left_out["trials"].sum()) else ""
-    return f"{sum(map(len, trials)):,} trials at {strengths}{' each' * (len(trials) > 1)}{lost}"
-
-
-def left_out_notes(left_out: pd.DataFrame) -> list[str]:
-    """Say how many trials were left out, and why, if any were."""
-    counts = left_out.groupby("reason", sort=False)["trials"].sum()
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
-    return (
-        [f"Trials of the table that were left out: {counts.sum():,} ({reasons})."]
-        if len(counts)
-        else []
-    )
+def unanswered(left_out: pd.DataFrame, fitted: Mapping[Any, int]) -> Iterator[Doubt]:
+    """Yield the people many of whose trials had no answer, given how many of each were fitted."""
+    lost = left_out[left_out["reason"] != NOT_SELECTED]
+    for one, count in lost.groupby("subject", sort=False, observed=True)["trials"].sum().items():
+        share = count / (count + fitted.get(one, 0))
+        if share > MANY_UNANSWERED:
+            yield Doubt("unanswered" if one in fitted else "no_trials", one, size=share)
 
 
 def expect(result: object, kind: type[Result], *others: type) -> None:

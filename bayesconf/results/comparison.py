@@ -1,6 +1,6 @@
 """Comparing models, and families of them, across a group, from each subject's log evidence."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import special
 
 from bayesconf._shared.files.tables import Source, as_list, listing
-from bayesconf._shared.interface.display import Block, Printable, Rows
 from bayesconf.reading.evidence import read_evidence
+from bayesconf.results.base import Worded
 from bayesconf.results.selection import family_shares, protect, random_effects
 
 type Families = Mapping[Any, Sequence[Any]]
@@ -21,12 +21,10 @@ type Families = Mapping[Any, Sequence[Any]]
 DECISIVE = 0.95
 #: Intervals hold 90%.
 INTERVAL = (0.05, 0.95)
-#: Sentences name this many models, and past this many only the leader's t-tests are printed.
-MOST_NAMED = 4
 
 
 @dataclass(frozen=True, repr=False)
-class GroupComparison(Printable):
+class GroupComparison(Worded):
     """Which model a group follows.
 
     Attributes
@@ -100,71 +98,10 @@ class GroupComparison(Printable):
         }
         return pd.DataFrame(columns, pd.Index(list(self.members), name="family"))
 
-    @property
-    def conclusion(self) -> str:
-        """The comparison in plain words."""
-        if len(self.table) == 1:
-            return f"Only {self.leader} was fitted, so there is nothing to compare it with."
-        ranked = self.shares.sort_values("frequency", ascending=False, kind="stable")
-        shares = ", ".join(
-            f"{name} {row.frequency:.0%} ({100 * row.lower:.0f} to {row.upper:.0%})"
-            for name, row in ranked[:MOST_NAMED].iterrows()
-        )
-        verdict = (
-            f"The most common observer is {self.leader}"
-            if self.winner is not None
-            else f"The data do not settle which observer is most common, though {self.leader} leads"
-        )
-        return (
-            f"{verdict} (protected exceedance probability "
-            f"{self.table['protected_exceedance'][self.leader]:.2f}).{self._family_verdict()} "
-            f"The {'largest ' * (len(ranked) > MOST_NAMED)}estimated shares of the population, "
-            f"with 90% intervals, are: {shares}."
-        )
-
-    def _family_verdict(self) -> str:
-        if self.families is None:
-            return ""
-        protected = self.families["protected_exceedance"]
-        name = protected.idxmax()
-        members = ", ".join(map(str, self.members[name]))
-        verb = "leads, short of settling it" if self.winning_family is None else "is most common"
-        return f" Of the families, {name!r} ({members}) {verb} ({protected[name]:.2f})."
-
-    def _blocks(self) -> Iterator[Block]:
-        yield self.conclusion
-        yield from self.details()
-
-    def details(self) -> Iterator[Block]:
-        """Yield the tables that stand behind the conclusion."""
-        table = self.table.copy()
-        table.insert(4, "90% interval", _intervals(self.shares))
-        yield Rows(table, {"log_evidence": ".2f", "alpha": ".2f"})
-        yield (
-            f"Omnibus risk (that all are equally common): {self.omnibus_risk:.3g}. The probability "
-            "column assumes that everyone follows the same observer; those after it do not."
-        )
-        if self.families is not None:
-            families = self.families.drop(columns=["lower", "upper"])
-            families.insert(2, "90% interval", _intervals(self.families))
-            listed = (f"{x} ({', '.join(map(str, y))})" for x, y in self.members.items())
-            yield f"Families, each with the same prior: {'; '.join(listed)}."
-            yield Rows(families)
-        if len(self.t_tests) and len(self.log_evidence) > 1:
-            shown = [len(table) <= MOST_NAMED or self.leader in x for x in self.t_tests.index]
-            yield "Paired t-tests on log evidence, first minus second:"
-            yield Rows(
-                self.t_tests[shown], {"mean_difference": ".2f", "t": ".2f", "p_value": ".2g"}
-            )
-
 
 def _winner(table: pd.DataFrame) -> Any:
     protected = table["protected_exceedance"]
     return protected.idxmax() if protected.max() >= DECISIVE else None
-
-
-def _intervals(shares: pd.DataFrame) -> list[str]:
-    return [f"{row.lower:.2f} to {row.upper:.2f}" for row in shares.itertuples()]
 
 
 def compare_group(

@@ -10,28 +10,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset
-from bayesconf._shared.interface.display import Block, Rows
-from bayesconf.results.advice import describe
-from bayesconf.results.base import Result, under, what_was_read
-from bayesconf.results.comparison import DECISIVE, GroupComparison
+from bayesconf._shared.files.storage import frame_to_dataset
+from bayesconf.results.base import Result, under
+from bayesconf.results.comparison import GroupComparison
 from bayesconf.results.group import GroupFit
 from bayesconf.results.selection import keeping, same_shares
 
 MOST_PAIRED = 6
-#: For separate groups and then for the same people: a change, neither, and no change.
-VERDICTS = (
-    (
-        "the observers' shares differ",
-        "the data do not settle whether the observers' shares differ",
-        "the observers have the same shares",
-    ),
-    (
-        "most people change observer",
-        "the data do not settle whether people keep one observer",
-        "most people keep one observer",
-    ),
-)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -111,36 +96,19 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
 
     def _with_twins(self, condition: Any, evidence: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         """Give an observer that this condition entered under another's name that one's evidence."""
-        twins = self[condition].settings.get("twins", {})
+        twins = self[condition].settings["twins"]
         return pd.DataFrame({name: evidence[twins.get(name, name)] for name in names})
 
     @property
     def differences(self) -> list[str]:
         """``between`` in plain words."""
-        sentences = []
-        for pair, row in zip(self.between.index, self.between.itertuples(), strict=True):
-            both = " and ".join(map(self.label, pair))
-            if not np.isnan(chance := row.same_observer if row.people else row.same_shares):
-                verdict = VERDICTS[bool(row.people)][
-                    int(chance > 1 - DECISIVE) + int(chance >= DECISIVE)
-                ]
-                doubt = any(self[condition].objection for condition in pair)
-                sentences.append(
-                    f"Between {both}, {verdict} (probability of no change {chance:.2f})."
-                    + " The doubts about either condition's conclusion hold here too." * doubt
-                )
-        return sentences
+        wording: Any = self._wording()
+        return wording.differences()
 
     @property
-    def conclusion(self) -> str:
-        """Each condition's conclusion and then the `differences`, in a line each."""
-        each = [f"{self.label(key)}: {x.conclusion}" for key, x in self.items() if x.subjects]
-        return "\n".join(each + self.differences)
-
-    @property
-    def notes(self) -> list[str]:
-        """Every condition's notes."""
-        return [f"{self.label(key)}: {note}" for key, x in self.items() for note in x.notes]
+    def settings(self) -> dict[str, Any]:
+        """The options as they were applied."""
+        return next(group for group in self.values() if group.subjects).settings | {"by": self.by}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name, with the condition as first level."""
@@ -152,40 +120,20 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
             )
             for name in dict.fromkeys(name for tables in each.values() for name in tables)
         }
-        return joined | {"between": self.between, "left_out": self.left_out.set_index("subject")}
+        return joined | {
+            "between": self.between,
+            "left_out": self.left_out.set_index("subject"),
+            "doubts": self.doubts.set_index("doubt"),
+        }
 
     @property
     def left_out(self) -> pd.DataFrame:
         """The trials that were left out, which happens before they are divided among conditions."""
         return pd.concat([group.left_out for group in self.values()]).drop_duplicates()
 
-    @property
-    def opening(self) -> str:
-        """What was read and fitted, in a line."""
-        fits = [fit for group in self.values() for fit in group.subjects.values()]
-        read = what_was_read([fit.trials for fit in fits], self.left_out)
-        people = len({fit.subject for fit in fits})
-        return (
-            f"{people} subject{'s' * (people > 1)} in {len(self)} conditions of "
-            f"{' and '.join(self.columns)}, {read}. {describe(self._settings())}"
-        )
-
     def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
         tables = {condition: table(group) for condition, group in self.items() if group.subjects}
         return pd.concat(tables, names=self.columns)
-
-    def _blocks(self) -> Iterator[Block]:
-        yield self.opening
-        yield "Estimated shares of the population:"
-        shares = self._stacked(lambda group: group.comparison.table["frequency"].to_frame().T)
-        yield Rows(shares.droplevel(-1), dict.fromkeys(shares, ".2f"))
-        yield self.differences
-        for condition, group in self.items():
-            yield self.label(condition)
-            yield from group._blocks()
-
-    def _settings(self) -> dict[str, Any]:
-        return next(group for group in self.values() if group.subjects).settings | {"by": self.by}
 
     def _nodes(self) -> dict[str, xr.Dataset]:
         rows = [[key] for key in self] if isinstance(self.by, str) else list(self)
@@ -193,13 +141,6 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         for place, group in enumerate(self.values()):
             nodes |= under(f"conditions/{place}", group._nodes())
         return nodes
-
-    @classmethod
-    def _from_tree(cls, tree: Any) -> Self:
-        table = dataset_to_frame(tree["by"])
-        rows = list(table.itertuples(index=False, name=None))
-        groups = [GroupFit._from_tree(tree[f"conditions/{at}"]) for at in range(len(rows))]
-        return cls.of(table.columns.tolist(), dict(zip(rows, groups, strict=True)))
 
     @classmethod
     def of(cls, columns: list[str], groups: Mapping[tuple[Any, ...], GroupFit]) -> Self:

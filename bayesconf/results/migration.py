@@ -1,14 +1,58 @@
-"""Bringing a subject's datasets up from format 1."""
+"""Bringing what earlier formats stored up to today's. What they did not record is left unknown."""
+
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset
 from bayesconf.results.pooling import pooling_table
+from bayesconf.results.population import by_cell
 from bayesconf.results.stacking import Nodes
 
 
-def migrated(nodes: Nodes) -> Nodes:
+def recovery_settings(saved: dict[str, Any]) -> dict[str, Any]:
+    """Add the models' settings that formats 1 and 2 lacked."""
+    lacked = {"priors": {}, "all_built_in": False, "twins": {}, "families": {}, "timed": False}
+    return _with_defaults(saved, lacked)
+
+
+def fit_settings(saved: dict[str, Any]) -> dict[str, Any]:
+    """Add those, and the record of the reading, which formats 1 to 3 lacked."""
+    return _with_defaults(recovery_settings(saved), _unread())
+
+
+def population_settings(saved: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 had half-normal priors on people's SDs, and kept no version or order of labels."""
+    lacked = {"order": {}, "timed": False, "version": "", "heavy_tailed": "version" in saved}
+    lacked["ratings"] = [*range(1, saved["levels"] + 1)]
+    lacked["several_strengths"] = saved["transducer"] != "linear"
+    return _with_defaults(saved, lacked | _unread())
+
+
+def population_checks(
+    checks: pd.DataFrame, cells: pd.DataFrame, settings: dict[str, Any]
+) -> pd.DataFrame:
+    """Formats 2 and 3 numbered the rows, and lacked some columns."""
+    lacked = [
+        "reference_strength",
+        "reversed_p",
+        *(f"{x}_information" for x in settings["effects"]),
+    ]
+    checks = checks.assign(**{name: np.nan for name in lacked if name not in checks})
+    return by_cell(checks, cells, settings["conditions"])
+
+
+def _unread() -> dict[str, Any]:
+    return {"origins": {}, "choices": [], "has_times": False}
+
+
+def _with_defaults(saved: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return saved | {name: value for name, value in defaults.items() if name not in saved}
+
+
+def subject_nodes(nodes: Nodes) -> Nodes:
     """Return the datasets as they are stored today. Format 1 had no ``pooling`` table."""
     if "tables/pooling" in nodes:
         return nodes

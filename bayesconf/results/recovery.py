@@ -1,16 +1,15 @@
 """The result of simulating a design and fitting it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset, from_json, to_json
-from bayesconf._shared.interface.display import Block, Rows
+from bayesconf._shared.doubts import Doubt
+from bayesconf._shared.files.storage import frame_to_dataset, to_json
 from bayesconf._shared.interface.waiting import waiting
 from bayesconf.results.base import Result
 from bayesconf.results.comparison import DECISIVE
@@ -91,53 +90,12 @@ class Recovery(Result):
         return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="true"), people)
 
     @property
-    def conclusion(self) -> str:
-        """The answer to "how many trials and people?" in plain words."""
-        enough = self.power.columns[(self.power >= 0.8).all()]
-        people = (
-            f"With {enough[0]} people, at least 80% of studies find"
-            if len(enough)
-            else f"Even with {GROUP_SIZES[-1]} people, fewer than 80% of studies may find"
-        )
-        return (
-            f"With {self.settings['trials']} trials, the true observer is the best one for "
-            f"{np.nanmean(np.diag(self.matrix)):.0%} of simulated people. {people} the observer "
-            "that all of them follow."
-        )
-
-    @property
-    def notes(self) -> list[str]:
-        """Everything that should lower trust in the conclusion."""
-        count = self.settings["subjects"]
-        notes = [
-            f"With {count} people simulated for each observer, a share in the matrix has a "
-            f"standard error of up to {0.5 / count**0.5:.2f}, and the power is as rough."
-        ]
-        if short := int((~self.evidence["reliable"]).sum()):
-            notes.append(f"{short} evidences missed their tolerance. Raise max_draws.")
-        return notes + [
-            f"Subject {one} was not fitted: {why}" for one, why in self.failures.items()
-        ]
-
-    def details(self) -> Iterator[Block]:
-        """Yield the tables that stand behind the conclusion."""
-        yield "Share of simulated people for whom each observer is best:"
-        yield Rows(self.matrix, dict.fromkeys(self.matrix, ".2f"))
-        yield (
-            "Share of studies that give the true observer a protected exceedance probability of "
-            f"{DECISIVE} or more, by the number of people:"
-        )
-        yield Rows(self.power, dict.fromkeys(GROUP_SIZES, ".2f"))
-        yield "Parameter recovery under the true observer:"
-        yield Rows(self.parameters)
-
-    def _blocks(self) -> Iterator[Block]:
-        yield self.conclusion
-        yield from self.details()
-        yield self.notes
-
-    def _settings(self) -> dict[str, Any]:
-        return self.settings
+    def _doubts(self) -> list[Doubt]:
+        doubts = [Doubt("not_fitted", one, why) for one, why in self.failures.items()]
+        doubts.append(Doubt("few_simulated", size=0.5 / self.settings["subjects"] ** 0.5))
+        if short := (~self.evidence["reliable"]).sum():
+            doubts.append(Doubt("unreliable_evidences", size=short))
+        return doubts
 
     def _nodes(self) -> dict[str, xr.Dataset]:
         return {
@@ -145,12 +103,3 @@ class Recovery(Result):
             "estimates": frame_to_dataset(self.estimates),
             "failures": xr.Dataset(attrs={"reasons": to_json(self.failures)}),
         }
-
-    @classmethod
-    def _from_tree(cls, tree: Any) -> Self:
-        return cls(
-            dataset_to_frame(tree["evidence"]),
-            dataset_to_frame(tree["estimates"]),
-            from_json(tree["failures"].attrs["reasons"]),
-            from_json(tree.attrs["settings"]),
-        )

@@ -10,9 +10,9 @@ import xarray as xr
 
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf.data.design import MOST_GROUPS, strength_groups
-from bayesconf.population.results import PopulationFit
 from bayesconf.results.base import expect
 from bayesconf.results.group import GroupFit
+from bayesconf.results.population import PopulationFit
 from bayesconf.results.subject import SubjectFit
 
 type Fit = SubjectFit | GroupFit | PopulationFit
@@ -94,7 +94,7 @@ def _of_population(
             f"The observer {observer!r} was not fitted. This population's is {name!r}."
         )
     if not study.sessions:
-        raise ValueError("This fit was saved without its trials, by release 0.2. Fit it again.")
+        raise ValueError("This fit was saved without its trials. Fit it again.")
     for column, values in where.items():
         chosen &= column in study.cells and study.cells[column].isin(as_list(values)).to_numpy()
     if not chosen.any():

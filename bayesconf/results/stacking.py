@@ -54,10 +54,7 @@ def _stacked(datasets: Sequence[xr.Dataset], ids: np.ndarray) -> xr.Dataset:
 
 
 def unstack(tree: Any) -> list[Nodes]:
-    """Return each subject's datasets from the tree of what ``stack`` made.
-
-    Format 1 gave trials and rows a ``subject`` dimension too, and is read like any other array.
-    """
+    """Return each subject's datasets from the tree of what ``stack`` made."""
     stored = {
         (node.relative_to(tree), name): variable
         for node in tree.subtree

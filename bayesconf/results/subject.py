@@ -3,40 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset, from_json, to_json
-from bayesconf._shared.interface.display import Block, Rows
-from bayesconf.data.accuracy import near_chance, nothing_to_learn
+from bayesconf._shared.doubts import Doubt
+from bayesconf._shared.files.storage import frame_to_dataset, to_json
+from bayesconf.data.accuracy import near_chance, nothing_to_learn, reversed_scales
 from bayesconf.data.conditions import QUARTER
-from bayesconf.reading.checks import REVERSED_SCALE, chance_of_fall
-from bayesconf.results.advice import (
-    AT_CHANCE,
-    MAX_IS_WEV,
-    PRIOR_ONLY,
-    THINNED,
-    describe,
-    misfit_remedy,
-    psychometric_note,
-    sampler_remedy,
-)
-from bayesconf.results.base import MISFIT, Result, left_out_notes, prior_table, what_was_read
-from bayesconf.results.comparison import INTERVAL, MOST_NAMED
-from bayesconf.results.migration import migrated
-from bayesconf.results.pooling import HOLDS, differing_columns, harmless_notes, no_winner
-from bayesconf.results.timing import MANY_STRAYS, dependence_verdict, session_notes, strays_note
+from bayesconf.data.times import find_deadline
+from bayesconf.reading.checks.common import chance_of_fall
+from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
+from bayesconf.results.comparison import INTERVAL
+from bayesconf.results.pooling import HOLDS, differing_columns
+from bayesconf.results.timing import dependence_range
 
 #: An observer with this probability is named as the answer.
 SETTLED = 0.9
-EVIDENCE_FORMATS = {"log_evidence": ".2f", "pareto_k": ".2f", "predictive_p": ".2f"}
+#: It is a doubt if more than this share of a person's trials are lapses or fast guesses.
+MANY_LAPSES = 0.1
 #: The posterior holds these for PyMC's sake. ``lapse``, ``p`` and ``d_prime`` restate them.
 RESTATED = ("log10_lapse", "cells", "steps", "rating_shares")
-_TABLES = ("evidence", "diagnostics", "pooling", "trials", "left_out")
+TABLES = ("evidence", "diagnostics", "pooling", "trials", "left_out")
 _GROUPS = (
     "posterior",
     "log_prior",
@@ -99,29 +90,12 @@ class SubjectFit(Result):
     @property
     def timed(self) -> bool:
         """Whether the observers explain the response times too."""
-        return bool(self.settings.get("timed"))
-
-    @property
-    def strays_often(self) -> bool:
-        """Whether the best timed observer takes many trials as lapses or fast guesses."""
-        means = self.parameters["mean"][self.best]
-        return self.timed and bool(means["lapse"] + means["fast_guess"] > MANY_STRAYS)
+        return bool(self.settings["timed"])
 
     @property
     def misfit(self) -> bool:
         """Whether even the best observer fails the posterior predictive check."""
         return bool(self.diagnostics.loc[self.best, "predictive_p"] < MISFIT)
-
-    @property
-    def psychometric_misfit(self) -> bool:
-        """Whether the best observer fails that check on the choices alone."""
-        return bool(self.diagnostics.loc[self.best, "psychometric_p"] < MISFIT)
-
-    @property
-    def can_be_freed(self) -> bool:
-        """Whether ``transducer="free"`` would give the signal more freedom than it had."""
-        strength = self.trials["strength"]
-        return self.settings["transducer"] != "free" and strength[strength > 0].nunique() > 1
 
     @property
     def priors(self) -> pd.Series:
@@ -149,7 +123,7 @@ class SubjectFit(Result):
 
     def entered_as(self, observer: str) -> str:
         """Return the observer that stands for this one: itself, unless it has a twin here."""
-        return self.settings.get("twins", {}).get(observer, observer)
+        return self.settings["twins"].get(observer, observer)
 
     def gains(self, column: str) -> pd.Series:
         """Return what each observer gains if a column's parts have parameters of their own."""
@@ -163,7 +137,7 @@ class SubjectFit(Result):
         Allowing for one changes the answer, or it is a condition and no observer fits. Timed
         observers so seldom fit real times in full that their misfit points to no column.
         """
-        pooled, family = self.evidence["probability"], self.settings.get("families", {})
+        pooled, family = self.evidence["probability"], self.settings["families"]
 
         def decides(column: str) -> bool:
             if self.misfit and column != QUARTER and not self.timed:
@@ -174,8 +148,16 @@ class SubjectFit(Result):
                 return apart[self.best] < HOLDS
             return family[apart.idxmax()] != family[self.best]
 
-        columns = differing_columns([self.pooling]) if len(self.evidence) > 1 else []
-        return [column for column in columns if decides(column)]
+        return [x for x in self._differing if len(self.evidence) > 1 and decides(x)]
+
+    @cached_property
+    def _differing(self) -> list[str]:
+        return differing_columns([self.pooling])
+
+    @property
+    def _dependence(self) -> pd.DataFrame:
+        able = self.timed and not self.near_chance
+        return dependence_range([self] if able else [], self._differing)
 
     @property
     def thinned(self) -> bool:
@@ -190,118 +172,57 @@ class SubjectFit(Result):
 
     @cached_property
     def uninformative(self) -> str | None:
-        """Why the trials say nothing of how confidence is computed, or None if they do."""
+        """The kind of doubt, if the trials say nothing of how confidence is computed."""
         return nothing_to_learn(self.trials)
 
-    @property
-    def conclusion(self) -> str:
-        """The comparison in plain words."""
-        ranked = self.evidence["probability"].sort_values(ascending=False)
-        if self.uninformative:
-            return f"These trials say nothing of how confidence is computed: {self.uninformative}."
-        if len(ranked) == 1:
-            return f"Only {self.best} was fitted, so there is nothing to compare it with."
-        if self.confounds:
-            return no_winner(self.confounds, self.settings, alone=True) + self._dependence
-        odds = ", ".join(f"{name} {value:.2f}" for name, value in ranked[:MOST_NAMED].items())
-        if ranked.iloc[0] < SETTLED:
-            verdict = f"These trials do not settle the observer, though {self.best} leads"
-        elif self.near_chance:
-            verdict = f"Accuracy is not clearly above chance, so do not rely on {self.best}'s lead"
-        else:
-            verdict = f"Of these observers, {self.best} explains this person's confidence best"
-        caveat = " Even that observer describes the data poorly." if self.misfit else ""
-        caveat += MAX_IS_WEV * bool(self.best == "max" and ranked.iloc[0] >= SETTLED)
-        return f"{verdict} (probabilities: {odds}).{self._dependence}{caveat}"
+    @cached_property
+    def _doubts(self) -> list[Doubt]:
+        doubts = [*self._own_doubts, *unanswered(self.left_out, {self.subject: len(self.trials)})]
+        if (chance := chance_of_fall(self.trials, "strength")) < MISFIT / 2:
+            doubts.append(Doubt("accuracy_falls", size=chance))
+        if (chance := reversed_scales([self.trials])[0]) > 0:
+            doubts.append(Doubt("reversed_scale", size=chance))
+        doubts += pooled_doubts(self._differing, self.confounds)
+        return [x._replace(who=self.subject) for x in doubts]
 
-    @property
-    def _dependence(self) -> str:
-        if not self.timed or self.near_chance:
-            return ""
-        return dependence_verdict([self], differing_columns([self.pooling]))
+    @cached_property
+    def _own_doubts(self) -> list[Doubt]:
+        """Those that are the same in a group, which judges the rest for everyone together."""
+        return [x._replace(who=self.subject) for x in (*self._sampling(), *self._checks())]
 
-    @property
-    def shortfalls(self) -> list[str]:
-        """Why the result is only the priors', and which evidences missed their tolerance."""
-        empty = [f"In these trials {self.uninformative}. {PRIOR_ONLY}"] * bool(self.uninformative)
-        return empty + self.sampling_faults
-
-    @property
-    def sampling_faults(self) -> list[str]:
-        """For each evidence that missed its tolerance, what happened and what to do."""
-        remedy = sampler_remedy(self.settings)
+    def _sampling(self) -> Iterator[Doubt]:
         table = self.evidence.join(self.diagnostics)
-        return [
-            f"The evidence for {name} is not reliable: after {row.draws:,} draws its standard "
-            f"error is {row.standard_error:.3f} (at most {row.tolerance:g} is wanted) and its "
-            f"Pareto k is {row.pareto_k:.2f} (at most 0.7). {remedy}"
-            for name, row in table[~table["reliable"]].iterrows()
-        ]
+        for name, row in table[~table["reliable"]].iterrows():
+            if row.standard_error > row.tolerance:
+                yield Doubt("standard_error", None, name, row.standard_error, row.tolerance)
+            else:
+                yield Doubt("pareto_k", None, name, row.pareto_k)
 
-    @property
-    def notes(self) -> list[str]:
-        """Everything that should lower trust in the conclusion."""
-        notes, checks = self.shortfalls, self.diagnostics.loc[self.best]
-        if not self.confounds:
-            notes += harmless_notes(differing_columns([self.pooling]), self.settings, alone=True)
-        if self.misfit:
-            notes.append(
-                f"The best observer, {self.best}, fails the posterior predictive check (p = "
-                f"{checks['predictive_p']:.3f}), so it is only the least bad of these. "
-                + misfit_remedy(self.settings, {self.best})
-            )
-        if self.psychometric_misfit:
-            notes.append(psychometric_note("The choices", self.can_be_freed))
+    def _checks(self) -> Iterator[Doubt]:
+        if self.uninformative:
+            yield Doubt(self.uninformative)
+        for kind, check in (("misfit", "predictive_p"), ("choices_misfit", "psychometric_p")):
+            if (p_value := self.diagnostics[check][self.best]) < MISFIT:
+                yield Doubt(kind, None, self.best, p_value, MISFIT)
         if self.near_chance:
-            notes.append(f"Accuracy is not clearly above chance. {AT_CHANCE}")
-        if chance_of_fall(self.trials, "strength") < 0.025:
-            notes.append("Accuracy seems to fall with strength. Check that higher means easier.")
-        if chance_of_fall(self.trials, "confidence") < 0.001:
-            notes.append(REVERSED_SCALE)
-        if self.strays_often:
-            notes.append(strays_note("the trials"))
+            right = self.trials.query("strength > 0").eval("target == choice")
+            yield Doubt("near_chance", size=np.mean(right), against=0.5)
         if self.timed:
-            notes += session_notes([self.trials])
-        if self.thinned:
-            notes.append(f"The session is long. {THINNED}")
-        return notes + left_out_notes(self.left_out)
-
-    @property
-    def opening(self) -> str:
-        """What was read and fitted, in a line."""
-        read = what_was_read([self.trials], self.left_out)
-        return f"Subject {self.subject}: {read}. {describe(self.settings)}"
-
-    def _blocks(self) -> Iterator[Block]:
-        yield self.opening
-        yield self.conclusion
-        yield Rows(self.evidence.join(self.diagnostics["predictive_p"]), EVIDENCE_FORMATS)
-        yield self.notes
-
-    def _settings(self) -> dict[str, Any]:
-        return self.settings
+            means = self.parameters["mean"][self.best]
+            if (share := means["lapse"] + means["fast_guess"]) > MANY_LAPSES:
+                yield Doubt("many_lapses", None, self.best, share, MANY_LAPSES)
+            if (deadline := find_deadline(self.trials["rt"].to_numpy())) < np.inf:
+                yield Doubt("deadline", size=deadline)
 
     def _nodes(self) -> dict[str, xr.Dataset]:
-        nodes = {f"tables/{name}": frame_to_dataset(getattr(self, name)) for name in _TABLES}
+        nodes = {f"tables/{name}": frame_to_dataset(getattr(self, name)) for name in TABLES}
         nodes["tables/settings"] = xr.Dataset(attrs={"settings": to_json(self.settings)})
         nodes["tables/regions"] = self.regions
         for name, tree in self.idata.items():
             nodes |= {f"{name}/{x}": tree.children[x].to_dataset() for x in _GROUPS if x in tree}
         return nodes
 
-    @classmethod
-    def _from_tree(cls, tree: Any) -> Self:
-        return cls._from_nodes({node.relative_to(tree): node.to_dataset() for node in tree.subtree})
 
-    @classmethod
-    def _from_nodes(cls, nodes: dict[str, xr.Dataset]) -> Self:
-        nodes = migrated(nodes)
-        tables = {name: dataset_to_frame(nodes[f"tables/{name}"]) for name in _TABLES}
-        idata = {
-            name: xr.DataTree.from_dict(
-                {path.split("/")[1]: x for path, x in nodes.items() if path.startswith(f"{name}/")}
-            )
-            for name in tables["evidence"].index
-        }
-        settings = from_json(nodes["tables/settings"].attrs["settings"])
-        return cls(idata=idata, regions=nodes["tables/regions"], settings=settings, **tables)
+def pooled_doubts(differing: list[str], confounds: list[str]) -> list[Doubt]:
+    """Return the columns that could decide a comparison, or else all that responses differ by."""
+    return [Doubt("confound" if confounds else "pooled", about=x) for x in confounds or differing]

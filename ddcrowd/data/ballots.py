@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ddcrowd.kernels.crowd import Ballots, Rows
+from ddcrowd.kernels.crowd import Ballots, VoterRows
 from ddcrowd.kernels.votes import Sources
 
 #: Normal scores of confidence are rounded to this step, so that votes can share a row.
@@ -29,7 +29,7 @@ class Voters(NamedTuple):
 
 def cast(
     votes: dict[str, np.ndarray], queue: np.ndarray, voters: Voters, ticks: bool
-) -> tuple[Rows, Ballots]:
+) -> tuple[VoterRows, Ballots]:
     """Number the votes' conditions and their sources.
 
     Parameters
@@ -51,7 +51,7 @@ def cast(
         )
         sources = Sources(of_vote, *answers)
 
-    row, rows = voter, Rows(voters.worker)
+    row, rows = voter, VoterRows(voters.worker)
     if ticks or single.any() or votes["score"].any() or suggestion.max() >= 0:
         steps = np.round(votes["score"] / SCORE_STEP)
         conditions = np.array(
@@ -62,7 +62,7 @@ def cast(
             conditions = np.hstack([conditions, plain])
         place, (own, in_queue, steps, shown, alone) = _distinct(conditions)
         row, alone = place[: task.size], alone > 0 if single.any() else None
-        rows = Rows(voters.worker[own], own, in_queue, SCORE_STEP * steps, shown, alone)
+        rows = VoterRows(voters.worker[own], own, in_queue, SCORE_STEP * steps, shown, alone)
         sources = sources and sources._replace(worker=place[task.size :])
     columns = votes["label"], votes["weight"], votes["share"]
     return rows, Ballots(task, row.astype(np.int32), *columns, queue, sources)

@@ -1,6 +1,5 @@
 """From the tables of votes, features and gold to a `Crowd`: matched, checked and numbered."""
 
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import NO_VALUE, listing, number_ids
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.matching import class_positions, positions
@@ -20,7 +20,8 @@ from ddcrowd.data.workflow.columns import (
     without_workflow,
 )
 from ddcrowd.data.workflow.gold import GOLD_SAMPLES, with_sample
-from ddcrowd.reading.checks import doubt_of_gold, seem_milliseconds
+from ddcrowd.reading.checks.tasks import doubt_of_gold
+from ddcrowd.reading.checks.times import seem_milliseconds
 from ddcrowd.reading.labels import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
 
@@ -44,7 +45,7 @@ def build_crowd(
     """
     if gold_sample not in GOLD_SAMPLES:
         raise ValueError(f"gold_sample={gold_sample!r} must be one of {listing(GOLD_SAMPLES)}.")
-    votes, notes = read.single_question(), read.account
+    votes, notes, doubts = read.single_question(), read.account, list[Doubt]()
     if not workflow:
         votes = without_workflow(votes, reviewers, notes)
     task, tasks = number_ids(votes["task"])
@@ -83,10 +84,7 @@ def build_crowd(
         order = np.lexsort((shown, submitted.rank(), confidence, rt, pair * len(classes) + label))
         notes.append(f"{again:,} labels repeat a worker and task; repeats share one vote.")
     if seem_milliseconds(rt):
-        notes.append(
-            f"The median time is {np.nanmedian(rt):,.0f} seconds. If the times are milliseconds, "
-            "read them with time_unit='ms': it changes drift and diffusion, and no label."
-        )
+        doubts.append(Doubt("slow_times", size=np.nanmedian(rt)))
     queue, queues = task_queues(votes, task)
     crowd = Crowd(
         tasks=tasks.rename("task"),
@@ -104,7 +102,7 @@ def build_crowd(
         judge=named_workers(judges, workers, "judges"),
         queues=queues if len(queues) > 1 else queues[:0],
         queue=queue,
-        gold=_match_gold(known, tasks, classes, notes),
+        gold=_match_gold(known, tasks, classes, doubts),
         chosen=np.zeros(len(tasks), bool),
         control=np.zeros(len(tasks), bool),
         blank=np.zeros(len(tasks), bool),
@@ -117,12 +115,12 @@ def build_crowd(
         categorical=declared,
         left_out=sum(read.left_out.values()),
         without_votes=read.without_votes,
+        origins=read.origins,
         notes=notes,
+        doubts=doubts,
     )
     if known is not None:
-        if doubt := doubt_of_gold(crowd.counts(), crowd.gold, crowd.classes):
-            notes.append(doubt)
-            warnings.warn(doubt, stacklevel=2)
+        doubts += doubt_of_gold(crowd.counts(), crowd.gold, crowd.classes)
         stated = votes.reindex(columns=["known_label"]).notna().to_numpy().ravel()
         stated = (np.bincount(task, stated) > 0) & (crowd.gold >= 0)
         crowd = _with_sources_of_gold(crowd, gold, stated, gold_sample)
@@ -141,11 +139,7 @@ def _with_sources_of_gold(
         if blanks > max(np.sum(drawn & known), np.sum(~known) / 2):  # It just lists all the tasks.
             drawn &= known
         elif blanks:
-            crowd.notes.append(
-                f"gold was left blank on {blanks:,} of its {drawn.sum():,} tasks. In a random "
-                "sample those are taken for hard ones, which widens the intervals of rates. Fill "
-                "them in; or if they were just not reached, remove their rows."
-            )
+            crowd.doubts.append(Doubt("blank_gold", size=int(blanks), against=int(drawn.sum())))
     control = stated & ~(stated.all() or drawn[stated].all())
     return with_sample(replace(crowd, control=control), drawn, gold_sample)
 
@@ -243,7 +237,7 @@ def _without_unknowns(gold: pd.Series, labels: pd.Series) -> pd.Series:
 
 
 def _match_gold(
-    gold: pd.Series | None, tasks: pd.Index, classes: pd.Index, notes: list[str]
+    gold: pd.Series | None, tasks: pd.Index, classes: pd.Index, doubts: list[Doubt]
 ) -> np.ndarray:
     known = np.full(len(tasks), -1, dtype=np.int32)
     if gold is None or gold.empty:
@@ -252,14 +246,12 @@ def _match_gold(
     row = positions(tasks, gold.index, "gold")
     known[row >= 0] = class_positions(gold, classes)[row[row >= 0]]
     if len(strangers := gold.index.delete(row[row >= 0])):
-        message = (
-            f"gold has {len(strangers):,} tasks that nobody labelled: {listing(strangers, 5)}. "
-            f"The labelled tasks are {listing(tasks, 3)}."
-        )
         if len(strangers) == len(gold):
-            raise ValueError(f"{message} Index gold by the same task ids.")
-        notes.append(message)
-        warnings.warn(message, stacklevel=2)
+            raise ValueError(
+                f"gold has {len(strangers):,} tasks that nobody labelled: {listing(strangers, 5)}. "
+                f"The labelled tasks are {listing(tasks, 3)}. Index gold by the same task ids."
+            )
+        doubts.append(Doubt("gold_unlabelled", None, strangers.tolist()[0], len(strangers)))
     return known
 
 

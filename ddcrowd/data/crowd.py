@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesconf._shared.doubts import Doubt
+
 
 @dataclass(frozen=True)
 class Crowd:
@@ -58,8 +60,10 @@ class Crowd:
         How many rows of the table are not votes.
     without_votes : tuple of str
         The workers who have only such rows.
-    notes : list of str
-        What was left out or changed on the way here.
+    origins : dict
+        Where each role was read from.
+    notes, doubts : list
+        What was left out or changed on the way here, and what should lower trust in it.
     ticks : int
         With several labels a task, their number. Each run of that many ``tasks`` is then one of the
         user's, with a yes-or-no question for each.
@@ -93,7 +97,9 @@ class Crowd:
     categorical: bool
     left_out: int
     without_votes: tuple[str, ...]
+    origins: dict[str, str]
     notes: list[str]
+    doubts: list[Doubt]
     ticks: int = 0
 
     @property
@@ -155,6 +161,7 @@ class Crowd:
             features=None if self.features is None else self.features.iloc[tasks],
             about=self.about.iloc[tasks],
             notes=[],
+            doubts=[],
         )
 
     def counts(self, say: np.ndarray | None = None) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import gammaln, xlogy
 
 from ddcrowd.data.groups import By, numbered, task_values
-from ddcrowd.reading.checks import holds_prompts, marks_gold
+from ddcrowd.reading.checks.tasks import holds_prompts, marks_gold
 
 #: Gold rates differ if that explains the sample by this many nats more than it costs to say where.
 #: Equal rates do so in under one sample in a hundred.

@@ -71,8 +71,11 @@ def pool_ticks(read: LabelTable, classes: pd.Index | None = None) -> Ticks:
     cells["queue"] = pd.Series(place).astype(str) + (
         " " + cells["queue"].astype(str).fillna("") if "queue" in cells else ""
     )
-    notes = ["Times are not used, since one time covers all of a task's classes."] * ("rt" in table)
-    votes = replace(read, table=cells, notes=read.notes + notes, about=(), empty=None)
+    notes = list(read.notes)
+    if "rt" in table:
+        notes.append("Times are not used, since one time covers all of a task's classes.")
+    origins = {role: x for role, x in read.origins.items() if role not in ("rt", "question")}
+    votes = replace(read, table=cells, notes=notes, origins=origins, about=(), empty=None)
     about = task_columns(forms, task).set_axis(tasks.rename("task"))
     return Ticks(votes, about, personal_columns(forms), classes)
 

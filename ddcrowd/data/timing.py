@@ -25,7 +25,7 @@ class MeanTimes:
 
 
 @dataclass(frozen=True)
-class Decisions:
+class TimedVotes:
     """Each timed vote, once for each class that its task may have.
 
     Attributes
@@ -87,7 +87,7 @@ def mean_times(crowd: Crowd, probabilities: np.ndarray) -> MeanTimes:
 
 def decisions(
     crowd: Crowd, states: np.ndarray, item_logit: np.ndarray, typical: np.ndarray
-) -> Decisions:
+) -> TimedVotes:
     """Weight the timed votes by the first stage's posterior.
 
     Parameters
@@ -116,7 +116,7 @@ def decisions(
 
     # With little drift the median passage takes about 0.75/σ², and less with more.
     median_passage = 0.75 / np.sqrt(1 + typical**2 / 8)
-    return Decisions(
+    return TimedVotes(
         process=process,
         start=start,
         rows=rows,

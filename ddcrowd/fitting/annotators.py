@@ -1,7 +1,5 @@
 """The table of workers: how accurate each is, and the ways in which each may not be helping."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -9,10 +7,9 @@ from scipy.special import expit, xlogy
 
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.reviews import overruled
-from ddcrowd.models.parts import Structure
+from ddcrowd.inference.posterior import Draws
+from ddcrowd.models.parts import CrowdStructure
 from ddcrowd.results.shares import ENDS
-
-type Draws = Mapping[str, np.ndarray]
 
 # A worker is guessing within this much of chance, and inverted below that. One who has lost this
 # much accuracy is tiring.
@@ -29,7 +26,11 @@ SOUND = 0.8
 
 
 def annotator_table(
-    crowd: Crowd, probabilities: np.ndarray, draws: Draws, errors: np.ndarray, structure: Structure
+    crowd: Crowd,
+    probabilities: np.ndarray,
+    draws: Draws,
+    errors: np.ndarray,
+    structure: CrowdStructure,
 ) -> pd.DataFrame:
     """Return each worker's balanced accuracy, and the probability of each way of not helping."""
     accuracy, chance = draws["accuracy"], 1 / len(crowd.classes)
@@ -100,7 +101,7 @@ def _evidence(
     return ratio.sum(axis=1)
 
 
-def _workflow(crowd: Crowd, draws: Draws, structure: Structure) -> dict[str, np.ndarray]:
+def _workflow(crowd: Crowd, draws: Draws, structure: CrowdStructure) -> dict[str, np.ndarray]:
     """Return the columns that only some workflows have."""
     columns, design = {}, structure.design
     if "accepting" in draws:

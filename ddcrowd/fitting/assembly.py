@@ -17,7 +17,7 @@ from ddcrowd.fitting.regressor import regress
 from ddcrowd.inference.posterior import Draws, Posterior
 from ddcrowd.kernels.crowd import CrowdParameters
 from ddcrowd.models.basis import Basis
-from ddcrowd.models.parts import Structure
+from ddcrowd.models.parts import CrowdStructure
 from ddcrowd.results.classifier import Classifier
 from ddcrowd.results.scoring import BY_VOTER, Scorer
 
@@ -67,7 +67,7 @@ def examples(crowd: Crowd) -> pd.DataFrame | None:
     return None if features is None else features.iloc[:: len(features) // EXAMPLES + 1]
 
 
-def scorer(crowd: Crowd, structure: Structure, explanations: Sequence[Explanation]) -> Scorer:
+def scorer(crowd: Crowd, structure: CrowdStructure, explanations: Sequence[Explanation]) -> Scorer:
     """Return what labels new tasks. Workers who tired are expected to stay as they ended."""
     count, design = len(crowd.workers), structure.design
     late = count + np.arange(design.tired.size)
@@ -117,8 +117,10 @@ def diagnostics(
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("stage")
 
 
-def idata(crowd: Crowd, stages: Mapping[str, Posterior], draws: Draws) -> xr.DataTree:
-    """Return the draws, the ELBO traces and the priors' settings, for ArviZ."""
+def idata(
+    crowd: Crowd, stages: Mapping[str, Posterior], draws: Draws, explanations: Sequence[Explanation]
+) -> xr.DataTree:
+    """Return the draws, their likelihoods, the ELBO traces and the priors' settings, for ArviZ."""
     dims: dict[str, Any] = dict.fromkeys(
         ["drift", "diffusion", "audited_accuracy"], ("worker", "true_class")
     )
@@ -148,7 +150,23 @@ def idata(crowd: Crowd, stages: Mapping[str, Posterior], draws: Draws) -> xr.Dat
     }
     constant = xr.Dataset(settings)
     constant = constant.assign_coords({dim: labelled[dim] for dim in constant.sizes})
-    return xr.DataTree.from_dict(groups | {"constant_data": constant})
+    groups |= {"constant_data": constant}
+    if posterior.sizes["draw"] == len(draws["accuracy"]):
+        groups["log_likelihood"] = _log_likelihood(crowd, explanations)
+    return xr.DataTree.from_dict(groups)
+
+
+def _log_likelihood(crowd: Crowd, explanations: Sequence[Explanation]) -> xr.Dataset:
+    """Return it for the first draws of each explanation, in proportion to their weights."""
+    counts = np.array([len(x.draws["accuracy"]) for x in explanations])
+    share = min(
+        len(x.log_likelihood) / count for x, count in zip(explanations, counts, strict=True)
+    )
+    kept, starts = np.round(share * counts).astype(int), np.cumsum(counts) - counts
+    values = np.vstack([x.log_likelihood[:n] for x, n in zip(explanations, kept, strict=True)])
+    draw = np.concatenate([start + np.arange(n) for start, n in zip(starts, kept, strict=True)])
+    coords = {"chain": [0], "draw": draw, "task": _coordinate(crowd.tasks)}
+    return xr.Dataset({"votes": (list(coords), values[None])}, coords)
 
 
 def _kept(draws: Draws) -> Draws:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.timing import Decisions
+from ddcrowd.data.timing import TimedVotes
 from ddcrowd.kernels.wiener import decide
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -21,7 +21,7 @@ MISFITS = ("accuracy differs", "times differ", "both differ")
 
 
 def check_diffusion(
-    crowd: Crowd, decisions: Decisions, draws: Mapping[str, np.ndarray], rng: np.random.Generator
+    crowd: Crowd, decisions: TimedVotes, draws: Mapping[str, np.ndarray], rng: np.random.Generator
 ) -> pd.DataFrame:
     """Return observed and predicted accuracy and time quantiles, and a verdict, by worker.
 

@@ -1,7 +1,7 @@
 """`fit_crowd` and `build_model`: from what a user gives to a fit, or to its model."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pymc as pm
@@ -15,13 +15,22 @@ from ddcrowd.fitting.panel import fit_workers
 from ddcrowd.fitting.preparing import prepare, prepare_questions
 from ddcrowd.fitting.sequence import fit_prepared, second_stage
 from ddcrowd.fitting.structure import find_structure
-from ddcrowd.reading.checks import refuse_rows_of_ticks
+from ddcrowd.reading.checks.labels import refuse_rows_of_ticks
 from ddcrowd.reading.labels import LabelTable, read_votes
 from ddcrowd.reading.tasks import Gold
 from ddcrowd.results.crowd import CrowdFit
 from ddcrowd.results.questions import QuestionFits
 
 type Seed = int | np.random.Generator | None
+
+
+class Parts(TypedDict):
+    """The arguments of `prepare` that say what part the gold and the workers play."""
+
+    gold_sample: str
+    reviewers: Collection[Any] | None
+    judges: Collection[Any] | None
+    workflow: bool
 
 
 def fit_crowd(
@@ -115,7 +124,9 @@ def fit_crowd(
         **(reading or {}),
         "graded": bool(len(as_list(ordered)) if listed else ordered),
     }
-    given: Any = features, gold, ordered, gold_sample, reviewers, chosen.workflow, judges
+    parts = Parts(
+        gold_sample=gold_sample, reviewers=reviewers, judges=judges, workflow=chosen.workflow
+    )
     if multilabel or options.get("multilabel"):
         options["multilabel"] = True
         if ordered or not chosen.workflow or any(x is not None for x in (features, by, judges)):
@@ -131,17 +142,19 @@ def fit_crowd(
             fit_prepared(crowd, settings, "Fitting the crowd", progressbar), ticks
         )
     if by is None:
-        if listed:
+        if not isinstance(ordered, bool | np.bool_ | None):
             raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
         with progress("Checking the labels", None, progressbar):
-            crowd = prepare(read := read_votes(labels, **options), *given)
+            read = read_votes(labels, **options)
+            crowd = prepare(read, features, gold, ordered=ordered, **parts)
             if multilabel is None and not crowd.ordered and crowd.weight.min() < 1:
                 refuse_rows_of_ticks(read.table)
         return fit_workers(crowd, settings, "Fitting the crowd", progressbar)
     if by != "question":
         options["columns"] = {**options.get("columns", {}), "question": by}
     with progress("Checking the labels", None, progressbar):
-        crowds = prepare_questions(read_votes(labels, every_question=True, **options), *given)
+        read = read_votes(labels, every_question=True, **options)
+        crowds = prepare_questions(read, features, gold, ordered=ordered, **parts)
     fits = {x: fit_workers(y, settings, f"Fitting {x}", progressbar) for x, y in crowds.items()}
     return QuestionFits(fits)
 
@@ -180,7 +193,10 @@ def build_model(
     """
     with waiting("Building the model"):
         chosen, votes = method_named(method), read_votes(labels, graded=bool(ordered))
-        crowd = prepare(votes, features, gold, ordered, gold_sample, reviewers, chosen.workflow)
+        parts = Parts(
+            gold_sample=gold_sample, reviewers=reviewers, judges=None, workflow=chosen.workflow
+        )
+        crowd = prepare(votes, features, gold, ordered=ordered, **parts)
         if stage == "labels":
             return chosen.model(crowd, find_structure(crowd, chosen)).model
     if stage != "diffusion" or not chosen.second_stage or not crowd.timed:

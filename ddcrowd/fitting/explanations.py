@@ -13,7 +13,7 @@ from ddcrowd.fitting.stages import Run
 from ddcrowd.inference.posterior import Draws, Posterior, joined
 from ddcrowd.kernels.crowd import CrowdParameters, Verdict, judge
 from ddcrowd.models.batches import vote_batches
-from ddcrowd.models.parts import LabelModel, Structure
+from ddcrowd.models.parts import CrowdStructure, LabelModel
 from ddcrowd.models.starts import starting_values
 
 #: Every task is judged under as many of the draws as this budget of votes allows, or the fewest.
@@ -49,6 +49,8 @@ class Explanation:
         Each gold task's probabilities, given all the other gold but not its own.
     parameters : CrowdParameters
         Means over the draws.
+    log_likelihood : (draw, task)
+        That of each task's votes, under the first of the draws.
     """
 
     posterior: Posterior
@@ -58,10 +60,11 @@ class Explanation:
     truth: np.ndarray
     held_out: np.ndarray
     parameters: CrowdParameters
+    log_likelihood: np.ndarray
 
 
 def explain(
-    run: Run, built: LabelModel, structure: Structure, guesses: Sequence[np.ndarray]
+    run: Run, built: LabelModel, structure: CrowdStructure, guesses: Sequence[np.ndarray]
 ) -> list[Explanation]:
     """Fit the one model from each guess, and return the distinct results, the likeliest first."""
     fields = built.parameters._asdict()
@@ -103,7 +106,7 @@ def _parameter_sets(draws: Draws) -> Iterator[CrowdParameters]:
 
 
 def _distinct(
-    fits: Sequence[Posterior], structure: Structure, rng: np.random.Generator
+    fits: Sequence[Posterior], structure: CrowdStructure, rng: np.random.Generator
 ) -> tuple[list[Posterior], np.ndarray]:
     """Return the fits that differ, and how often each would have the most evidence on other tasks.
 
@@ -128,14 +131,14 @@ def _distinct(
     return [found[x] for x in kept], weights[kept] / weights[kept].sum()
 
 
-def _survey(run: Run, structure: Structure, fit: Posterior, count: int) -> Explanation:
+def _survey(run: Run, structure: CrowdStructure, fit: Posterior, count: int) -> Explanation:
     """Make an explanation's draws, and judge the tasks under the first of them."""
     crowd, widened = run.crowd, fit.widened(run.rng)
     judged = min(count, max(FEWEST_JUDGED, BUDGET // run.size // 2 * 2))
     audited = np.flatnonzero(crowd.audited)
     gold_votes = structure.votes.of(audited)
     watched = max(judged, min(count, AUDIT_DRAWS)) if 0 < audited.size <= AUDITED_TASKS else judged
-    kept, shortfall, on_gold = [], [], list[np.ndarray]()
+    kept, shortfall, by_task, on_gold = [], [], [], list[np.ndarray]()
     totals: dict[str, np.ndarray] = {}
     for draws in widened.batches(count, run.rng, watched):
         kept.append({k: x for k, x in draws.items() if _worth_keeping(k, x)})
@@ -145,7 +148,8 @@ def _survey(run: Run, structure: Structure, fit: Posterior, count: int) -> Expla
                     parameters = parameters._replace(by_features=parameters.by_features[audited])
                 on_gold.append(judge(parameters, structure.rows, gold_votes).truth)
                 continue
-            _, states, truth = judge(parameters, structure.rows, structure.votes)
+            log_likelihood, states, truth = judge(parameters, structure.rows, structure.votes)
+            by_task.append(log_likelihood.astype(np.float32))
             states = states.reshape(*truth.shape, -1)
             on_gold.append(truth[audited])
             if audited.size:
@@ -164,7 +168,8 @@ def _survey(run: Run, structure: Structure, fit: Posterior, count: int) -> Expla
         )
     means["log_mass"] -= np.logaddexp.reduce(means["log_mass"])
     weight, parameters = count / run.draws, CrowdParameters(**means)
-    return Explanation(fit, weight, draws, states, truth, blind.clip(1e-12), parameters)
+    blind = blind.clip(1e-12)
+    return Explanation(fit, weight, draws, states, truth, blind, parameters, np.array(by_task))
 
 
 def _worth_keeping(name: str, draws: np.ndarray) -> bool:

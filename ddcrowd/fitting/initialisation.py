@@ -83,7 +83,10 @@ def _readings(crowd: Crowd, agreement: Agreement, voted: np.ndarray) -> Iterator
     bloc = agreement.bloc
     work = np.bincount(bloc[crowd.worker] + 1, minlength=bloc.max() + 2)
     if bloc.max() >= 0:
-        tried = [*np.argsort(-work[1:], kind="stable")[:BLOCS_TRIED], *[-1] * int(work[0] > 0)]
+        tried = [
+            *np.argsort(-work[1:], kind="stable")[:BLOCS_TRIED],
+            *([-1] if work[0] > 0 else []),
+        ]
         views = _distinct((vote(crowd, agreement, bloc == g) for g in tried), RELATED)
         yield from views if len(views) > 1 else []
 

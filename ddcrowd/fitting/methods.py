@@ -12,9 +12,9 @@ from ddcrowd.fitting.stages import Run
 from ddcrowd.inference.posterior import Draws
 from ddcrowd.models.labels import label_model
 from ddcrowd.models.paper import paper_model, regularised_model, rescale
-from ddcrowd.models.parts import LabelModel, Structure
+from ddcrowd.models.parts import CrowdStructure, LabelModel
 
-type Timing = Callable[[Run, timing.Decisions, np.ndarray, Draws], Draws]
+type Timing = Callable[[Run, timing.TimedVotes, np.ndarray, Draws], Draws]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Method:
         Whether to look for other explanations than the one that the vote leads to.
     """
 
-    model: Callable[[Crowd, Structure], LabelModel]
+    model: Callable[[Crowd, CrowdStructure], LabelModel]
     diffusion: Timing | None
     gaussian_process: bool = False
     workflow: bool = False
@@ -48,15 +48,19 @@ class Method:
         return self.diffusion is _second_stage
 
 
-def _second_stage(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
+def _second_stage(
+    run: Run, decisions: timing.TimedVotes, labels: np.ndarray, draws: Draws
+) -> Draws:
     return run.fit_diffusion(decisions)
 
 
-def _in_the_model(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
+def _in_the_model(
+    run: Run, decisions: timing.TimedVotes, labels: np.ndarray, draws: Draws
+) -> Draws:
     return {}
 
 
-def _rescaled(run: Run, decisions: timing.Decisions, labels: np.ndarray, draws: Draws) -> Draws:
+def _rescaled(run: Run, decisions: timing.TimedVotes, labels: np.ndarray, draws: Draws) -> Draws:
     return rescale(draws["accuracy"], timing.mean_times(run.crowd, labels), run.rng)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from ddcrowd.data.building import build_crowd
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.ticks import Ticks
+from ddcrowd.fitting.preparing import warned
 from ddcrowd.reading.tasks import Gold, read_ticked_gold
 from ddcrowd.results.crowd import CrowdFit
 from ddcrowd.results.multilabel import MultilabelFit, joined_labels
@@ -19,7 +20,7 @@ def prepare_ticks(
     ticks: Ticks, gold: Gold | None, gold_sample: str, reviewers: Collection[Any] | None
 ) -> Crowd:
     """Return the crowd of all the ticks."""
-    notes = list(ticks.votes.notes)
+    notes, doubts = list(ticks.votes.notes), []
     known = None if gold is None else ticks.gold(read_ticked_gold(gold, ticks.classes), notes)
     if known is not None and gold_sample == "auto":
         # A task's classes were not sampled one by one, so the commonest stands for the task.
@@ -30,11 +31,11 @@ def prepare_ticks(
         )
         alone = build_crowd(one, None, known[known.index % count == best], False, "auto", [], True)
         gold_sample = "random" if alone.audited.any() else "chosen"
-        notes += [note for note in alone.notes if "gold_sample=" in note]
+        doubts = [x for x in alone.doubts if x.doubt == "gold_seems_chosen"]
     crowd = build_crowd(
         replace(ticks.votes, notes=notes), None, known, False, gold_sample, reviewers, True
     )
-    return replace(crowd, ticks=len(ticks.classes))
+    return warned(replace(crowd, ticks=len(ticks.classes), doubts=crowd.doubts + doubts))
 
 
 def by_task_and_class(pooled: CrowdFit, ticks: Ticks) -> MultilabelFit:

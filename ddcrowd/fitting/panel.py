@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesconf._shared.doubts import doubt_list, doubt_table
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.gold import with_sample
 from ddcrowd.fitting import summaries
@@ -44,7 +45,9 @@ def _with_peoples_labels(crowd: Crowd, answers: pd.DataFrame, gold_sample: str) 
     if gold_sample == "chosen" and (crowd.gold >= 0).any():  # That was said of the gold.
         gold_sample = "auto"
     drawn = labelled | judges.audited | judges.blank
-    return with_sample(replace(judges, gold=gold.astype(np.int32)), drawn, gold_sample, "people's")
+    return with_sample(
+        replace(judges, gold=gold.astype(np.int32)), drawn, gold_sample, "people_seem_chosen"
+    )
 
 
 def _joined(crowd: Crowd, people: CrowdFit, models: CrowdFit) -> PanelFit:
@@ -90,7 +93,8 @@ def _joined(crowd: Crowd, people: CrowdFit, models: CrowdFit) -> PanelFit:
         "classifier": larger.classifier,
         "examples": larger.examples,
         "converged": people.converged and models.converged,
-        "data_notes": crowd.notes + models.data_notes,
+        "data_notes": crowd.notes,
+        "data_doubts": doubt_table(crowd.doubts + doubt_list(models.data_doubts)),
         "settings": models.settings | settings,
     }
     return PanelFit(**vars(models) | changed, people=people, models=models)

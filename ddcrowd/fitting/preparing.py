@@ -1,5 +1,6 @@
 """From what a user gives a fit to a validated crowd, or to one for each question."""
 
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -12,12 +13,14 @@ from ddcrowd.data.workflow.columns import named_workers
 from ddcrowd.reading.labels import LabelTable, read_votes
 from ddcrowd.reading.questions import gold_by_question, ordered_by_question
 from ddcrowd.reading.tasks import Gold, read_features, read_gold
+from ddcrowd.wording.doubts import warning_of
 
 
 def prepare(
     labels: Source | LabelTable,
     features: Source | None = None,
     gold: Gold | None = None,
+    *,
     ordered: bool | None = None,
     gold_sample: str = "auto",
     reviewers: Collection[Any] | None = None,
@@ -25,7 +28,7 @@ def prepare(
     judges: Collection[Any] | None = None,
 ) -> Crowd:
     """Read the inputs of a fit, and give them to `build_crowd`."""
-    return build_crowd(
+    crowd = build_crowd(
         read_votes(labels),
         None if features is None else read_features(features),
         None if gold is None else read_gold(gold),
@@ -35,12 +38,21 @@ def prepare(
         workflow,
         judges,
     )
+    return warned(crowd)
+
+
+def warned(crowd: Crowd) -> Crowd:
+    """Warn of what is wrong with the tables now, and not after a long fit."""
+    if said := warning_of(crowd.doubts):
+        warnings.warn(said, stacklevel=4)
+    return crowd
 
 
 def prepare_questions(
     read: LabelTable,
     features: Source | None,
     gold: Gold | None,
+    *,
     ordered: bool | Collection[Any] | None,
     gold_sample: str,
     reviewers: Collection[Any] | None,
@@ -57,10 +69,17 @@ def prepare_questions(
         present = reviewing[reviewing.isin(votes.table["worker"])]
         if votes.table["worker"].isin(present).all():  # They have nobody to review.
             present = present[:0]
-        options = graded[question], gold_sample, None if reviewers is None else present, workflow
-        own = judging[judging.isin(votes.table["worker"])]
         try:
-            crowds[question] = prepare(votes, features, known.get(question), *options, own)
+            crowds[question] = prepare(
+                votes,
+                features,
+                known.get(question),
+                ordered=graded[question],
+                gold_sample=gold_sample,
+                reviewers=None if reviewers is None else present,
+                workflow=workflow,
+                judges=judging[judging.isin(votes.table["worker"])],
+            )
         except ValueError as error:
             raise ValueError(f"Question {question!r}: {error}") from error
     return crowds

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
+from bayesconf._shared.doubts import doubt_table
 from bayesconf._shared.interface.waiting import progress
 from ddcrowd.data import timing
 from ddcrowd.data.crowd import Crowd
@@ -22,7 +23,7 @@ from ddcrowd.fitting.stages import Run
 from ddcrowd.fitting.structure import find_structure
 from ddcrowd.inference.posterior import joined
 from ddcrowd.models.diffusion import diffusion_model
-from ddcrowd.models.parts import Structure
+from ddcrowd.models.parts import CrowdStructure
 from ddcrowd.results.crowd import CrowdFit
 
 #: With this much random gold, the truth is learned whichever way the votes are explained.
@@ -74,19 +75,23 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
         confusion=summaries.confusion_table(crowd, shown["accuracy"], errors),
         time_check=check,
         diagnostics=diagnostics,
-        idata=assembly.idata(crowd, run.stages, draws),
+        idata=assembly.idata(crowd, run.stages, draws, explanations),
         scorer=assembly.scorer(crowd, structure, explanations),
         classifier=assembly.classifier(crowd, structure.basis, draws, probabilities),
         examples=assembly.examples(crowd),
         converged=bool(diagnostics["converged"].all()),
         data_notes=crowd.notes,
+        data_doubts=doubt_table(crowd.doubts),
         settings=settings
         | {
             "features": 0 if crowd.features is None else crowd.features.shape[1],
             "gold": int(np.sum(crowd.gold >= 0)),
             "checked": int(np.sum((structure.design.overlap > 1) & ~structure.design.control)),
             "ordered": bool(crowd.ordered),
+            "multilabel": False,
+            "ticked": False,
             "left_out": crowd.left_out,
+            "origins": crowd.origins,
             "about": list(crowd.about),
             "personal": crowd.personal,
             "without_votes": list(crowd.without_votes),
@@ -101,13 +106,13 @@ def second_stage(crowd: Crowd, method: Method, rng: np.random.Generator) -> pm.M
     return diffusion_model(crowd, _decisions(crowd, best))
 
 
-def _explain(run: Run, method: Method, structure: Structure) -> list[Explanation]:
+def _explain(run: Run, method: Method, structure: CrowdStructure) -> list[Explanation]:
     rivals = method.rival_starts and run.crowd.audited.sum() < AMPLE_GOLD
     starts = guesses(independent(run.crowd), structure.agreement, structure.guess, rivals=rivals)
     return explain(run, method.model(run.crowd, structure), structure, starts)
 
 
-def _decisions(crowd: Crowd, best: Explanation) -> timing.Decisions:
+def _decisions(crowd: Crowd, best: Explanation) -> timing.TimedVotes:
     parameters, nodes = best.parameters, best.parameters.ease.size
     # The ambiguous tasks are the hardest, so the median task is below the median of the rest.
     mass = np.exp(parameters.log_mass).reshape(-1, nodes).sum(axis=0)

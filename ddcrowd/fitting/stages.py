@@ -9,7 +9,7 @@ import numpy as np
 import pymc as pm
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.timing import Decisions
+from ddcrowd.data.timing import TimedVotes
 from ddcrowd.inference.posterior import Draws, Posterior, Target
 from ddcrowd.models.batches import time_batches
 from ddcrowd.models.diffusion import diffusion_model, diffusion_start
@@ -63,7 +63,7 @@ class Run:
             on_step=self._step,
         )
 
-    def fit_diffusion(self, decisions: Decisions) -> Draws:
+    def fit_diffusion(self, decisions: TimedVotes) -> Draws:
         """Fit the second stage, and return its draws."""
         target = self.target(
             diffusion_model(self.crowd, decisions), partial(time_batches, decisions)

@@ -14,10 +14,10 @@ from ddcrowd.data.workflow.suggestions import independent
 from ddcrowd.fitting.initialisation import dawid_skene, vote
 from ddcrowd.fitting.methods import Method
 from ddcrowd.models.basis import choose_basis
-from ddcrowd.models.parts import Structure
+from ddcrowd.models.parts import CrowdStructure
 
 
-def find_structure(crowd: Crowd, method: Method) -> Structure:
+def find_structure(crowd: Crowd, method: Method) -> CrowdStructure:
     """Return what these data decide about a method's model."""
     design = find_design(crowd)
     if not method.workflow:
@@ -46,4 +46,4 @@ def find_structure(crowd: Crowd, method: Method) -> Structure:
     columns |= {"weight": design.weight, "share": crowd.weight, "suggestion": crowd.suggestion}
     columns["single"] = design.single
     rows, votes = cast(columns, crowd.queue, voters, crowd.ticks > 0)
-    return Structure(voters, rows, votes, scores, design, agreement, basis, guess)
+    return CrowdStructure(voters, rows, votes, scores, design, agreement, basis, guess)

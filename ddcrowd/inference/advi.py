@@ -138,14 +138,14 @@ class _Search:
         return _Average(self._joined(means) / steps, factors, float(np.mean(self.elbo[-steps:])))
 
     def _step(self, size: float) -> None:
-        noise, value, slope, bend = self._probe()
+        noise, value, gradient, hessian_vector = self._probe()
         self.elbo.append(value + sum(map(Blocks.entropy, self._parts, noise)))
         rate = max(LAST_RATE, FIRST_RATE / (1 + len(self.elbo) / RATE_STEPS))
         for part, z in zip(self._parts, noise, strict=True):
-            part.step(z, slope[part.index], bend[part.index], size, rate)
+            part.step(z, gradient[part.index], hessian_vector[part.index], size, rate)
 
     def _probe(self) -> tuple[list[np.ndarray], float, np.ndarray, np.ndarray]:
-        """Return the noise of a mirrored pair of draws, their mean log density, slope and bend."""
+        """Return a mirrored pair's noise, mean log density, gradient and Hessian-vector product."""
         centre = self._joined([x.ahead for x in self._parts])
         for _ in range(RETRIES):
             noise = [self._rng.standard_normal(x.index.shape) for x in self._parts]

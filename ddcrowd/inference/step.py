@@ -2,8 +2,8 @@
 
 A block's approximation is N(m, L Lᵀ), so a draw is m + L z with z standard normal. The gradient of
 the log density is taken at that draw and at its mirror image, m - L z. Half their sum is the
-*slope* g, and half their difference the *bend* h. On a Gaussian posterior, g is exact, and
-h = -Σ⁻¹ L z. Then:
+gradient g at the mean, and half their difference the Hessian-vector product h. On a Gaussian
+posterior, g is exact, and h = -Σ⁻¹ L z. Then:
 
 1. Lᵀ g is the ELBO's gradient in the mean, in units of z. So L Lᵀ g is the natural gradient.
 2. The *residual* e = Lᵀ h + z vanishes for every z once L Lᵀ = Σ. If L becomes L (I + A), then
@@ -59,24 +59,29 @@ class Blocks:
         return self.log_volume + (np.vdot(z, z) + z.size * np.log(2 * np.pi)) / 2
 
     def step(
-        self, z: np.ndarray, slope: np.ndarray, bend: np.ndarray, size: float, rate: float
+        self,
+        z: np.ndarray,
+        gradient: np.ndarray,
+        hessian_vector: np.ndarray,
+        size: float,
+        rate: float,
     ) -> None:
         """Move the mean by a step of this ``size``, and L at this ``rate``.
 
         While the mean is held still, and in blocks of one, only the scales change. Otherwise the
         scales and the correlations each take half of the step.
         """
-        residual = self.pull_back(bend) + z
-        self.climb(slope, size)
+        residual = self.pull_back(hessian_vector) + z
+        self.climb(gradient, size)
         stretch = _within(rate / 2 * residual * z, LARGEST_STRETCH)
         if size and len(z) > 1:
             self.shear(residual, z, rate / np.sqrt(len(z)))
             stretch /= 2
         self.scale(stretch)
 
-    def climb(self, slope: np.ndarray, size: float) -> None:
+    def climb(self, gradient: np.ndarray, size: float) -> None:
         """v ← momentum × v + size × L Lᵀ g, within its limits; and m ← m + v."""
-        standard = _within(size * self.pull_back(slope), LARGEST_STANDARD_STEP)
+        standard = _within(size * self.pull_back(gradient), LARGEST_STANDARD_STEP)
         self.velocity = _within(
             MOMENTUM * self.velocity + self.push_forward(standard), LARGEST_STEP
         )

@@ -70,7 +70,7 @@ class CrowdParameters(NamedTuple):
     authority: Any = None
 
 
-class Rows(NamedTuple):
+class VoterRows(NamedTuple):
     """The distinct conditions under which votes were cast.
 
     A row has a worker, the voter who they then were, the queue, the normal score of the confidence,
@@ -135,7 +135,7 @@ def gather_groups(begin: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.nd
     return first, np.arange(first[-1]) + np.repeat(begin - first[:-1], sizes)
 
 
-def voting(on: Algebra, crowd: CrowdParameters, rows: Rows) -> tuple[Any, Any, Any, Any]:
+def voting(on: Algebra, crowd: CrowdParameters, rows: VoterRows) -> tuple[Any, Any, Any, Any]:
     """Return each row's drift, bias, ease at each node, and log odds of repeating its source."""
     drift, bias, ease = crowd.drift, crowd.bias, crowd.ease[None]
     if rows.voter is None:
@@ -180,7 +180,7 @@ def _unchecked(on: Algebra, crowd: CrowdParameters, drift: Any, level: Any) -> A
     return xp.log(table)[:, xp.arange(drift.shape[1]) * count // drift.shape[1]]
 
 
-def class_shifts(on: Algebra, crowd: CrowdParameters, rows: Rows, votes: Ballots) -> Any:
+def class_shifts(on: Algebra, crowd: CrowdParameters, rows: VoterRows, votes: Ballots) -> Any:
     """Return what each task adds to the classes' ``level``, or 0 if nothing does."""
     shifts = 0.0 if crowd.by_features is None else crowd.by_features
     if crowd.by_queue is not None:
@@ -200,7 +200,7 @@ def log_shares(on: Algebra, log_weights: Any) -> Any:
 
 
 def true_classes(
-    on: Algebra, crowd: CrowdParameters, rows: Rows, votes: Ballots, states: Any, shifts: Any
+    on: Algebra, crowd: CrowdParameters, rows: VoterRows, votes: Ballots, states: Any, shifts: Any
 ) -> Any:
     """Return P(true class | votes) by task, given P(state | votes) and `class_shifts`."""
     n_tasks, count = votes.queue.shape[0], crowd.link.shape[1]
@@ -231,7 +231,7 @@ def _mean(on: Algebra, votes: Ballots) -> Any:
     return votes.share / total.ravel()[votes.task]
 
 
-def evidence(on: Algebra, crowd: CrowdParameters, rows: Rows, votes: Ballots) -> Any:
+def evidence(on: Algebra, crowd: CrowdParameters, rows: VoterRows, votes: Ballots) -> Any:
     """Return log P(votes, node | apparent class), by task and state."""
     drift, bias, ease, follow = voting(on, crowd, rows)
     table, cast = on.answer_table(drift, bias, ease)[0], votes[:4]
@@ -246,7 +246,7 @@ class Verdict(NamedTuple):
     truth: Any
 
 
-def judge(crowd: CrowdParameters, rows: Rows, votes: Ballots, on: Algebra = ARRAYS) -> Verdict:
+def judge(crowd: CrowdParameters, rows: VoterRows, votes: Ballots, on: Algebra = ARRAYS) -> Verdict:
     """Return what these votes say of their tasks."""
     shifts = class_shifts(on, crowd, rows, votes)
     prior = state_prior(log_shares(on, crowd.level + shifts), crowd.log_mass)

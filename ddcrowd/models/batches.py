@@ -1,4 +1,4 @@
-"""A large model's data in batches, each of which can stand in for the whole."""
+"""A large model's data in batches, each of which estimates the whole."""
 
 from typing import Any
 
@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.timing import Decisions
+from ddcrowd.data.timing import TimedVotes
 from ddcrowd.kernels.crowd import gather_groups
 from ddcrowd.models.observed import general_votes, named_arrays
-from ddcrowd.models.parts import Structure
+from ddcrowd.models.parts import CrowdStructure
 
 # A batch has at least this many votes, and there are at most this many batches.
 BATCH_VOTES, MOST_BATCHES = 15_000, 24
@@ -21,7 +21,7 @@ MOST_CLASSES = 4
 
 
 def vote_batches(
-    crowd: Crowd, structure: Structure, rng: np.random.Generator
+    crowd: Crowd, structure: CrowdStructure, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
     """Deal the tasks of a model of the votes at random into equal batches."""
     votes, n_votes, n_tasks = (
@@ -42,7 +42,7 @@ def vote_batches(
     return batches
 
 
-def time_batches(decisions: Decisions, rng: np.random.Generator) -> list[dict[str, Any]]:
+def time_batches(decisions: TimedVotes, rng: np.random.Generator) -> list[dict[str, Any]]:
     """Deal each worker's votes in the diffusion model into batches.
 
     A worker with few votes has fewer hands than there are batches, and they come round again.

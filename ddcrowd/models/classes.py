@@ -10,10 +10,10 @@ from pytensor.tensor import TensorVariable
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.strata import sums
 from ddcrowd.models.assumptions import assumed
-from ddcrowd.models.parts import TAILS, Structure, centred_logs, has, large_data, spread
+from ddcrowd.models.parts import TAILS, CrowdStructure, centred_logs, has, large_data, spread
 
 
-def class_fields(crowd: Crowd, structure: Structure, usual: Any = 0.0) -> dict[str, Any]:
+def class_fields(crowd: Crowd, structure: CrowdStructure, usual: Any = 0.0) -> dict[str, Any]:
     """Return the fields of `CrowdParameters` for the classes, whose level is about ``usual``."""
     # With features, the level also depends on the spread of the Gaussian process.
     scale = assumed("balance") if structure.basis is None else 1.0

@@ -9,18 +9,18 @@ from pytensor.tensor import TensorVariable
 from scipy import special
 
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.timing import Decisions
+from ddcrowd.data.timing import TimedVotes
 from ddcrowd.distributions import Wiener
 from ddcrowd.models.parts import BY_CLASS, TAILS, large_data, new_model
 
 # Non-decision time may fall this share of the median below zero, and is then reported as zero.
 # A hard floor would bias the diffusion upward wherever there is no such time, as in the paper.
 SLACK = 0.1
-#: The fields of `Decisions` that are in the model's data, as ``decision_<name>``.
+#: The fields of `TimedVotes` that are in the model's data, as ``decision_<name>``.
 BY_DECISION = ("process", "start", "rows", "time", "worker", "weight")
 
 
-def diffusion_model(crowd: Crowd, decisions: Decisions) -> pm.Model:
+def diffusion_model(crowd: Crowd, decisions: TimedVotes) -> pm.Model:
     """Return the Wiener model of answers and times, with workers partially pooled.
 
     Its parameters are 2μ/σ², which the answers settle, and log σ, which the times do; those are
@@ -88,7 +88,7 @@ def _pooled(name: str, centre: float) -> TensorVariable:
     )
 
 
-def diffusion_start(decisions: Decisions) -> dict[str, Any]:
+def diffusion_start(decisions: TimedVotes) -> dict[str, Any]:
     """Return rough values of the model's free variables."""
     idle = special.logit((decisions.rough_idle + SLACK) / (1 + SLACK))
     start = {"non_decision_logit": idle, "crowd_non_decision": idle.mean(), "non_decision_sd": 0.5}

@@ -21,7 +21,7 @@ from ddcrowd.kernels.crowd import CrowdParameters, confusions
 from ddcrowd.models.assumptions import assumed
 from ddcrowd.models.classes import class_fields
 from ddcrowd.models.observed import observe
-from ddcrowd.models.parts import BY_CLASS, LabelModel, Structure, has, new_model, places, size
+from ddcrowd.models.parts import BY_CLASS, CrowdStructure, LabelModel, has, new_model, places, size
 from ddcrowd.models.truth import truth_fields
 from ddcrowd.models.voters import guessing, voter_fields
 
@@ -29,7 +29,7 @@ from ddcrowd.models.voters import guessing, voter_fields
 NODES = np.linspace(-2.0, 2.0, 5)
 
 
-def label_model(crowd: Crowd, structure: Structure) -> LabelModel:
+def label_model(crowd: Crowd, structure: CrowdStructure) -> LabelModel:
     """Return the model of the votes, with workers pooled and errors that they share."""
     bloc, team = structure.agreement.bloc, structure.agreement.team
     coords = {
@@ -70,7 +70,7 @@ def _nodes(ambiguous: TensorVariable, places: int) -> dict[str, Any]:
 
 
 def _add_accuracy(
-    crowd: Crowd, structure: Structure, parameters: CrowdParameters, hits: TensorVariable
+    crowd: Crowd, structure: CrowdStructure, parameters: CrowdParameters, hits: TensorVariable
 ) -> None:
     """Add each worker's chance of giving the apparent class, given each voter's own."""
     design, count, done = structure.design, size("worker"), np.bincount(crowd.worker)

@@ -10,9 +10,9 @@ from pytensor.graph import graph_replace
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.distributions import Sources, Votes
 from ddcrowd.distributions.ops import GRAPHS
-from ddcrowd.kernels.crowd import Ballots, CrowdParameters, Rows, class_shifts, judge, voting
+from ddcrowd.kernels.crowd import Ballots, CrowdParameters, VoterRows, class_shifts, judge, voting
 from ddcrowd.kernels.votes import posterior
-from ddcrowd.models.parts import Structure, large_data, places, size
+from ddcrowd.models.parts import CrowdStructure, large_data, places, size
 
 #: The classes' shares are averaged over about this many tasks.
 SAMPLED_TASKS = 1000
@@ -35,10 +35,10 @@ def general_votes(crowd: Crowd, votes: Ballots) -> Ballots:
     return votes._replace(weight=votes.weight * ~crowd.chosen[votes.task], sources=sources)
 
 
-def observe(crowd: Crowd, structure: Structure, parameters: CrowdParameters) -> None:
+def observe(crowd: Crowd, structure: CrowdStructure, parameters: CrowdParameters) -> None:
     """Add ``votes``, any ``gold`` and ``chosen_votes``, and ``prevalence``."""
     given = {name: x for name, x in structure.rows._asdict().items() if x is not None}
-    rows = Rows(**{name: pm.Data(f"row_{name}", x) for name, x in given.items()})
+    rows = VoterRows(**{name: pm.Data(f"row_{name}", x) for name, x in given.items()})
 
     def of_tasks(prefix: str, tasks: np.ndarray) -> tuple[CrowdParameters, Ballots]:
         own = parameters
@@ -76,7 +76,7 @@ def observe(crowd: Crowd, structure: Structure, parameters: CrowdParameters) -> 
 
 
 def _observe_chosen(
-    parameters: CrowdParameters, rows: Rows, votes: Ballots, gold: Any, places: int
+    parameters: CrowdParameters, rows: VoterRows, votes: Ballots, gold: Any, places: int
 ) -> None:
     """Add the votes on tasks that were chosen to have gold, given that gold.
 
@@ -101,7 +101,7 @@ def _vote_data(prefix: str, votes: Ballots) -> Ballots:
 
 
 def _observe_votes(
-    name: str, parameters: CrowdParameters, rows: Rows, votes: Ballots, logit_p: Any
+    name: str, parameters: CrowdParameters, rows: VoterRows, votes: Ballots, logit_p: Any
 ) -> None:
     drift, bias, ease, follow = voting(GRAPHS, parameters, rows)
     Votes(

@@ -13,10 +13,17 @@ from ddcrowd.data.timing import MeanTimes, mean_times
 from ddcrowd.kernels.crowd import CrowdParameters
 from ddcrowd.models.classes import class_fields
 from ddcrowd.models.observed import observe
-from ddcrowd.models.parts import BY_CLASS, OWN_CONFUSIONS, LabelModel, Structure, new_model, size
+from ddcrowd.models.parts import (
+    BY_CLASS,
+    OWN_CONFUSIONS,
+    CrowdStructure,
+    LabelModel,
+    new_model,
+    size,
+)
 
 
-def paper_model(crowd: Crowd, structure: Structure) -> LabelModel:
+def paper_model(crowd: Crowd, structure: CrowdStructure) -> LabelModel:
     """Return the model with uniform priors on each worker's sensitivity and specificity.
 
     With a Gaussian process it is the control, SVGPCR. Without, it is Method 2's first step.
@@ -43,7 +50,7 @@ def paper_model(crowd: Crowd, structure: Structure) -> LabelModel:
         return LabelModel(model, parameters)
 
 
-def regularised_model(crowd: Crowd, structure: Structure) -> LabelModel:
+def regularised_model(crowd: Crowd, structure: CrowdStructure) -> LabelModel:
     """Return Method 1, which penalises the gap between expected and observed mean times."""
     built = paper_model(crowd, structure)
     if crowd.timed:

@@ -11,8 +11,8 @@ from pytensor.tensor import TensorVariable
 from ddcrowd.data.agreement import Agreement
 from ddcrowd.data.ballots import Voters
 from ddcrowd.data.crowd import Crowd
-from ddcrowd.data.workflow.design import Design
-from ddcrowd.kernels.crowd import Ballots, CrowdParameters, Rows
+from ddcrowd.data.workflow.design import VoteDesign
+from ddcrowd.kernels.crowd import Ballots, CrowdParameters, VoterRows
 from ddcrowd.models.basis import Basis
 
 BY_CLASS = ("worker", "true_class")
@@ -24,7 +24,7 @@ OWN_CONFUSIONS = 250_000
 
 
 @dataclass(frozen=True)
-class Structure:
+class CrowdStructure:
     """What the data decide about a model of the votes, before it has any parameters.
 
     Attributes
@@ -38,10 +38,10 @@ class Structure:
     """
 
     voters: Voters
-    rows: Rows
+    rows: VoterRows
     votes: Ballots
     scores: np.ndarray
-    design: Design
+    design: VoteDesign
     agreement: Agreement
     basis: Basis | None
     guess: np.ndarray

@@ -13,7 +13,7 @@ from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.strata import sums
 from ddcrowd.data.timing import mean_times
 from ddcrowd.data.workflow.suggestions import accepted
-from ddcrowd.models.parts import Structure, centred_logs
+from ddcrowd.models.parts import CrowdStructure, centred_logs
 
 #: Where the positive variables that the guess says nothing of begin. Any other begins at 0.
 POSITIVE = {
@@ -30,7 +30,7 @@ POOLED_LABELS = 2
 
 
 def starting_values(
-    model: pm.Model, crowd: Crowd, structure: Structure, guess: np.ndarray
+    model: pm.Model, crowd: Crowd, structure: CrowdStructure, guess: np.ndarray
 ) -> dict[str, Any]:
     """Return a value for each variable of a model, given rough probabilities by task and class."""
     bloc, table = structure.agreement.bloc, crowd.confusions(guess)
@@ -66,7 +66,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
     return counts / counts.sum(axis=-1, keepdims=True)
 
 
-def _classes(crowd: Crowd, structure: Structure, guess: np.ndarray) -> dict[str, Any]:
+def _classes(crowd: Crowd, structure: CrowdStructure, guess: np.ndarray) -> dict[str, Any]:
     """Return the variables of the prior on the classes."""
     if (basis := structure.basis) is not None:
         if crowd.multiclass:

@@ -17,7 +17,7 @@ from ddcrowd.data.crowd import Crowd
 from ddcrowd.distributions.ops import GRAPHS
 from ddcrowd.kernels.crowd import log_shares
 from ddcrowd.models.assumptions import assumed
-from ddcrowd.models.parts import TAILS, Structure, has, size
+from ddcrowd.models.parts import TAILS, CrowdStructure, has, size
 
 #: A bloc has a view of its own if its source beats chance by about this much.
 CAMP = 0.05
@@ -25,7 +25,7 @@ CAMP = 0.05
 
 def truth_fields(
     crowd: Crowd,
-    structure: Structure,
+    structure: CrowdStructure,
     fields: dict[str, Any],
     drift: Any,
     answers: Any,

@@ -17,7 +17,7 @@ from ddcrowd.models.parts import (
     BY_CLASS,
     OWN_CONFUSIONS,
     TAILS,
-    Structure,
+    CrowdStructure,
     has,
     places,
     size,
@@ -33,7 +33,7 @@ LEAST_LEADS = 0.2, 0.1
 
 
 def voter_fields(
-    crowd: Crowd, structure: Structure, guessed: TensorVariable
+    crowd: Crowd, structure: CrowdStructure, guessed: TensorVariable
 ) -> tuple[dict[str, Any], TensorVariable]:
     """Return the voters' fields of `CrowdParameters`, and the truth's drift for a skill of 1."""
     grade = pt.arange(size("answer") * places(crowd)) // places(crowd)
@@ -133,7 +133,7 @@ def _pooled(name: str, scale: Any, *dims: str) -> TensorVariable:
     )
 
 
-def _skill(crowd: Crowd, structure: Structure) -> TensorVariable:
+def _skill(crowd: Crowd, structure: CrowdStructure) -> TensorVariable:
     """Return each voter's skill. The crowd as a whole beats chance, and so do suggestions."""
     usual = pm.modelcontext(None)["assumed_skill"]
     mean, scale = pm.LogNormal("crowd_skill", pt.log(usual), 0.4), spread("skill_sd", 1.0)
@@ -174,7 +174,7 @@ def _ratings(drift: TensorVariable, worker: TensorVariable) -> dict[str, TensorV
     return {"rated_drift": slope[worker][:, None, None] * drift, "rated_bias": tilt[worker]}
 
 
-def _copying(structure: Structure) -> TensorVariable:
+def _copying(structure: CrowdStructure) -> TensorVariable:
     """Return the log odds that each worker repeats the source of their bloc, if they have one."""
     follow = pt.zeros(size("worker"))
     if not has("bloc"):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import Table, as_list, header_key
-from ddcrowd.reading.checks import is_about_tasks
+from ddcrowd.reading.checks.tasks import is_about_tasks
 from ddcrowd.reading.forms import find_field, with_lists_as_text
 from ddcrowd.reading.request import Request, Roles, in_use
 
@@ -20,17 +20,6 @@ FITTED = ("probability", "votes", "difficulty", "information", "gold", "expected
 KNOWN = ("truth", "true_label", "ground_truth")
 #: What the platforms put before the name of a task's data.
 DATA = r"(?i)^(input[.:]|data\.)"
-#: The columns that are each platform's own records, or other answers, and not the task's data.
-RECORDS = {
-    "mturk": r"(answer\.|hit|assignment|autoapproval|requester|lifetime|last\d).*|title|description"
-    r"|keywords|reward|(creation|accept|submit|approval|rejection)time|maxassignments|expiration"
-    r"|numberofsimilarhits|approve|reject|workerid|worktimeinseconds",
-    "toloka": r"(output|golden|hint|assignment|accept|task):.*",
-    "label-studio": r"(result|suggested)\..*|(created|updated)_at|agreement|was_cancelled|project"
-    r"|ground_truth|last_action|lead_time|annotation_id",
-    "prodigy": r"_.*|answer|accept|options|config|tokens|spans|label",
-    "argilla": r"_.*|.*\.(responses|users|status|suggestion)(\..*)?|status|(inserted|updated)_at",
-}
 #: A row's number as pandas saved it, or a column that reading made.
 UNNAMED = r"|unnamed: \d+|\(.*\)"
 
@@ -40,7 +29,7 @@ def about_cells(table: Table, roles: Roles, request: Request) -> dict[str, pd.Se
     if "about" in request.columns:
         columns = named_about(table, request)
     else:
-        others = "|".join([UNNAMED, *(RECORDS[x] for x in request.platforms)])
+        others = "|".join([UNNAMED, *request.platforms.values()])
         once = table.frame.columns[~table.frame.columns.duplicated(keep=False)]
         columns = [x for x in once if not re.fullmatch(others, str(x), re.IGNORECASE)]
         columns = [x for x in columns if x not in in_use(roles)]

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import EMPTY_CODES, MISSING, WHOLE_NUMBER, Table, listing
-from ddcrowd.reading.checks import ABSTENTIONS, refuse_several_ticks
+from ddcrowd.reading.checks.labels import refuse_several_ticks
+from ddcrowd.reading.checks.matrix import ABSTENTIONS
 
 DECIMAL = r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?"
 

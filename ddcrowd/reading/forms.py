@@ -1,5 +1,6 @@
 """The fields of a form: which are its questions, and what a cell of one answers."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -12,13 +13,13 @@ import pandas as pd
 from bayesconf._shared.files.parsing import parse_json
 from bayesconf._shared.files.storage import to_json
 from bayesconf._shared.files.tables import Table, header_key, listing
-from ddcrowd.reading.checks import is_remark
+from ddcrowd.reading.checks.labels import is_remark
 from ddcrowd.reading.request import Request, Roles, in_use
 
 #: What the platforms put before a field's name.
 PREFIX = r"(?i)^(answer\.|output:|result\.)"
-
-
+#: An item of a list as Python or NumPy prints it: quoted text, or a bare word or number.
+_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,\[\]()'"]+(?![^\s,\[\])])"""
 #: A list of one answer, or of none, as Python prints it.
 _PRINTED = r"\[(?:'([^']*)'|(True|False)|None|nan|<NA>)\]"
 
@@ -101,12 +102,15 @@ def stack_questions(table: Table, roles: Roles) -> tuple[Table, Roles]:
             made[role] = np.concatenate(cells)
     others = in_use({x: roles[x] for x in roles if x not in made})
     spent = [x for x in in_use(roles) if x is not None and x not in others]
-    return with_roles(replace(stacked, frame=stacked.frame.drop(columns=spent)), roles, **made)
+    stacked = replace(stacked, frame=stacked.frame.drop(columns=spent))
+    stacked, made_roles = with_roles(stacked, roles, **made)
+    origins = {"(label)": listing(roles["label"]), "(question)": "the names of those"}
+    return replace(stacked, origins={**stacked.origins, **origins}), made_roles
 
 
 def with_roles(table: Table, roles: Roles, **made: Any) -> tuple[Table, Roles]:
     """Add a column for each of these roles."""
-    table = table.assign({f"({role})": values for role, values in made.items()})
+    table = table.assign({f"({role})": values for role, values in made.items()}, "the export")
     return table, roles | {role: f"({role})" for role in made}
 
 
@@ -167,3 +171,18 @@ def chosen_options(value: Any) -> list[Any]:
         ends = [x for x in paths if not any(y[: len(x)] == x != y for y in paths)]
         return [" > ".join(map(str, path)) for path in ends]
     return chosen_options(list(value.values()))
+
+
+def list_items(cell: Any) -> list[Any]:
+    """Return a cell's list, which a file holds as JSON or as Python prints it. A value is one."""
+    if pd.api.types.is_list_like(cell):
+        return list(cell)
+    if not (isinstance(cell, str) and cell.startswith("[") and cell.endswith("]")):
+        return [] if pd.isna(cell) or cell == "" else [cell]
+    try:
+        return parse_json(cell)
+    except ValueError:
+        if "[" in re.sub(_ITEM, "", cell[1:]):  # Each response is a list itself.
+            return [list_items(inner) for inner in re.findall(r"\[[^\[\]]*\]", cell)]
+        items = re.findall(_ITEM, cell)
+        return [ast.literal_eval(x) if x[0] in "'\"" or x == "None" else x for x in items]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,12 @@ from bayesconf._shared.files.tables import (
 from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.reading.about import MARK, about_cells, read_about
 from ddcrowd.reading.answers import is_coded, read_answers, read_confidence
-from ddcrowd.reading.checks import (
-    is_task_wording,
-    refuse_coded_labels,
-    refuse_shared_ids,
-    refuse_unlike_classes,
-)
-from ddcrowd.reading.doccano import UNSEEN, without_unseen
+from ddcrowd.reading.checks.ids import is_task_wording, refuse_shared_ids
+from ddcrowd.reading.checks.labels import refuse_coded_labels, refuse_unlike_classes
 from ddcrowd.reading.forms import unanswered_note
 from ddcrowd.reading.layouts import HEADERS, RESERVED, find_votes, has_roles, lacking
 from ddcrowd.reading.nested import unnested
+from ddcrowd.reading.platforms.doccano import UNSEEN, without_unseen
 from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
 from ddcrowd.reading.ticks import has_a_row_a_tick, stack_ticks
 from ddcrowd.reading.times import TIME_UNITS, in_one_unit, read_seconds
@@ -57,6 +53,8 @@ class LabelTable:
     about: tuple[str, ...] = ()
     #: The rows that have a task and a worker but no label, with those and the tasks' own columns.
     empty: pd.DataFrame | None = None
+    #: Where each role was read from, in words.
+    origins: dict[str, str] = field(default_factory=dict)
 
     @property
     def account(self) -> list[str]:
@@ -247,8 +245,11 @@ def read_votes(
     about = read_about(table, votes["task"], RESERVED, request)
     votes = pd.concat([votes, pd.DataFrame(about)], axis=1) if about else votes
     absent = {*everyone.text("worker")} - {"", *table.text("worker")} if left_out else ()
+    origins = {role: parts[0][0].origin(x) for role, x in parts[0][1].items() if role in votes}
+    origins = {role: origins[role] for role in votes if role in origins}
+    notes = list(dict.fromkeys(notes))
     read = LabelTable(
-        votes, left_out, list(dict.fromkeys(notes)), tuple(sorted(absent)), tuple(about), unanswered
+        votes, left_out, notes, tuple(sorted(absent)), tuple(about), unanswered, origins
     )
     for one in read.by_question().values() if "question" in votes and not multilabel else [read]:
         if missing is None or as_list(missing):
@@ -283,10 +284,12 @@ def _open(source: Source, request: Request, options: Mapping[str, Any]) -> list[
             table = unnested(table, named)
         role = lacking(table, request) if is_several(source) or _is_alone(request) else None
         if role is not None and is_several(source) and table.path:
-            table = table.assign({role: own_names(tables)[place]})
+            table = table.assign({role: own_names(tables)[place]}, "the files' names")
             table = without_unseen(table, request) if role == "worker" else table
         elif role == "worker" and _is_alone(request):
-            table = table.assign({"worker": table.path.stem if table.path else place + 1})
+            table = table.assign(
+                {"worker": table.path.stem if table.path else place + 1}, "no column"
+            )
         alike.setdefault(frozenset(map(header_key, table.frame)), []).append(table)
     return [join(same) for same in alike.values()]
 

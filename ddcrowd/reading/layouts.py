@@ -6,18 +6,14 @@ from typing import Any
 
 from bayesconf._shared.files.tables import Table, as_list, listing
 from ddcrowd.reading.about import named_about
-from ddcrowd.reading.argilla import argilla_questions
-from ddcrowd.reading.checks import (
-    find_failures,
-    names_tasks,
-    refuse_constant_label,
-    refuse_pairs,
-    refuse_unnamed_questions,
-)
+from ddcrowd.reading.checks.ids import names_tasks, refuse_pairs, refuse_unnamed_questions
+from ddcrowd.reading.checks.labels import find_failures, refuse_constant_label
 from ddcrowd.reading.forms import named_questions, stack_questions, with_plain_answers
 from ddcrowd.reading.matrix import read_matrix
 from ddcrowd.reading.pairs import with_joined_task
-from ddcrowd.reading.platforms import PLATFORMS, read_export
+from ddcrowd.reading.platforms.export import read_export
+from ddcrowd.reading.platforms.known import PLATFORMS
+from ddcrowd.reading.platforms.label_studio import has_annotations
 from ddcrowd.reading.request import Request, Roles, in_use
 from ddcrowd.reading.workflow import (
     WORKFLOW,
@@ -52,7 +48,7 @@ SECOND_NAMES: dict[str, Sequence[str]] = {
 HEADERS = (
     *LONG,
     *(name for known in (LONG, SECOND_NAMES) for names in known.values() for name in names),
-    *(name for names in PLATFORMS.values() for name in names.values()),
+    *(name for one in PLATFORMS.values() for name in one.columns.values()),
 )
 ROLES = (*LONG, *WORKFLOW, "about")
 #: The names that would give a column a role, in a table that has its task, worker and label.
@@ -78,7 +74,7 @@ def find_votes(table: Table, request: Request) -> tuple[Table, Roles]:
     request = replace(request, columns={x: columns[x] for x in columns if x != "about"})
     layout = _platform(table) if request.layout == "auto" else request.layout
     if layout in PLATFORMS:
-        table, roles = read_export(table, layout, request)
+        table, roles = read_export(table, PLATFORMS[layout], request)
     else:
         roles = _long_roles(table, request, task)
         if "task" not in request.columns and not layout.startswith("wide"):
@@ -147,33 +143,17 @@ def has_roles(table: Table, request: Request, several: bool) -> bool:
         names = [role, *LONG[role], *SECOND_NAMES[role]] if usual else []
         return table.find(*names, *as_list(request.columns.get(role) or [])) is not None
 
-    if _platform(table) == "label-studio":
-        cells = table.frame.get("annotations", [])
-        if any("completed_by" in str(cell) for cell in cells):
-            return True
+    if has_annotations(table):
+        return True
     own = has("worker") or has("label", several or "worker" in request.columns)
     return own or request.layout not in ("auto", "long", "argilla")
 
 
 def _platform(table: Table) -> str:
     """Return the platform whose header this is, or "auto"."""
-
-    def has(*names: str) -> bool:
-        return all(table.find(name) is not None for name in names)
-
-    if has("task", "worker", "label"):
+    if table.has("task", "worker", "label"):
         return "auto"
-    if argilla_questions(table):
-        return "argilla"
-    if has("HITId", "WorkerId"):
-        return "mturk"
-    if has("ASSIGNMENT:worker_id"):
-        return "toloka"
-    if has("_task_hash", "answer"):
-        return "prodigy"
-    marks = [has("id", "annotator", mark) for mark in ("annotation_id", "lead_time")]
-    unnumbered = any(marks) and table.find("task", *LONG["task"]) is None
-    return "label-studio" if all(marks) or unnumbered or has("id", "annotations") else "auto"
+    return next((name for name, one in PLATFORMS.items() if one.recognises(table)), "auto")
 
 
 def _long_roles(table: Table, request: Request, task: Sequence[Any] = ()) -> Roles:

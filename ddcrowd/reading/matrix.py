@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files.qualtrics import previews
+from bayesconf._shared.files.qualtrics import find_respondents, previews
 from bayesconf._shared.files.tables import NO_VALUE, Table, header_key, listing
 from ddcrowd.reading.answers import is_coded
-from ddcrowd.reading.checks import (
+from ddcrowd.reading.checks.matrix import (
     are_alike,
-    find_respondents,
     find_row_ids,
     find_summaries,
     find_survey_fields,
@@ -119,7 +118,13 @@ def read_matrix(
     roles = dict(_MELTED)
     if by_worker and (tests := previews(table).to_numpy()).any():
         melted["status"], roles["status"] = np.where(tests[rows[row]], "preview", ""), "status"
-    return replace(table, frame=pd.DataFrame(melted, table.frame.index[rows[row]])), roles
+    origins = {
+        role: "the rows" if ids is None else table.origin(ids),
+        "task" if by_worker else "worker": "the header",
+        "label": "the cells of a matrix",
+    }
+    frame = pd.DataFrame(melted, table.frame.index[rows[row]])
+    return replace(table, frame=frame, origins=origins), roles
 
 
 def _answers(table: Table, columns: list[Any]) -> pd.DataFrame:

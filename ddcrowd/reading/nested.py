@@ -41,13 +41,15 @@ def unnested(table: Table, named: Iterable[Any]) -> Table:
         own = records_frame([vote for some in votes for vote in some])
         own = own.drop(columns="question") if own["question"].nunique() == 1 else own
         rows = table.frame.iloc[np.repeat(np.arange(len(votes)), list(map(len, votes)))]
-        rows = rows.drop(columns=column)
+        rows, origins = rows.drop(columns=column), {}
         if table.find("task") is None and (ids := table.find(*RECORD_IDS)) is not None:
-            rows = rows.rename(columns={ids: "task"})
+            rows, origins = rows.rename(columns={ids: "task"}), {"task": repr(ids)}
         taken = {*OWN, *map(header_key, own)}
         rows = rows.rename(columns={x: f"task_{x}" for x in rows if header_key(x) in taken})
         frame = pd.concat([rows.reset_index(drop=True), own.reset_index(drop=True)], axis=1)
-        return replace(table, frame=frame.set_axis(frame.index + 1), row_word="vote", parts=())
+        frame = frame.set_axis(frame.index + 1)
+        origins |= dict.fromkeys(own, f"within {column!r}")
+        return replace(table, frame=frame, row_word="vote", parts=(), origins=origins)
     return table
 
 

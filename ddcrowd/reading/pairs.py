@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from bayesconf._shared.files.tables import Table
-from ddcrowd.reading.checks import find_pair
+from bayesconf._shared.files.tables import Table, listing
+from ddcrowd.reading.checks.ids import find_pair
 from ddcrowd.reading.request import Request
 
 
@@ -14,10 +14,12 @@ def with_joined_task(table: Table, request: Request) -> tuple[Table, dict[str, A
         return table, columns
     parts = [table.require(name, "Correct columns={'task': ...}.") for name in columns["task"]]
     first, *others = map(table.text, parts)
-    made = {"(task)": first.str.cat(others, sep=" | ") if others else first}
+    joined, made = first.str.cat(others, sep=" | ") if others else first, {}
     label = table.find(columns.get("label", "label"))
     if label is not None and (pair := find_pair(table, table.frame.columns.difference(parts))):
         answers, (left, right) = table.text(label), map(table.text, pair)
         if ((answers == left) | (answers == right)).mean() > 0.5:
             made[label] = answers.mask(answers == left, pair[0]).mask(answers == right, pair[1])
-    return table.assign(made), columns | {"task": "(task)"}
+    return table.assign(made).assign({"(task)": joined}, listing(parts)), columns | {
+        "task": "(task)"
+    }

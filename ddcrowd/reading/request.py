@@ -23,7 +23,8 @@ class Request:
     every_question: bool
     multilabel: bool
     notes: list[str] = field(default_factory=list)
-    platforms: set[str] = field(default_factory=set)
+    #: The pattern of each one's own records.
+    platforms: dict[str, str] = field(default_factory=dict)
 
     def codes(self, table: Table, roles: Roles) -> dict[str, list[Any]]:
         """Return the codes for no answer, by role. A bare list is the label's."""

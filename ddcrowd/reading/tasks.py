@@ -11,14 +11,14 @@ import pandas as pd
 from bayesconf._shared.files.sources import read_table
 from bayesconf._shared.files.tables import Source, Table, listing
 from ddcrowd.reading.answers import read_answers
-from ddcrowd.reading.checks import refuse_unnamed_task_ids
+from ddcrowd.reading.checks.ids import refuse_unnamed_task_ids
 from ddcrowd.reading.layouts import LONG
-from ddcrowd.reading.platforms import PLATFORMS
+from ddcrowd.reading.platforms.known import PLATFORMS
 from ddcrowd.reading.ticks import are_ticked, split_ticks
 
 type Gold = pd.Series | Mapping | Source
 
-TASK_IDS = ("task", *LONG["task"], *(names["task"] for names in PLATFORMS.values()))
+TASK_IDS = ("task", *LONG["task"], *(one.columns["task"] for one in PLATFORMS.values()))
 
 
 def read_features(

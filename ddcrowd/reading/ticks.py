@@ -13,9 +13,8 @@ import pandas as pd
 from bayesconf._shared.files.parsing import parse_json
 from bayesconf._shared.files.tables import NO_VALUE, Table, listing
 from ddcrowd.reading.answers import read_answers
-from ddcrowd.reading.argilla import list_items
-from ddcrowd.reading.checks import JOINING_MARKS, are_joined
-from ddcrowd.reading.forms import chosen_options, with_lists_as_text
+from ddcrowd.reading.checks.labels import JOINING_MARKS, are_joined
+from ddcrowd.reading.forms import chosen_options, list_items, with_lists_as_text
 from ddcrowd.reading.limits import refuse_beyond_limits
 
 #: What always joins labels, and a cell that is a list, a tuple, a set or a mapping.

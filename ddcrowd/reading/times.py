@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.files.durations import without_codes
 from bayesconf._shared.files.tables import Table, listing
-from ddcrowd.reading.checks import find_millisecond_workers
+from ddcrowd.reading.checks.times import find_millisecond_workers
 
 TIME_UNITS = ("s", "ms", "mixed")
 #: "rt_ms", "RTMS" and "latencyMs", but not "items".

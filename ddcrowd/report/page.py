@@ -9,11 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from bayesconf._shared.doubts import doubt_list, doubt_table
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.interface import page
 from bayesconf._shared.interface.display import Rows
 from bayesconf._shared.interface.fonts import for_a_browser
+from bayesconf._shared.interface.wording import count
 from ddcrowd.report.sections import (
     Section,
     agreement_section,
@@ -27,7 +29,6 @@ from ddcrowd.report.sections import (
     workers_section,
 )
 from ddcrowd.results.crowd import By, CrowdFit, Gold
-from ddcrowd.results.phrases import count
 from ddcrowd.results.questions import QuestionFits
 
 #: Unless it is told, the page shows rates by a column with at most this many values, and at least
@@ -35,6 +36,8 @@ from ddcrowd.results.questions import QuestionFits
 MOST_GROUPS, FEWEST_TASKS = 30, 10
 #: Nor does it show more rates than this unasked.
 MOST_RATES = 300
+#: Settings that may name people, or that the page shows in other ways.
+UNLISTED = ("without_votes", "personal", "about", "origins")
 
 
 @for_a_browser()
@@ -43,7 +46,8 @@ def write_report(
 ) -> Path:
     """Write the page. See `CrowdFit.report`."""
     names = _pseudonyms(fit.annotators.index) if pseudonyms else None
-    return page.write_page(path, "Crowd labels", _sections(fit, truth, by, names))
+    fit, finder = _as_shown(fit, by, names)
+    return page.write_page(path, "Crowd labels", fit.account, _sections(fit, truth, by, finder))
 
 
 @for_a_browser()
@@ -56,21 +60,30 @@ def write_questions(fits: QuestionFits, path: PathLike, pseudonyms: bool) -> Pat
     sections: dict[str, Section] = {
         "Questions": [Rows(fits.overview, {"expected_accuracy": ".0%"})]
     }
+    shown = {}
     for question, fit in fits.items():
-        own = _sections(fit, None, None, names)
+        shown[question], finder = _as_shown(fit, None, names)
+        own = _sections(shown[question], None, None, finder)
         sections |= {f"{question}: {title.lower()}": blocks for title, blocks in own.items()}
-    return page.write_page(path, "Crowd labels", sections)
+    return page.write_page(path, "Crowd labels", QuestionFits(shown).account, sections)
 
 
-def _sections(
-    fit: CrowdFit, truth: Gold | None, by: By, names: Mapping[Any, str] | None
-) -> dict[str, Section]:
-    hidden = [] if names is None else [*names, *fit.settings.get("without_votes", [])]
+def _as_shown(
+    fit: CrowdFit, by: By, names: Mapping[Any, str] | None
+) -> tuple[CrowdFit, re.Pattern[str]]:
+    """Return the fit under any pseudonyms, and the pattern of the ids that must not be shown."""
+    if names is None:
+        return fit, page.id_finder([])
+    hidden = [*names, *fit.settings["without_votes"]]
     page.check_anonymous(fit.probabilities, hidden, "classes")
     page.check_anonymous([] if fit.examples is None else fit.examples, hidden, "features")
     finder = page.id_finder(hidden)
-    if names is not None:
-        fit = _without_ids_in_tasks(_renamed(fit, names), finder, by)
+    return _without_ids_in_tasks(_renamed(fit, names, finder), finder, by), finder
+
+
+def _sections(
+    fit: CrowdFit, truth: Gold | None, by: By, finder: re.Pattern[str]
+) -> dict[str, Section]:
     # The page opens with what was asked.
     sections = {} if by is None else {"Rates": rates_section(fit, by)}
     if len(fit.judges):
@@ -82,9 +95,7 @@ def _sections(
     sections["What to relabel"] = relabel_section(fit, finder)
     if fit.agreement.notna().any(axis=None):
         sections["Agreement"] = agreement_section(fit)
-    public = {
-        x: y for x, y in fit.settings.items() if x not in ("without_votes", "personal", "about")
-    }
+    public = {x: y for x, y in fit.settings.items() if x not in UNLISTED}
     sections["Workers"] = workers_section(fit)
     sections["How it was fitted"] = details_section(replace(fit, settings=public))
     return sections | ({} if fit.time_check.empty else {"Drift and diffusion": times_section(fit)})
@@ -102,7 +113,7 @@ def _grouping(fit: CrowdFit) -> str | None:
 
 def _without_ids_in_tasks(fit: CrowdFit, hidden: re.Pattern[str], by: By) -> CrowdFit:
     """Leave out the tasks' columns that may tell who a worker is, and blank ids in the others."""
-    personal = fit.settings.get("personal", [])
+    personal = fit.settings["personal"]
     kept = [x for x in fit.about if x not in personal and not hidden.search(x)]
     if by is not None and not all(
         isinstance(x, str) and {x, f"task_{x}"} & {*kept} for x in as_list(by)
@@ -124,7 +135,7 @@ def _pseudonyms(ids: pd.Index) -> dict[Any, str]:
     return page.pseudonyms(ids[secrets.SystemRandom().sample(range(len(ids)), len(ids))], "W")
 
 
-def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
+def _renamed(fit: CrowdFit, names: Mapping[Any, str], hidden: re.Pattern[str]) -> CrowdFit:
     """Rename workers, and sort their rows so that position tells nothing.
 
     Notes on the data quote the user's files and cells, where any word may be someone's name.
@@ -139,6 +150,16 @@ def _renamed(fit: CrowdFit, names: Mapping[Any, str]) -> CrowdFit:
         for name in ("workers", "annotators", "confusion", "time_check")
     }
     tables["judges"] = fit.judges.rename(index=names).sort_index()
+    doubts = [
+        x._replace(who=names.get(x.who), about=x.about and hidden.sub("…", str(x.about)))
+        for x in doubt_list(fit.data_doubts)
+    ]
+    origins = {role: hidden.sub("…", x) for role, x in fit.settings["origins"].items()}
     return replace(
-        fit, idata=fit.idata.isel(worker=order), data_notes=notes[: len(fit.data_notes)], **tables
+        fit,
+        idata=fit.idata.isel(worker=order),
+        data_notes=notes if fit.data_notes else [],
+        data_doubts=doubt_table(sorted(doubts, key=lambda x: str(x.who))),
+        settings=fit.settings | {"origins": origins},
+        **tables,
     )

@@ -7,11 +7,12 @@ import pandas as pd
 
 from bayesconf._shared.interface import page
 from bayesconf._shared.interface.display import Block, Rows
+from bayesconf._shared.interface.wording import count, sentences
 from ddcrowd import plots
 from ddcrowd.plots.rates import draw_rates
-from ddcrowd.results import accuracy, display, wording
-from ddcrowd.results.crowd import FLAGS, By, CrowdFit, Gold
-from ddcrowd.results.phrases import count
+from ddcrowd.results.crowd import ACCURACY, FLAGS, By, CrowdFit, Gold
+from ddcrowd.wording import accuracy, rates, tables
+from ddcrowd.wording.crowd import CrowdWording
 
 type Section = list[Block | page.Picture]
 
@@ -28,12 +29,13 @@ CONSENT = (
 
 def summary_section(fit: CrowdFit, truth: Gold | None) -> Section:
     against = None if truth is None else fit.against(truth)
+    words = CrowdWording(fit, fit._doubts)
     section: Section = [
-        f"{accuracy.to_quote(fit, against)} {wording.caveats(fit)}",
-        f"{wording.what_was_read(fit)} {wording.workers(fit)}",
+        sentences(accuracy.to_quote(fit, against), *words.caveats()),
+        words.workers(),
     ]
-    if fit.doubts:
-        section += ["Before you rely on it:", fit.doubts]
+    if notes := words.notes():
+        section += ["Before you rely on it:", notes]
     if truth is not None:
         caption = "Labels against the truth. Points below the line are overconfident."
         section.append(page.picture(plots.reliability(fit, truth), caption))
@@ -43,16 +45,15 @@ def summary_section(fit: CrowdFit, truth: Gold | None) -> Section:
 def rates_section(fit: CrowdFit, by: By) -> Section:
     section: Section = []
     if by is not None:
-        rates = fit._rates(fit._design(by), mean=bool(fit.settings.get("ordered")))
-        section.append(display.extremes(rates))
-        section.append(page.picture(draw_rates(rates), "Each group, with a 90% interval."))
-        section += display.rate_blocks(rates, True, MOST_ROWS)
-    shares = fit.prevalence.rename_axis(columns=None)
-    return [*section, wording.shares(fit), Rows(shares, display.PERCENT)]
+        found = fit._rates(fit._design(by), mean=fit.settings["ordered"])
+        section.append(rates.extremes(found))
+        section.append(page.picture(draw_rates(found), "Each group, with a 90% interval."))
+        section += rates.rate_blocks(found, True, MOST_ROWS)
+    return [*section, *rates.prevalence_blocks(fit, MOST_ROWS)]
 
 
 def judges_section(fit: CrowdFit) -> Section:
-    return list(display.judge_blocks(fit.judges, bool(fit.settings.get("ordered"))))
+    return list(tables.judge_blocks(fit.judges, fit.settings["ordered"]))
 
 
 def agreement_section(fit: CrowdFit) -> Section:
@@ -85,11 +86,11 @@ def review_section(fit: CrowdFit) -> Section:
             "themselves. That part counts as the suggestion's one vote.",
             _worker_rows(acceptors, "accepting"),
         ]
-    return section or [wording.nobody(accuracy.measured(fit))]
+    return section or [tables.nobody(fit._measured)]
 
 
 def _worker_rows(workers: pd.DataFrame, *columns: str) -> Rows:
-    shown = display.with_accuracy(workers.filter(["labels", *display.ACCURACY, *columns]))
+    shown = tables.with_accuracy(workers.filter(["labels", *ACCURACY, *columns]))
     return Rows(shown, dict.fromkeys(["copying", "accepting"], ".0%"), most=100)
 
 
@@ -97,10 +98,10 @@ def relabel_section(fit: CrowdFit, hidden: re.Pattern[str]) -> Section:
     def shown(tasks: pd.DataFrame) -> Rows:
         """A task may be named after a worker, as the file that it came in is."""
         tasks = tasks.rename(index=lambda task: hidden.sub("…", str(task)))
-        return display.task_rows(tasks, TASK_COLUMNS, TASK_CHARACTERS)
+        return tables.task_rows(tasks, TASK_COLUMNS, TASK_CHARACTERS)
 
     doubtful = fit.to_relabel()
-    section: Section = [wording.doubtful(doubtful, len(fit.annotators))]
+    section: Section = [tables.doubtful(doubtful, len(fit.annotators))]
     if len(doubtful):
         section.append(shown(doubtful.head(MOST_TASKS)))
     if len(fit.audit) and len(missed := fit.audit[~fit.audit["right"]]):
@@ -133,12 +134,12 @@ def workers_section(fit: CrowdFit) -> Section:
             f"{count(len(rated), 'worker')}.",
             Rows(rated.sort_values("confidence_slope", ascending=False), most=20),
         ]
-    return section + worker_table(fit) * fit.time_check.empty
+    return section + worker_table(fit) if fit.time_check.empty else section
 
 
 def worker_table(fit: CrowdFit) -> Section:
     cut = f"These are the first and last of {len(fit.workers):,} rows."
-    return [cut * (len(fit.workers) > MOST_ROWS), fit.worker_rows(most=MOST_ROWS)]
+    return [cut if len(fit.workers) > MOST_ROWS else "", tables.worker_rows(fit, MOST_ROWS)]
 
 
 def times_section(fit: CrowdFit) -> Section:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from bayesconf._shared.files.tables import listing
+from bayesconf._shared.doubts import Doubt
 from ddcrowd.results.scoring import Scoring
 
 #: The prior on a batch's shares: they have moved with this probability, and then each class's log
@@ -70,15 +70,10 @@ def _likeliest_shift(prior: np.ndarray, found: np.ndarray) -> np.ndarray:
     return minimize(loss, np.zeros(prior.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def notes_of_a_move(before: pd.Series, now: np.ndarray, queue: Hashable) -> list[str]:
-    """Say which class's share has changed most, unless that is too little to matter."""
+def largest_move(before: pd.Series, now: np.ndarray, queue: Hashable) -> list[Doubt]:
+    """Return the class whose share has changed most, unless that is too little to matter."""
     change = np.abs(now - before.to_numpy()).round(9)
     k = np.lexsort((np.minimum(before, now), -change))[0]  # Of two classes, it is the rarer.
     if change[k] < min(LEAST_MOVE, before.iloc[k] / 2):
         return []
-    where = "" if queue is None else f" in the queue {listing([queue])}"
-    return [
-        f"The classes' shares have moved{where}: {before.index.tolist()[k]!r} has about "
-        f"{now[k]:.0%} of these tasks, and had {before.iloc[k]:.0%} in the fit. The new shares "
-        "were used."
-    ]
+    return [Doubt("moved_shares", None, before.index.tolist()[k], now[k], before.iloc[k], queue)]

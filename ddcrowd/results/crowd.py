@@ -1,7 +1,6 @@
 """What a fit found, and all that a user does with it."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesconf._shared.doubts import Doubt, doubt_list
 from bayesconf._shared.files.storage import PathLike, save_tree
 from bayesconf._shared.files.tables import Source
-from bayesconf._shared.interface.display import Block, Printable, Rows, block_text
+from bayesconf._shared.interface.display import block_text
 from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.data.crowd import grade_values
 from ddcrowd.data.groups import By
@@ -21,11 +21,12 @@ from ddcrowd.data.matching import class_positions, positions
 from ddcrowd.data.strata import Labelled
 from ddcrowd.reading.labels import read_votes
 from ddcrowd.reading.tasks import Gold, read_gold
-from ddcrowd.results import accuracy, display, new_tasks, saving, wording
+from ddcrowd.results import new_tasks, saving
+from ddcrowd.results.accuracy import DOUBTFUL
 from ddcrowd.results.agreement import agreement_table
 from ddcrowd.results.batch import Batch, label_batch
 from ddcrowd.results.classifier import Classifier
-from ddcrowd.results.phrases import DOUBTFUL
+from ddcrowd.results.rate_design import FEWEST_CHECKED
 from ddcrowd.results.rates import RatesOfTasks
 from ddcrowd.results.scoring import Scorer
 
@@ -34,10 +35,17 @@ FLAGS = ("guessing", "constant", "inverted")
 LEAST_EVIDENCE = np.log(10)
 #: Where no vote was checked, this share of the labels counts as contested.
 UNCHECKED = 0.25
+#: An explanation with this much weight, that changes this share of labels, is worth notice.
+RIVAL = 0.05
+#: Past this `mismatch`, the posterior's gradient differs from the approximation's by more than
+#: the approximation's own size, by half. Fits that agree with exact sampling stay under 1.
+MOST_MISMATCH = 1.5
+ACCURACY = ["accuracy", "accuracy_low", "accuracy_high"]
+JUDGE_COLUMNS = ["difference", "lower", "upper", "advantage", "tasks", "verdict"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CrowdFit(RatesOfTasks, Printable):
+class CrowdFit(RatesOfTasks):
     """A fitted crowd.
 
     Attributes
@@ -97,15 +105,17 @@ class CrowdFit(RatesOfTasks, Printable):
         By stage: ADVI's ``steps``, whether it ``converged``, and the ``mismatch`` between the
         posterior and its approximation, which should be under 1.5.
     idata : DataTree
-        Both stages' draws in ``posterior``, their traces in ``elbo``, and the priors' settings in
-        ``constant_data``.
+        Both stages' draws in ``posterior``, their traces in ``elbo``, the priors' settings in
+        ``constant_data``, and for some of the draws the ``log_likelihood`` of each task's votes.
     scorer : Scorer
     classifier : Classifier or None
     examples : DataFrame or None
         The features of up to 500 tasks, for figures.
     converged : bool
     data_notes : list of str
-        What was left out of the data, or changed.
+        What was left out of the data, or changed. The ``account`` ends with these.
+    data_doubts : DataFrame
+        Those of the ``doubts`` that were found in the tables, before the fit.
     settings : dict
     """
 
@@ -129,6 +139,7 @@ class CrowdFit(RatesOfTasks, Printable):
     examples: pd.DataFrame | None
     converged: bool
     data_notes: list[str]
+    data_doubts: pd.DataFrame
     settings: dict[str, Any]
 
     @property
@@ -144,7 +155,7 @@ class CrowdFit(RatesOfTasks, Printable):
     def _labelled(self) -> list[Labelled]:
         blind, known = self.probabilities.to_numpy(copy=True), self._known()
         blind[self.tasks.index.get_indexer(self.audit.index)] = self.held_out
-        return [Labelled(blind, known, bool(self.settings.get("ordered")), self._contested)]
+        return [Labelled(blind, known, self.settings["ordered"], self._contested)]
 
     def _known(self) -> np.ndarray:
         return self.probabilities.to_numpy() * self.tasks[["gold"]].to_numpy()
@@ -152,7 +163,12 @@ class CrowdFit(RatesOfTasks, Printable):
     @property
     def _contested(self) -> float:
         rivals = float(self.explanations["weight"] @ self.explanations["differs"])
-        return rivals if accuracy.measured(self) else max(rivals, UNCHECKED)
+        return rivals if self._measured else max(rivals, UNCHECKED)
+
+    @property
+    def _measured(self) -> bool:
+        """Whether enough tasks were checked to say how accurate the workers are."""
+        return self.settings["checked"] >= min(FEWEST_CHECKED, len(self.tasks) / 2)
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
@@ -162,7 +178,7 @@ class CrowdFit(RatesOfTasks, Printable):
         0 is chance and 1 is perfect. A class is set against all the others together. For grades the
         overall alpha is ordinal. Both are missing where no task has two votes.
         """
-        classes, ordered = self.probabilities.columns, bool(self.settings.get("ordered"))
+        classes, ordered = self.probabilities.columns, self.settings["ordered"]
         return agreement_table(self._counted(), classes, ordered)
 
     def _counted(self) -> list[np.ndarray]:
@@ -184,7 +200,7 @@ class CrowdFit(RatesOfTasks, Printable):
             )
         label = self.probabilities.to_numpy()[scored].argmax(axis=1)
         table = self.tasks.loc[scored, ["probability"]].assign(right=label == actual)
-        if self.settings.get("ordered"):
+        if self.settings["ordered"]:
             values = np.append(grade_values(self.probabilities.columns), np.nan)
             table["error"] = values[label] - values[actual]
         return table
@@ -207,9 +223,7 @@ class CrowdFit(RatesOfTasks, Printable):
             pd.Series("accepting suggestions", self.acceptors().index),
         ]
         reason = pd.concat(reasons).astype(str).groupby(level=0, sort=False).agg(", ".join)
-        return self.annotators.loc[reason.index, ["labels", *display.ACCURACY]].assign(
-            reason=reason
-        )
+        return self.annotators.loc[reason.index, ["labels", *ACCURACY]].assign(reason=reason)
 
     def suspects(self, threshold: float = 0.5) -> pd.DataFrame:
         """Return the workers more likely than this to be guessing, constant, inverted or tiring.
@@ -249,8 +263,8 @@ class CrowdFit(RatesOfTasks, Printable):
         with waiting("Scoring the new votes"):
             new = self._matched(new_votes, features)
             probabilities = self._tabulated(new.truth, new.about.index)[0]
-        if new.notes:
-            warnings.warn(" ".join(new.notes), stacklevel=2)
+        if said := self._wording().of_scoring(new.notes, new.doubts):
+            warnings.warn(said, stacklevel=2)
         return probabilities
 
     @waiting("Scoring the new votes")
@@ -311,53 +325,25 @@ class CrowdFit(RatesOfTasks, Printable):
 
         return write_report(self, path, pseudonyms, truth, by)
 
-    @property
-    def conclusion(self) -> str:
-        """What the fit found, in plain words."""
-        parts = wording.what_was_read, accuracy.trust, wording.caveats, wording.workers
-        return " ".join(filter(None, (say(self) for say in parts)))
-
-    @property
-    def doubts(self) -> list[str]:
-        """What should lower trust in the fit, and what was left out of the data or changed."""
-        return wording.doubts(self) + self.data_notes
-
-    @property
-    def notes(self) -> list[str]:
-        """The `doubts`, and why drift and diffusion are missing if they are."""
-        untimed = self.time_check.empty and self.settings["method"] != "svgpcr"
-        untimed &= not self.settings.get("multilabel")
-        missing = (
-            "There are no usable times, so drift and diffusion are missing. That changes no label. "
-            "If the table has times, name their column with columns={'rt': ...}."
-        )
-        return wording.doubts(self) + [missing] * untimed + self.data_notes
-
-    def worker_rows(self, most: int | None = 40) -> Rows:
-        """Return the worker table for display, with each interval beside its estimate."""
-        shown = pd.DataFrame({"labels": self.workers["labels"].round().astype(int)})
-        for name in ("accuracy", "drift", "diffusion")[: 1 if self.time_check.empty else 3]:
-            spec = ".2f" if name == "accuracy" else "#.3g"
-            ends = self.workers[[name, f"{name}_low", f"{name}_high"]]
-            shown[f"{name} (90%)"] = display.with_interval(ends, spec)
-        if not self.time_check.empty:
-            shown["misfit"] = np.where(self.workers["misfit"], "yes", "")
-        return Rows(shown, most=most)
+    @cached_property
+    def _doubts(self) -> list[Doubt]:
+        doubts = [] if self.converged else [Doubt("not_converged")]
+        for stage, mismatch in self.diagnostics["mismatch"].items():
+            if mismatch > MOST_MISMATCH:
+                doubts.append(Doubt("not_gaussian", None, stage, mismatch, MOST_MISMATCH))
+        if (single := (self.tasks["votes"] == 1).mean()) > 0.5:
+            doubts.append(Doubt("single_votes", size=single))
+        if self.settings["ticked"]:
+            doubts.append(Doubt("only_ticked"))
+        misfits = self.workers.index[self.workers["misfit"]].get_level_values("worker").unique()
+        doubts += [Doubt("diffusion_misfit", one) for one in misfits]
+        if chosen := (~self.audit["random"] & self.tasks["gold"][self.audit.index]).sum():
+            doubts.append(Doubt("chosen_gold", size=chosen))
+        rivals = self.explanations["differs"][self.explanations["weight"] >= RIVAL]
+        if rivals.max() >= RIVAL:
+            doubts.append(Doubt("rival_explanations", None, len(rivals), rivals.max()))
+        return doubts + doubt_list(self.data_doubts)
 
     def summary(self, most: int | None = None) -> str:
         """Return what the fit prints, with this many rows of each table, or all."""
-        return "\n\n".join(block_text(block) for block in self._blocks(most) if block)
-
-    def _blocks(self, most: int | None = 10) -> Iterator[Block]:
-        yield self.conclusion
-        yield self.notes
-        yield from display.judge_blocks(self.judges, bool(self.settings.get("ordered")))
-        lists = self.to_review(), self.to_relabel()
-        yield from display.to_act_on(*lists, len(self.annotators), accuracy.measured(self), most)
-        yield wording.shares(self)
-        yield Rows(self.prevalence.rename_axis(columns=None), display.PERCENT, most and 2 * most)
-        yield "Each worker on each true class:"
-        yield self.worker_rows(most)
-        steps = " + ".join(map(str, self.diagnostics["steps"]))
-        verdict = "converged" if self.converged else "had not converged"
-        yield f"Method {self.settings['method']!r}. ADVI {verdict} after {steps} steps."
+        return "\n\n".join(block_text(block) for block in self._wording().blocks(most) if block)

@@ -7,11 +7,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ddcrowd.results.display import JUDGE_COLUMNS
+from bayesconf._shared.doubts import doubt_table
+from ddcrowd.results.crowd import JUDGE_COLUMNS
 from ddcrowd.results.old_scorers import old_scorer
 from ddcrowd.results.shares import ENDS
 
 type Tables = dict[str, pd.DataFrame]
+
+#: The settings that some earlier format lacks.
+UNRECORDED: dict[str, Any] = {"gold_sample": "auto", "left_out": 0, "origins": {}}
+UNRECORDED |= dict.fromkeys(["ordered", "multilabel", "ticked"], False)
+UNRECORDED |= {name: [] for name in ("about", "personal", "without_votes")}
 
 
 def migrated(
@@ -35,6 +41,7 @@ def migrated(
     if version < 4:
         tree = tree.assign(scorer=old_scorer(tree, tables, version).to_tree())
         tables |= _since_format_3(tables, tree.children["posterior"])
+        settings |= {name: value for name, value in UNRECORDED.items() if name not in settings}
     return tree, tables, settings
 
 
@@ -47,6 +54,7 @@ def _since_format_3(tables: Mapping[str, pd.DataFrame], posterior: xr.DataTree) 
         "audit": tables["audit"].assign(control=False),
         "missing": tables["tasks"][["votes", "gold"]].iloc[:0],
         "judges": pd.DataFrame(columns=JUDGE_COLUMNS),
+        "data_doubts": doubt_table([]),
     }
 
 

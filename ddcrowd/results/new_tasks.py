@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import Source, listing, number_ids
 from ddcrowd.data.building import task_columns
 from ddcrowd.data.matching import class_positions, positions
@@ -16,7 +17,7 @@ from ddcrowd.data.workflow.design import have_one_vote
 from ddcrowd.reading.labels import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
 from ddcrowd.reading.tasks import read_features
-from ddcrowd.results.batch_shares import LEAST_SHIFT, notes_of_a_move, own_shifts
+from ddcrowd.results.batch_shares import LEAST_SHIFT, largest_move, own_shifts
 from ddcrowd.results.batch_workers import check_workers, trust_in
 from ddcrowd.results.scoring import Scoring
 
@@ -44,7 +45,9 @@ class NewVotes:
     known: np.ndarray
     about: pd.DataFrame
     workers: pd.Index
+    origins: dict[str, str]
     notes: list[str]
+    doubts: list[Doubt]
 
 
 def match_votes(
@@ -61,17 +64,12 @@ def match_votes(
     (task, tasks), (worker, workers) = (number_ids(votes[x]) for x in ("task", "worker"))
     known = positions(workers, fit.annotators.index, "The fit")
     refuse_beyond_limits({"labels": len(votes), "tasks × classes": len(tasks) * len(classes)})
-    notes = list(read.account)
-    if (strange := known[worker] < 0).mean() > MOST_NEW:
-        notes.append(
-            f"{strange.mean():.0%} of the new votes are by workers whom the fit does not know "
-            f"({listing(workers[known < 0], 3)}), so each counts as an average worker. The fit's "
-            f"are {listing(fit.annotators.index, 3)}: check that the ids are written alike."
-        )
-    elif strange.any():
-        notes.append(
-            f"The fit does not know {np.sum(known < 0):,} of these {len(workers):,} workers, who "
-            f"gave {strange.mean():.0%} of the votes. Each counts as an average worker."
+    notes, doubts = list(read.account), []
+    if (share := np.mean(known[worker] < 0)) > MOST_NEW:
+        doubts.append(Doubt("mostly_new_workers", None, workers[known < 0][0], share))
+    elif share:
+        doubts.append(
+            Doubt("new_workers", None, f"{np.sum(known < 0):,} of these {known.size:,}", share)
         )
     known[known < 0] = len(fit.annotators) + np.arange(np.sum(known < 0))
 
@@ -108,7 +106,7 @@ def match_votes(
     like = _like_fitted(names, fit.scorer.queues, None if ticks is None else tick)
     steady = fit.scorer.scoring(table, part, like, log_prior)
     fitted = [_fitted_tasks(fit, x) for x in (names if ticks is None else [None] * len(names))]
-    counts = fit._counted()  # Format 1 kept none.
+    counts = fit._counted()  # They may be empty, and then no move is found.
     before = [counts[k][x[: len(counts[k])]] for k, x in zip(tick, fitted, strict=True)]
     shifts = own_shifts(before, steady, np.ones(len(table)))
     if np.abs(shifts).max() > LEAST_SHIFT / 2:  # A worker who has gone wrong can pass for a move.
@@ -120,10 +118,9 @@ def match_votes(
         was, now = fit.probabilities[fitted[p]].mean(), truth[part == p].mean(axis=0)
         if ticks is not None:
             was, now = was.iloc[[tick[p]]], now[1:]
-        notes += notes_of_a_move(was, now, names[p] if "queue" in about and ticks is None else None)
-    return NewVotes(
-        scoring, table, truth, control, about, workers[known.argsort()].rename("worker"), notes
-    )
+        doubts += largest_move(was, now, names[p] if "queue" in about and ticks is None else None)
+    workers = workers[known.argsort()].rename("worker")
+    return NewVotes(scoring, table, truth, control, about, workers, read.origins, notes, doubts)
 
 
 def expected_confusions(fit: "CrowdFit") -> np.ndarray:

@@ -54,8 +54,9 @@ class PanelFit(CrowdFit):
 
     def score(self, new_votes: Source, features: Source | None = None) -> pd.DataFrame:
         """Return the probabilities of `next_batch`, and give its notes as a warning."""
-        if (batch := self.next_batch(new_votes, features)).notes:
-            warnings.warn(" ".join(batch.notes), stacklevel=2)
+        batch = self.next_batch(new_votes, features)
+        if said := self._wording().of_scoring(batch.data_notes, batch._doubts):
+            warnings.warn(said, stacklevel=2)
         return batch.probabilities
 
     def next_batch(self, new_votes: Source, features: Source | None = None) -> Batch:
@@ -77,9 +78,14 @@ class PanelFit(CrowdFit):
             probabilities = with_judges(probabilities, batches[1].probabilities)
         tasks = joined_tasks([x.tasks for x in batches], probabilities.index)
         best = self._tabulated(probabilities.to_numpy(), probabilities.index)[1]
-        notes = list(dict.fromkeys(note for x in batches for note in x.notes))
-        workers = pd.concat([x.annotators for x in batches])
-        return Batch(probabilities, tasks.assign(**best), workers, notes)
+        return replace(
+            batches[0],
+            probabilities=probabilities,
+            tasks=tasks.assign(**best),
+            annotators=pd.concat([x.annotators for x in batches]),
+            answers={k: sum(x.answers[k] for x in batches) for k in batches[0].answers},
+            _doubts=[doubt for x in batches for doubt in x._doubts],
+        )
 
 
 def peoples_answers(people: CrowdFit) -> pd.DataFrame:

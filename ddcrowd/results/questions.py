@@ -9,14 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.files.storage import PathLike, save_tree
-from bayesconf._shared.interface.display import Block, Printable, Rows
 from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.results import saving
+from ddcrowd.results.base import Worded
 from ddcrowd.results.crowd import CrowdFit
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class QuestionFits(Printable, Mapping[Any, CrowdFit]):
+class QuestionFits(Worded, Mapping[Any, CrowdFit]):
     """What ``fit_crowd(by=...)`` returns: a mapping from each question to its `CrowdFit`."""
 
     fits: dict[Any, CrowdFit]
@@ -57,9 +57,3 @@ class QuestionFits(Printable, Mapping[Any, CrowdFit]):
         from ddcrowd.report.page import write_questions
 
         return write_questions(self, path, pseudonyms)
-
-    def _blocks(self) -> Iterator[Block]:
-        yield Rows(self.overview, {"expected_accuracy": ".2f"})
-        for question, fit in self.items():
-            yield f"{question}: {fit.conclusion}"
-            yield fit.doubts

@@ -1,24 +1,20 @@
-"""The design that a question about rates was answered under, and how it is said."""
+"""The design that a question about rates was answered under."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import listing
 from ddcrowd.data.groups import Groups
 from ddcrowd.data.sampling import Sampling, shared_prompts
 from ddcrowd.data.strata import CORRELATION, design_effects
-from ddcrowd.results.phrases import FEWEST_CHECKED, count
 
 #: A group is not audited if this share of its tasks had no chance of gold.
 UNSAMPLED = 0.05
-NO_GOLD = (
-    "There is little or no random gold, so these rates assume that the workers are about right. "
-    "Their intervals allow for a bias, or a favour toward one group, only as a prior expects it. "
-    "To measure that, have draw_for_gold(100) labelled, and fit again with gold= and "
-    "gold_sample='random'."
-)
+#: Fewer checked tasks than this give workers' accuracy to no better than about 15 points.
+FEWEST_CHECKED = 20
 
 
 @dataclass(frozen=True)
@@ -75,65 +71,30 @@ class RateDesign:
         return checked | (unknown == 0)
 
     @property
-    def warning(self) -> str:
-        """What random gold has not checked, or nothing."""
+    def doubts(self) -> list[Doubt]:
+        """What random gold has not checked."""
         if self.audited.all():
-            return ""
+            return []
         if not self.enough_gold:
-            return NO_GOLD
-        unsampled, names = np.mean(self.sampling.chance == 0), self.groups.names
-        if names is not None and self.audited.any():
-            who = listing(names[~self.audited], 4)
-            what = f"Random gold does not cover {who} ({count(np.sum(~self.audited), 'group')})"
-        else:
-            by = listing(self.sampling.tiers_by)
-            what = f"Going by {by}, {unsampled:.0%} of the tasks had no chance of random gold"
-        return (
-            f"{what}, so nothing has measured the workers' bias there. The intervals allow for one "
-            "only as a prior expects it. Draw some gold from those tasks too."
-        )
+            return [Doubt("no_random_gold", size=self.answered.sum(), against=FEWEST_CHECKED)]
+        if self.groups.names is not None and self.audited.any():
+            return [Doubt("group_without_gold", x) for x in self.groups.names[~self.audited]]
+        unsampled = float(np.mean(self.sampling.chance == 0))
+        return [Doubt("unsampled_tasks", None, listing(self.sampling.tiers_by), unsampled)]
 
     def caption(self, population: bool) -> str:
-        """Say it in the few words that are printed above a table's first column."""
+        """Return the label that is printed above a table's first column."""
         sampling, blanks = self.sampling, np.sum(self.sampling.asked & ~self.known)
         parts = ["population" if population else f"of these {self.known.size:,} tasks"]
         parts += ["with a tick"] if self.ticked else []
         parts += [] if self.population.all() else ["no controls"]
         if sampling.prompts is not None:
-            parts.append(f"{'paired' if self._paired else 'clustered'} by {sampling.prompts}")
+            parts.append(f"{'paired' if self.paired else 'clustered'} by {sampling.prompts}")
         if sampling.tiers_by:
             parts.append(f"gold by {' and '.join(map(str, sampling.tiers_by))}")
         return ", ".join(parts + ([f"{blanks:,} blank"] if blanks else []))
 
-    def __str__(self) -> str:
-        sampling, tasks = self.sampling, count(self.known.size, "task")
-        tasks += " that someone ticked" if self.ticked else ""
-        if controls := np.sum(~self.population):
-            tasks += f" (not the {count(controls, 'control task')})"
-        if sampling.prompts is None:
-            parts = [f"{tasks}, taken as independent"]
-        else:
-            prompts = f"{count(sampling.prompt.max() + 1, 'value')} of {sampling.prompts!r}"
-            shared = ", and groups are compared on those that they share" if self._paired else ""
-            parts = [f"{tasks}, which go together in {prompts}{shared}"]
-        if not sampling.asked.any():
-            parts.append(f"no {self.gold}")
-        elif self.known.all():
-            parts.append(f"{self.gold} on all")
-        elif sampling.tiers_by:
-            low, high = (f"{x:.{int(0 < x < 0.1)}%}" for x in np.quantile(sampling.chance, [0, 1]))
-            rates = f"rates of {low} to {high} that depend on {listing(sampling.tiers_by)}"
-            parts.append(f"{self.gold} on {self.answered.sum():,}, drawn at {rates}")
-        else:
-            parts.append(f"{self.gold} on {self.answered.sum():,}, drawn at one rate")
-        if blanks := np.sum(sampling.asked & ~self.known):
-            parts.append(f"{blanks:,} more left blank, and taken for hard")
-        if "failed" in self.failures:
-            parts.append(f"{count(self.failures['failed'].sum(), 'answer')} failed")
-        if self.lost:
-            parts.append(f"{count(self.lost, 'task')} got no answer, and may be of any class")
-        return f"Design: {'; '.join(parts)}."
-
     @cached_property
-    def _paired(self) -> bool:
+    def paired(self) -> bool:
+        """Whether any two groups are compared on the prompts that they share."""
         return bool(shared_prompts(self.sampling.prompt, self.groups.group).any())

@@ -13,11 +13,12 @@ from ddcrowd.data.groups import By, Groups, find_groups, task_values
 from ddcrowd.data.sampling import find_sampling
 from ddcrowd.data.strata import Labelled
 from ddcrowd.reading.limits import refuse_beyond_limits
+from ddcrowd.results.base import Worded
 from ddcrowd.results.rate_design import RateDesign
 from ddcrowd.results.rate_tables import Rates
 
 
-class RatesOfTasks:
+class RatesOfTasks(Worded):
     """The questions that any fit answers about its tasks as a whole."""
 
     tasks: pd.DataFrame
@@ -37,7 +38,7 @@ class RatesOfTasks:
     @property
     def about(self) -> pd.DataFrame:
         """Each task's own columns, as they came with its votes."""
-        return self.tasks[self.settings.get("about", [])]
+        return self.tasks[self.settings["about"]]
 
     @property
     def audited(self) -> bool:
@@ -46,7 +47,7 @@ class RatesOfTasks:
 
     def design(self, by: By = None, *, paired: By = None) -> str:
         """Say in a line how `rates` takes the tasks and their gold to have been sampled."""
-        return str(self._design(by, paired))
+        return self._wording().design(by, paired)
 
     def rates(
         self, by: By = None, *, population: bool = True, paired: By = None, mean: bool = False
@@ -153,7 +154,7 @@ class RatesOfTasks:
             first.known[population].any(axis=1),
             self._failures(groups, by),
             "people's answers" if self._people().any() else "random gold",
-            bool(self.settings.get("ticked")),
+            self.settings["ticked"],
             len(self.missing.index.difference(self.tasks.index, sort=False)),
         )
 
@@ -173,8 +174,8 @@ class RatesOfTasks:
         return {name: x.astype(int) for name, x in sums.items() if x.any()}
 
     def _warned(self, by: By, paired: By) -> RateDesign:
-        if (design := self._design(by, paired)).warning:
-            warnings.warn(design.warning, stacklevel=3)
+        if (design := self._design(by, paired)).doubts:
+            warnings.warn(self._wording().warning(design), stacklevel=3)
         return design
 
     @waiting("Estimating the rates")
@@ -187,7 +188,7 @@ class RatesOfTasks:
             raise ValueError("Only grades have a mean. If these are grades, fit with ordered=True.")
         refuse_beyond_limits({"groups × classes": design.groups.sizes.size * len(classes)})
         weights = grade_values(classes)[:, None] if mean else np.eye(len(classes))
-        if self.settings.get("multilabel"):
+        if self.settings["multilabel"]:
             weights = np.array([[0.0], [1.0]])
         shares = fit_shares(questions, weights, design, self.settings["random_seed"])
         return Rates(shares, None if mean else classes, design)

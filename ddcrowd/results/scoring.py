@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from bayesconf._shared.files.storage import dataset_to_frame, frame_to_dataset
 from ddcrowd.data.ballots import Voters, cast
 from ddcrowd.data.cues import later_scores
-from ddcrowd.kernels.crowd import Ballots, CrowdParameters, Rows, class_shifts, judge
+from ddcrowd.kernels.crowd import Ballots, CrowdParameters, VoterRows, class_shifts, judge
 from ddcrowd.kernels.votes import ARRAYS, posterior
 
 #: The fields with a row for each voter or worker, and those with one for each queue.
@@ -27,7 +27,7 @@ class Scoring:
 
     parameter_sets: Sequence[CrowdParameters]
     weights: np.ndarray
-    rows: Rows
+    rows: VoterRows
     votes: Ballots
 
     def truth(self) -> np.ndarray:

@@ -14,7 +14,8 @@ def test_fit_prints_and_writes_what_the_library_gives(study, group, tmp_path, ca
     outputs = ["--out", str(tmp_path / "fit.nc"), "--csv", str(tmp_path / "tables")]
     outputs += ["--observers", "paper"]
     assert main(["fit", str(path), "--column", "strength=Coh", "--jobs", "1", *outputs]) == 0
-    assert capsys.readouterr().out == f"{group}\n"
+    account, rest = capsys.readouterr().out.split("\n\n", 1)
+    assert "strength from 'Coh'" in account and rest == f"{group}\n".split("\n\n", 1)[1]
     pd.testing.assert_frame_equal(bc.load(tmp_path / "fit.nc").evidence, group.evidence)
     table = pd.read_csv(tmp_path / "tables" / "evidence.csv", dtype={"subject": str})
     assert set(table["subject"]) == {"007", "'=1+1", "<b>$x_$"}

@@ -16,10 +16,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import bayesconf as bc
+from bayesconf.catalogue import SETS
 from bayesconf.data.design import design_of
 from bayesconf.fitting.compiled import log_terms_of
 from bayesconf.fitting.settings import Settings
-from bayesconf.models.mechanisms import SETS
 from bayesconf.models.untimed import simulation_points
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "confidence"

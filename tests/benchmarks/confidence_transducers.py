@@ -39,7 +39,9 @@ def main(people=12, n_jobs=-1):
             probability = group.by_observer("probability")
             wrong = probability.idxmax(axis=1) != truth
             sure = wrong & (probability.max(axis=1) > 0.9)
-            flagged = [fit.misfit or fit.psychometric_misfit for fit in group.subjects.values()]
+            flagged = [
+                fit.doubts["doubt"].str.endswith("misfit").any() for fit in group.subjects.values()
+            ]
             rows[shape, transducer] = {
                 "wrong": wrong.mean(),
                 "sure_and_wrong": sure.mean(),

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -49,6 +49,8 @@ class Table:
     path: Path | None = None
     #: The tables that were joined into this one. Its index numbers their rows from 0.
     parts: tuple["Table", ...] = ()
+    #: Where each column that reading made came from, in words.
+    origins: Mapping[Any, str] = field(default_factory=dict)
 
     @property
     def typed(self) -> bool:
@@ -70,6 +72,10 @@ class Table:
             if found:
                 return found[0]
         return None
+
+    def has(self, *names: object) -> bool:
+        """Tell whether all of these columns are there."""
+        return all(self.find(name) is not None for name in names)
 
     def require(self, name: object, remedy: str) -> Any:
         """Return a column as ``find`` does, or raise an error that ends with the remedy."""
@@ -142,12 +148,17 @@ class Table:
             and (values.dtype != object or values.map(pd.api.types.is_hashable).all())
         ]
 
-    def assign(self, columns: Mapping[Any, Any]) -> Self:
+    def assign(self, columns: Mapping[Any, Any], origin: str | None = None) -> Self:
         """Return the table with these columns added or replaced."""
         frame = self.frame.copy(deep=False)
         for name, values in columns.items():
             frame[name] = values
-        return replace(self, frame=frame)
+        made = {} if origin is None else dict.fromkeys(columns, origin)
+        return replace(self, frame=frame, origins={**self.origins, **made})
+
+    def origin(self, column: Any) -> str:
+        """Return a column's name for a message, or where it came from if reading made it."""
+        return self.origins.get(column, listing([column]))
 
     def rows(self, keep: Any) -> Self:
         """Return the table with only the rows that a boolean mask keeps."""
@@ -287,7 +298,8 @@ def join(tables: Sequence[Table]) -> Table:
     first = next((table for table in tables if not table.typed), tables[0])
     name = f"{tables[0].name} and {len(tables) - 1} more"
     frame = pd.concat(frames, ignore_index=True)
-    return replace(first, frame=frame, name=name, parts=tuple(tables))
+    origins = {x: y for table in tables for x, y in table.origins.items()}
+    return replace(first, frame=frame, name=name, parts=tuple(tables), origins=origins)
 
 
 def without_rounding_error(numbers: pd.Series) -> pd.Series:

@@ -20,6 +20,9 @@ class Part(NamedTuple):
     subject: str
     #: The SD of a number's values, or None for labels.
     sd: float | None = None
+    #: For a column of labels, its name and its levels as text, with any reference first.
+    column: str = ""
+    levels: tuple[str, ...] = ()
 
 
 class Meaning(NamedTuple):
@@ -105,7 +108,10 @@ def _parts(factor: Any) -> list[Part]:
     than, other = (
         (f"where it is {at_zero[0]}", at_zero[0]) if at_zero else ("on average", "average")
     )
+    levels = tuple(dict.fromkeys(map(str, [*at_zero, *factor.levels])))
     return [
-        Part(f"where {name} is {level} than {than}", f"{name} ({level} against {other})")
-        for level in contrasts.labels
+        Part(
+            f"where {name} is {x} than {than}", f"{name} ({x} against {other})", None, name, levels
+        )
+        for x in contrasts.labels
     ]

@@ -1,14 +1,12 @@
 """Results as short runs of text and tables, for a terminal or for Jupyter."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
 import pandas as pd
-
-from bayesconf._shared.interface.waiting import waiting
 
 WIDTH = 100
 
@@ -38,7 +36,7 @@ class Rows:
     def html(self) -> str:
         with pd.option_context("display.max_colwidth", None):
             return self._cells().to_html(
-                max_rows=self.most, border=0, escape=True, classes=["prose"] * self.prose
+                max_rows=self.most, border=0, escape=True, classes="prose" if self.prose else None
             )
 
 
@@ -51,7 +49,7 @@ def block_text(block: Block) -> str:
     if isinstance(block, Rows):
         return block.text()
     if isinstance(block, str):
-        return textwrap.fill(block, WIDTH)
+        return "\n".join(textwrap.fill(line, WIDTH) for line in block.split("\n"))
     return "\n".join(
         textwrap.fill(item, WIDTH, initial_indent="- ", subsequent_indent="  ") for item in block
     )
@@ -62,25 +60,5 @@ def block_html(block: Block) -> str:
     if isinstance(block, Rows):
         return block.html()
     if isinstance(block, str):
-        return f"<p>{escape(block)}</p>"
+        return f"<p>{escape(block).replace('\n', '<br>')}</p>"
     return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in block)}</ul>"
-
-
-class Printable:
-    """Gives a result the same summary in a terminal and in Jupyter.
-
-    A dataclass that inherits from it needs ``repr=False``.
-    """
-
-    def _blocks(self) -> Iterable[Block]:
-        raise NotImplementedError
-
-    @waiting("Summarising the result")
-    def __repr__(self) -> str:
-        return "\n\n".join(block_text(block) for block in self._blocks() if block)
-
-    @waiting("Summarising the result")
-    def _repr_html_(self) -> str:
-        # The classes stop Jupyter from reading a $ in a user's text as mathematics.
-        body = "".join(block_html(block) for block in self._blocks() if block)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

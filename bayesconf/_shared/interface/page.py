@@ -58,15 +58,20 @@ def settings_section(settings: Mapping[str, Any]) -> list[Block]:
 
 
 def write_page(
-    path: PathLike, title: str, sections: Mapping[str, Sequence[Block | Picture]]
+    path: PathLike,
+    title: str,
+    account: Sequence[str],
+    sections: Mapping[str, Sequence[Block | Picture]],
 ) -> Path:
-    """Write a page with one section for each heading, and return its path."""
+    """Write a page with an account of what was read, and then a section for each heading."""
     environment = Environment(
         loader=PackageLoader("bayesconf._shared.interface", "."), autoescape=True
     )
     environment.filters["html"] = lambda block: Markup(block_html(block))
     environment.tests["picture"] = lambda block: isinstance(block, Picture)
-    page = environment.get_template("page.html").render(title=title, sections=sections)
+    page = environment.get_template("page.html").render(
+        title=title, account=account, sections=sections
+    )
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
     return Path(path)

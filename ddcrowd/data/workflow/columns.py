@@ -1,6 +1,5 @@
 """A project's workflow as the table and the user state it, matched to the crowd's numbering."""
 
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import as_list, listing, number_ids
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.matching import class_positions, positions
@@ -78,18 +78,6 @@ def with_undeclared_reviewers(crowd: Crowd, named: bool) -> Crowd:
     """Say who seems to be a reviewer. Unless the user has ``named`` them, add the clear ones."""
     clear, possible = seeming_reviewers(crowd)
     clear &= not named
-    outcomes = {
-        "counted as reviewers, whose corrections stand": clear,
-        "counted as ordinary workers, so their answers may have been reversed": possible & ~clear,
-    }
-    for outcome, who in outcomes.items():
-        if who.any():
-            crowd.notes.append(
-                f"Some workers ({who.sum():,}) added votes that nearly always overrule the others. "
-                f"They {outcome}. Name those who record corrections in reviewers=, or give "
-                "reviewers=[] if nobody does."
-            )
-            warnings.warn(
-                f"{crowd.notes[-1]} They are {listing(crowd.workers[who])}.", stacklevel=2
-            )
+    crowd.doubts.extend(Doubt("seeming_reviewer", one) for one in crowd.workers[clear])
+    crowd.doubts.extend(Doubt("possible_reviewer", one) for one in crowd.workers[possible & ~clear])
     return replace(crowd, reviewer=crowd.reviewer | clear)

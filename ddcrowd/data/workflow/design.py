@@ -19,7 +19,7 @@ SELECTED, FALSE_ALARMS = 2, 0.001
 
 
 @dataclass(frozen=True)
-class Design:
+class VoteDesign:
     """How a crowd's votes came about.
 
     Attributes
@@ -53,7 +53,7 @@ class Design:
     tired: np.ndarray
 
 
-def find_design(crowd: Crowd) -> Design:
+def find_design(crowd: Crowd) -> VoteDesign:
     """Return a crowd's design."""
     weight = own = crowd.weight * ~corrections(crowd)
     if crowd.advised.any():
@@ -63,7 +63,7 @@ def find_design(crowd: Crowd) -> Design:
     control = crowd.chosen & (overlap > FAR_MORE * (np.median(rest) if rest.size else np.inf))
     checked = (weight > 0) & (~control & (overlap > 1))[crowd.task]
     late = late_votes(replace(crowd, weight=weight))
-    return Design(
+    return VoteDesign(
         overlap,
         control,
         weight,
@@ -95,7 +95,7 @@ def checks_follow_answers(task: np.ndarray, label: np.ndarray, weight: np.ndarra
 
 
 def _single(crowd: Crowd, weight: np.ndarray) -> np.ndarray:
-    """Return `Design.single`."""
+    """Return `VoteDesign.single`."""
     unknown = (crowd.gold < 0)[crowd.task]
     single = have_one_vote(crowd.task, weight)[crowd.task] & unknown
     single &= not checks_follow_answers(crowd.task, crowd.label, weight * unknown)

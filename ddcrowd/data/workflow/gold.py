@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtr
 
+from bayesconf._shared.doubts import Doubt
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.sampling import find_sampling
 
@@ -19,7 +20,9 @@ FEWEST_FLAWLESS = 15
 RESAMPLES = 20_000
 
 
-def with_sample(crowd: Crowd, drawn: np.ndarray, gold_sample: str, what: str = "gold") -> Crowd:
+def with_sample(
+    crowd: Crowd, drawn: np.ndarray, gold_sample: str, doubt: str = "gold_seems_chosen"
+) -> Crowd:
     """Take the ``drawn`` tasks for a random sample, if they may be one, and other gold as chosen.
 
     A drawn task without gold was left blank.
@@ -38,10 +41,7 @@ def with_sample(crowd: Crowd, drawn: np.ndarray, gold_sample: str, what: str = "
         tested[np.flatnonzero(population)[one]] = True
         among = tested | ~(known | drawn)
         if gold_sample == "auto" and (sign := sign_of_choice(crowd, tested, among, tier)):
-            crowd.notes.append(
-                f"The {what} tasks seem to have been chosen, since {sign}. If they "
-                "were drawn at random, say so with gold_sample='random'."
-            )
+            crowd.doubts.append(Doubt(doubt, about=sign))
             drawn = np.zeros_like(drawn)
     return replace(crowd, chosen=known & ~drawn, blank=drawn & ~known, gold_weight=weight * drawn)
 
@@ -63,13 +63,13 @@ def sign_of_choice(
     flawless = np.array_equal(counts[sample].argmax(axis=1), crowd.gold[among][sample])
     undivided = np.average(agreement >= agreement[sample].min(), weights=chance) ** size
     if undivided < (FALSE_ALARMS_OF_EASE if flawless else FALSE_ALARMS):
-        return "workers are divided on none of them"
+        return "undivided"
     if flawless and agreement[sample].min() == 1 and size >= FEWEST_FLAWLESS:
-        return "no worker ever gets them wrong"
+        return "flawless"
     if side := _unusual_mean(agreement, sample, tier):
-        return f"workers agree {'more' if side > 0 else 'less'} on them"
+        return "more agreement" if side > 0 else "less agreement"
     if side := _unusual_mean(np.log(votes).round(1), sample, tier):
-        return f"they have {'more' if side > 0 else 'fewer'} votes"
+        return "more votes" if side > 0 else "fewer votes"
 
     shares = counts / votes[:, None]
     seen, usual = shares[sample].sum(axis=0).round(6), np.average(shares, axis=0, weights=chance)
@@ -77,7 +77,7 @@ def sign_of_choice(
     at_least = bdtr(size - np.floor(seen), size, 1 - usual)
     tails = 2 * (len(usual) if crowd.multiclass else 1)
     unusual = tails * np.minimum(at_most, at_least).min() < FALSE_ALARMS
-    return "their classes have other shares" if unusual else None
+    return "other shares" if unusual else None
 
 
 def _unusual_mean(values: np.ndarray, sample: np.ndarray, tier: np.ndarray) -> int:

@@ -49,7 +49,7 @@ def test_a_failure_is_named_and_loses_nobody_else(study, group):
     with pytest.warns(UserWarning, match="Subject 007 was not fitted.*opposite senses"):
         result = bc.fit_group(trials, **QUICK)
     assert list(result.failures) == ["007"] and len(result.subjects) == 2
-    assert "left out: 5 (no confidence: 5)" in result.notes[-1]
+    assert "left out: 5 (no confidence: 5)" in result.account[0]
     kept = ("<b>$x_$", "max")
     assert result.evidence["log_evidence"][kept] == group.evidence["log_evidence"][kept]
 

@@ -50,5 +50,7 @@ def test_a_fit_that_reads_its_table_counts_what_it_left_out(study):
     trials = study[:480].assign(Training=lambda x: x.index % 240 < 20)
     trials["subject"] = [("lab", name) for name in trials["subject"]]
     result = bc.fit_group(trials, reading={"where": {"Training": False}}, **QUICK)
-    assert repr(result).startswith("2 subjects, 440 trials at 4 strengths each, with 40 more left")
+    assert repr(result).startswith(
+        "2 subjects: 440 trials at 4 strengths each. Trials left out: 40"
+    )
     assert set(result.evidence.index.get_level_values("subject")) == set(trials["subject"])

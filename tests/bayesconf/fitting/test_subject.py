@@ -40,7 +40,7 @@ def test_observers_that_are_one_model_are_entered_once():
     trials = bc.simulate(trials=160, strengths=[0.07], levels=3)
     fit = bc.fit_subject(trials.drop(columns="strength"), "paper")
     assert fit.evidence.index.tolist() == ["difference", "max"]
-    assert "bayes is difference" in fit.opening
+    assert "bayes is difference" in fit.account[-1]
     alone = bc.fit_subject(trials, "bayes").evidence["log_evidence"]["bayes"]
     assert abs(alone - fit.evidence["log_evidence"]["difference"]) < 0.11
     noisy = Settings("paper", metacognitive_noise="bayes")
@@ -67,7 +67,7 @@ def test_transducers_recover_a_power_law_and_linear_owns_up():
     linear, power, free = (
         bc.fit_subject(trials, "max", transducer=x) for x in ("linear", "power", "free")
     )
-    assert linear.psychometric_misfit and not power.psychometric_misfit
+    assert ["choices_misfit" in {*x.doubts["doubt"]} for x in (linear, power)] == [True, False]
     exponent = power.idata["max"].posterior["exponent"]
     assert abs(exponent.mean() - 2.5) < 3 * exponent.std() < 2.5 - 1
     d_prime = free.idata["max"].posterior["d_prime"].stack(sample=["chain", "draw"])
@@ -79,7 +79,7 @@ def test_metacognitive_noise_is_recovered():
     trials = bc.simulate("max", trials=1600, levels=3, sigma=0.05, noise=0.8)
     observers = ["max", "difference"]
     fit = bc.fit_subject(trials, observers, transducer="linear", metacognitive_noise=["max"])
-    assert "noise" not in fit.idata["difference"].posterior and "noise for max" in fit.opening
+    assert "noise" not in fit.idata["difference"].posterior and "noise for max" in fit.account[-1]
     noise = fit.idata["max"].posterior["noise"]
     assert abs(noise.mean() - 0.8) < 3 * noise.std() < 0.4
 
@@ -131,5 +131,7 @@ def test_trials_that_teach_nothing_name_no_observer(study, why):
         group = bc.fit_group(empty, n_jobs=1, **options)
     assert group.winner is None and group.conclusion.endswith(f"for everyone, {why}.")
     fit = group.subjects["007"]
-    assert fit.conclusion.startswith("These trials say nothing") and why in fit.shortfalls[0]
+    assert (
+        fit.conclusion.startswith("These trials say nothing") and why in fit.shortfalls[0].lower()
+    )
     assert bc.measures(empty)["m_ratio"].isna().all()

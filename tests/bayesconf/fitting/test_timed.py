@@ -59,7 +59,7 @@ def test_a_random_walks_parameters_come_back_from_messy_times(mess):
     fit = bc.fit_subject(trials, "2dsd", **QUICK)
     assert len(fit.trials) == len(trials) and max(scores(fit, WALKER)) < 3
     assert fit.idata["2dsd"].posterior["boundary"].std() < 0.3
-    assert NOTES[mess] in " ".join(fit.notes)
+    assert NOTES[mess] in " ".join(fit.notes + fit.account)
     assert ("deadline" in " ".join(fit.notes)) == (mess == "deadline")
 
 
@@ -192,9 +192,8 @@ def test_pymc_scores_and_draws_from_the_model(timed_group):
     scored = pm.compute_log_likelihood(tree, **options)["timed_response"]
     assert scored.to_numpy() == pytest.approx(tree.log_likelihood["response"].to_numpy(), abs=1e-4)
     drawn = pm.sample_posterior_predictive(tree, random_seed=0, **options).posterior_predictive
-    assert drawn["timed_response"][..., 1].median() == pytest.approx(
-        fit.trials["rt"].median(), rel=0.05
-    )
+    assert drawn["response"].shape == tree.posterior_predictive["response"].shape
+    assert drawn["rt"].median() == pytest.approx(fit.trials["rt"].median(), rel=0.05)
 
 
 @pytest.mark.delivery
@@ -224,8 +223,8 @@ def test_the_command_fits_times(tmp_path, capsys):
 
 
 def test_only_a_table_with_times_is_told_of_the_timed_observers(fit):
-    assert "observers='timed'" in bc.fit_subject(person("2dsd", 80), "max", **QUICK).opening
-    assert "timed" not in fit.opening
+    assert "observers='timed'" in bc.fit_subject(person("2dsd", 80), "max", **QUICK).account[-1]
+    assert "timed" not in fit.account[-1]
 
 
 def test_a_deadline_is_found_where_there_is_one():

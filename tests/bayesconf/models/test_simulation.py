@@ -8,7 +8,8 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import bayesconf as bc
-from bayesconf.models.mechanisms import BUILT_IN, SETS
+from bayesconf.catalogue import SETS
+from bayesconf.models.mechanisms import BUILT_IN
 
 BIASED = np.array([[16, 8, 5, 3, 2, 1], [20, 15, 12, 9, 6, 3]]) / 100
 CASES = {

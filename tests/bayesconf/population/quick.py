@@ -1,4 +1,4 @@
-from bayesconf.population import sampling
+from bayesconf.fitting.population import sampling
 
 
 def shorten(monkeypatch, tune, rounds=1):

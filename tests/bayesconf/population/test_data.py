@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesconf.population.data import evaluate_formula, formula_columns, orthonormal, sort_columns
-from bayesconf.population.findings import described
+from bayesconf.data.formulas import evaluate_formula, formula_columns, orthonormal, sort_columns
+from bayesconf.wording.findings import described
 
 CELLS = pd.DataFrame(
     {

@@ -13,14 +13,16 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesconf as bc
-from bayesconf.population.data import evaluate_formula
-from bayesconf.population.links import Link
-from bayesconf.population.results import PopulationFit
+from bayesconf.data.formulas import evaluate_formula
+from bayesconf.data.links import Link
+from bayesconf.results.migration import population_checks
+from bayesconf.results.population import PopulationFit
 
 PEOPLE = pd.DataFrame({"subject": range(12), "group": ["well"] * 8 + ["ill"] * 4})
 PEOPLE["age"] = 20.0 + np.arange(12) ** 1.5
 CELLS = PEOPLE.merge(pd.DataFrame({"time": ["before", "after"]}), how="cross")
 LOG, PLAIN = Link(0, np.inf, -0.2, 0.5), Link(-np.inf, np.inf, 0, 0.5)
+IN_TIME = {"time": ["before", "after"]}
 SCORES = stats.norm.ppf((np.arange(2_000) + 0.5) / 2_000)
 
 
@@ -49,10 +51,12 @@ def made_up(formula, truth, link=PLAIN, cells=CELLS, conditions=("time",), noise
     }
     record = {"effects": {"m": formula}, "links": {"m": astuple(link)}, "conditions": conditions}
     record |= {"traits": [x for x in cells.columns[1:] if x not in conditions]}
-    record["transducer"] = "linear"
+    record |= {"transducer": "linear", "observer": "made up"}
     record["order"] = {x: [*cells[x].unique()] for x in cells.select_dtypes(["object", "string"])}
     checks = pd.DataFrame({"trials": 100, "predictive_p": 0.5, "reliable": True}, cells.index)
-    tables = cells, checks, pd.DataFrame(), pd.DataFrame()
+    checks = population_checks(checks, cells, record)
+    nobody = pd.DataFrame(columns=["subject", "reason", "trials"])
+    tables = cells, checks, nobody, nobody
     return PopulationFit(xr.DataTree.from_dict(groups), *tables, record, xr.Dataset())
 
 
@@ -70,15 +74,19 @@ def test_means_and_contrasts_are_the_same_under_any_coding(formula):
     assert means.index.tolist() == [(x, y) for x in ("well", "ill") for y in ("before", "after")]
     assert list(means) == ["mean", "lower", "upper"]
     assert means["mean"].to_numpy() == pytest.approx(own, abs=1e-4)
-    simple = fit.contrasts("m", "time", by="group")["mean"]
+    simple = fit.contrasts("m", "time", by="group", at=IN_TIME)["mean"]
     assert simple.to_dict() == pytest.approx(
         {("well", "after - before"): own[1] - own[0], ("ill", "after - before"): own[3] - own[2]},
         abs=1e-4,
     )
-    twice = fit.contrasts("m", ["time", "group"], scale="link")["mean"]
+    twice = fit.contrasts(
+        "m", ["time", "group"], scale="link", at=IN_TIME | {"group": ["well", "ill"]}
+    )["mean"]
     assert twice.to_dict() == pytest.approx({("after - before", "ill - well"): 0.4}, abs=1e-4)
     # The groups count equally, though one is twice the size of the other.
-    assert fit.contrasts("m", "time", scale="link")["mean"].item() == pytest.approx(0.5, abs=1e-4)
+    assert fit.contrasts("m", "time", scale="link", at=IN_TIME)["mean"].item() == pytest.approx(
+        0.5, abs=1e-4
+    )
 
 
 def test_a_sentence_gives_each_effect_averaged_over_its_interactions():
@@ -100,8 +108,10 @@ def test_a_trait_is_held_at_its_mean_or_where_it_is_asked(age):
         made_up(f"time * {age}", "0.01 * age * (time == 'after')", noise=1e-7),
         PEOPLE["age"],
     )
-    assert fit.contrasts("m", "time")["mean"].item() == pytest.approx(0.01 * ages.mean())
-    around = fit.contrasts("m", "time", by="age")["mean"].to_numpy()
+    assert fit.contrasts("m", "time", at=IN_TIME)["mean"].item() == pytest.approx(
+        0.01 * ages.mean()
+    )
+    around = fit.contrasts("m", "time", by="age", at=IN_TIME)["mean"].to_numpy()
     assert around == pytest.approx(0.01 * (ages.mean() + ages.std() * np.array([-1, 0, 1])))
     chosen = fit.means("m", "age", at={"age": [50, 30], "time": "after"})["mean"]
     assert chosen.to_dict() == pytest.approx({50: 0.5, 30: 0.3})
@@ -196,7 +206,7 @@ def test_groups_with_conditions_of_their_own_are_compared_over_those():
         cells=cells,
     )
     assert fit.effects["mean"].iloc[1] == pytest.approx(-0.2, abs=1e-4)
-    assert fit.contrasts("m", "group")["mean"].item() == pytest.approx(0.2, abs=1e-4)
+    assert fit.contrasts("m", "group")["mean"].item() == pytest.approx(-0.2, abs=1e-4)
     assert len(fit.means("m")) == 4
 
 

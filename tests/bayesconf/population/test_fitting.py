@@ -12,7 +12,7 @@ import pytest
 import bayesconf as bc
 from bayesconf._shared.graphs.program import INTERPRETED
 from bayesconf.command import main
-from bayesconf.population import sampling
+from bayesconf.fitting.population import sampling
 from tests.bayesconf.population.quick import shorten
 
 QUICK = {"draws": 300, "n_jobs": 1}
@@ -97,7 +97,7 @@ def test_the_command_gives_the_same_from_the_folder(
         assert (draws, seed, model.components.shape[2:]) == (300, 0, (3, 4))
         return population.idata
 
-    monkeypatch.setattr("bayesconf.population.fitting.sample_population", sample)
+    monkeypatch.setattr("bayesconf.fitting.population.fit.sample_population", sample)
     path, kept = tmp_path / "trials.csv", {x: x.stat().st_mtime_ns for x in folder.iterdir()}
     trials.to_csv(path, index=False)
     options = ["--draws", "300", "--jobs", "1", "--folder", str(folder), "--csv", str(tmp_path)]
@@ -168,7 +168,7 @@ def test_the_prior_is_not_reported_as_a_finding(fault, monkeypatch):
 def test_sound_cells_leave_the_approximation_sound_and_silent_ones_are_named(population):
     assert population.propagation.keys() == {"first_pass", "wrong_gradient"}
     assert max(population.propagation.values()) < 0.01
-    assert any("3) say nothing of m_ratio" in note for note in population.notes)
+    assert any(re.search(r"say nothing of m_ratio .*3\)", note) for note in population.notes)
 
 
 def test_the_figures_of_the_trials_take_a_population(population, trials):

@@ -10,9 +10,9 @@ from scipy.linalg import block_diag
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp, softmax
 
-from bayesconf.population.gaussians import COMPONENTS
-from bayesconf.population.kernels import draw_cells, people_logp
-from bayesconf.population.people import check_propagation
+from bayesconf.fitting.population.draws import check_propagation
+from bayesconf.kernels.gaussians import COMPONENTS
+from bayesconf.kernels.propagation import draw_cells, people_logp
 
 
 def arguments_of(mean, covariance, log_constants, components, first=None, condition=None):

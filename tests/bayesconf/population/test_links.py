@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesconf.population.links import Link
+from bayesconf.data.links import Link
 
 RANGES = [(-np.inf, np.inf), (0, np.inf), (-np.inf, 3), (0, 1), (-2, 5)]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesconf.population.mixture import fit_mixture, reflected, without
+from bayesconf.inference.mixture import fit_mixture, reflected, without
 from tests.bayesconf.population.test_kernels import logp
 
 MEAN, SD = np.array([-0.2, 3.0]), np.array([0.9, 2.0])

@@ -5,12 +5,12 @@ import pytest
 
 import bayesconf as bc
 from bayesconf._shared.graphs.program import Program
+from bayesconf.data.formulas import evaluate_formula
+from bayesconf.data.links import Link
 from bayesconf.models.mechanisms import BUILT_IN
+from bayesconf.models.population import Population, population_model
 from bayesconf.models.untimed import UntimedStructure
-from bayesconf.population.data import evaluate_formula
-from bayesconf.population.links import Link
-from bayesconf.population.models import Population, population_model
-from bayesconf.population.working import pooled_links
+from bayesconf.models.working import pooled_links
 
 
 def prior_moments(formula, conditions=3, count=4_000):

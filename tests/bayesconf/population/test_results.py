@@ -118,8 +118,8 @@ def test_pseudonyms_hide_ids_in_failures_and_refuse_them_in_conditions(saved, tm
 
 def test_a_fit_of_each_format_has_means_and_only_the_last_has_trials(saved):
     newer = bc.load(Path(__file__).parents[1] / "saved" / "population-3.nc")
-    found = newer.contrasts("confidence", "condition").loc["after - before", "mean"]
-    assert found == pytest.approx(-0.0085, abs=1e-4) and bc.plots.roc(newer).lines
+    found = newer.contrasts("confidence", "condition").loc["before - after", "mean"]
+    assert found == pytest.approx(0.0085, abs=1e-4) and bc.plots.roc(newer).lines
     typical = saved.typical.loc["m_ratio", "mean"].tolist()
     assert saved.means("m_ratio", "state")["mean"].tolist() == pytest.approx(typical)
     with pytest.raises(ValueError, match="saved without its trials"):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesconf as bc
-from bayesconf.population.data import evaluate_formula
-from bayesconf.population.sensitivity import reference_strengths
+from bayesconf.data.formulas import evaluate_formula
+from bayesconf.data.sensitivity import reference_strengths
 from tests.bayesconf.population.quick import shorten
 
 LEVELS = np.array([0.015, 0.035, 0.07, 0.15])

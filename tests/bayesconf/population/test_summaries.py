@@ -37,12 +37,19 @@ def test_each_change_appears_in_its_own_parameter_alone():
     rated = trials.groupby("told", sort=False)["confidence"].mean()
     for name, truth in zip(names, (rated, [0, 0, -0.5], [1.5, 1.5, 2], 0.8), strict=True):
         assert errors(fit.means(name), truth).max() < 3
-    bolder = pd.concat({x: fit.contrasts(x, "told").loc["bold - plain"] for x in names}, axis=1).T
+    bolder = pd.concat(
+        {
+            x: fit.contrasts(x, "told", at={"told": ["plain", "bold"]}).loc["bold - plain"]
+            for x in names
+        },
+        axis=1,
+    ).T
     assert bolder.loc["confidence", "lower"] > 0.3 and errors(bolder[1:], 0).max() < 3
     assert (
         bolder.loc["confidence", "bayes_factor_01"] < 0.01 < 1 < bolder["bayes_factor_01"][1:].min()
     )
-    assert "sigma" not in fit.subjects and not fit.notes[1:]
+    assert "sigma" not in fit.subjects
+    assert {*fit.doubts["doubt"]} <= {"r_hat", "effective_draws"}  # Its chains are short.
 
 
 def test_the_criterion_is_the_classical_one_though_every_miss_is_a_lapse():

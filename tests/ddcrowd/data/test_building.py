@@ -45,7 +45,7 @@ def test_an_array_has_no_ids_to_match():
 
 
 def test_gold_for_other_tasks_warns_and_gold_can_add_a_class():
-    with pytest.warns(UserWarning, match="nobody labelled: 9"):
+    with pytest.warns(UserWarning, match="nobody labelled, such as 9"):
         crowd = prepare(LABELS, gold={1: "z", 2: "x", 9: "x"})
     assert crowd.classes.tolist() == ["x", "y", "z"]
     assert crowd.gold.tolist() == [2, 0, -1]
@@ -71,8 +71,8 @@ def test_gold_in_other_codes_does_not_pass_unremarked(crowd):
     with pytest.raises(ValueError, match="gold has the labels 1, 2, and the workers used 0, 1"):
         prepare(crowd.labels, gold=1 + crowd.truth[:20])
     with pytest.warns(UserWarning, match="worse than chance"):
-        assert "believes gold" in prepare(crowd.labels, gold=1 - crowd.truth[:20]).notes[0]
-    assert prepare(crowd.labels, gold=crowd.truth[:20]).notes == []
+        assert prepare(crowd.labels, gold=1 - crowd.truth[:20]).doubts[0].doubt == "gold_disagrees"
+    assert prepare(crowd.labels, gold=crowd.truth[:20]).doubts == []
 
 
 def test_gold_that_says_na_is_unknown(crowd):

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import gammaln
 
 from ddcrowd.inference.advi import fit_advi
-from ddcrowd.results.wording import MOST_MISMATCH
+from ddcrowd.results.crowd import MOST_MISMATCH
 
 
 def gaussian(mean, covariance):

@@ -61,7 +61,7 @@ def test_no_planted_id_reaches_a_page_or_a_figure(crowd, tmp_path, monkeypatch):
         drawn.extend(text.get_text() for text in figure.findobj(Text))
 
     monkeypatch.setattr(Figure, "savefig", spy)
-    assert "zelda0.csv" in " ".join(fit.notes)
+    assert "zelda0.csv" in " ".join(fit.account)
     page = fit.report(tmp_path / "a.html", pseudonyms=True).read_text("utf-8")
     assert "zelda" not in page + "".join(drawn) and "W01" in drawn and "may name people" in page
     with pytest.raises(ValueError, match="hold people's ids"):

@@ -48,7 +48,7 @@ def test_control_tasks_expose_a_whole_crowd_that_has_gone_wrong():
     labels, truth = simulate(400, 5, 0.9, n_classes=3)
     fit, known = dd.fit_crowd(labels), labels["task"].map(truth[:100])
     batch = fit.next_batch(labels.assign(label=(labels["label"] + 1) % 3, known_label=known))
-    assert len(batch.to_review()) == 5 and "On the control tasks" in batch.notes[0]
+    assert len(batch.to_review()) == 5 and "On the control tasks" in batch.conclusion
     assert (batch.tasks["label"][:100] == truth[:100]).all()
 
 
@@ -137,5 +137,5 @@ def test_each_queue_moves_by_itself():
     new, truth = queues(0.9, 0.1, 2)
     batch = dd.fit_crowd(queues(0.1, 0.9, 0)[0]).next_batch(new)
     assert (batch.tasks["label"] == truth).mean() > vote(new, truth)
-    assert "in the queue 'A': " in batch.notes[0] and "in the queue 'B': " in batch.notes[1]
+    assert "in the queue 'A': " in batch.notes[0] and "in the queue 'B': " in batch.notes[0]
     assert batch.to_review().empty

@@ -137,7 +137,7 @@ def test_a_system_that_skipped_the_hard_prompts_does_not_win():
 def test_a_group_without_gold_is_not_audited_and_wins_nothing():
     _, fit = evaluated(evaluations.group_without_gold)
     assert not fit.audited and "had no chance of random gold" in fit.conclusion
-    with pytest.warns(UserWarning, match=r"does not cover 1 \(1 group"):
+    with pytest.warns(UserWarning, match=r"does not cover the tasks of 1,"):
         row = fit.differences("group").loc[1, 0, 1]
     assert row["lower"] < 0 < row["difference"]
 

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ddcrowd as dd
-from ddcrowd.results import wording
 from ddcrowd.results.saving import TABLES
 from tests.ddcrowd.helpers import HASTY, votes
 
@@ -72,7 +71,7 @@ def test_a_file_of_each_format_opens_whole_and_saves_again(tmp_path, version):
         action="ignore"
     ):  # Format 1 did not record whether gold is random.
         np.testing.assert_allclose(fit.rates()["share"], fit.prevalence["share"], atol=0.1)
-    assert escape(wording.what_was_read(fit)) in fit.report(tmp_path / "fit.html").read_text()
+    assert escape(fit.account[0]) in fit.report(tmp_path / "fit.html").read_text()
     assert_survives(fit, tmp_path / "again.nc")
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bayesconf._shared.formulas.syntax import Formula
 from bayesconf.data.conditions import split_conditions
-from bayesconf.population.data import evaluate_formula, sort_columns
+from bayesconf.data.formulas import evaluate_formula, sort_columns
 
 rng = np.random.default_rng(0)
 CELLS = pd.DataFrame(

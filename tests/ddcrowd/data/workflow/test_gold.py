@@ -68,7 +68,7 @@ def test_each_kind_of_choice_is_seen_and_random_samples_pass(misled):
 
     assert "less" in sign(np.flatnonzero(split)[-40:])
     assert "more votes" in sign(range(60))
-    assert "classes" in sign(truth.index[truth == 1][::2])
+    assert "shares" in sign(truth.index[truth == 1][::2])
     # The four signs give at most 1.6% here, at which more than 8 happens once in two hundred.
     assert sum(sign(rng.permutation(600)[:50]) is not None for _ in range(200)) <= 8
 

@@ -52,7 +52,7 @@ def confirming(labels, count):
 
 def test_an_undeclared_one_is_recognised_and_named_despite_a_stray_row():
     labels = confirming(designs.corrected(np.random.default_rng(0))[0], 1)
-    with pytest.warns(UserWarning, match="corrections stand.*reviewers=.*They are 99"):
+    with pytest.warns(UserWarning, match=": 99.*corrections stand.*reviewers="):
         fit = dd.fit_crowd(labels)
     assert (fit.labels[corrections(labels).index] == corrections(labels)).all()
     assert any("counted as reviewers" in note for note in fit.notes)

@@ -1,0 +1,1 @@
+"""Results in plain words: what was read, what was found, and what is in doubt."""
