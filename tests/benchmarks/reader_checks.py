@@ -1,10 +1,10 @@
-"""Count the false alarms of each of the readers' guesses, on real tables that are sound.
+"""Count what each of the readers' guesses catches, and its false alarms on real, sound tables.
 
-    python -m tests.benchmarks.reader_checks trials|labels
+    python -m tests.benchmarks.reader_checks trials|labels|catches
 
 Each study is cut into single people and short sessions, and each crowd into a few tasks and workers
 in several layouts. A guess's verdict on the whole table is taken as right. It raises a false alarm
-on a cut if it refuses it, or decides otherwise there.
+on a cut if it refuses it, or decides otherwise there. `planted` has what each should catch.
 """
 
 import inspect
@@ -13,23 +13,24 @@ import tempfile
 import warnings
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import bayesconf as bc
-import bayesconf.reading.checks
-import bayesconf.results.comparison
-import ddcrowd.reading.checks
 from bayesconf.data.subjects import split_subjects
 from bayesconf.fitting.splits import find_splits
+from bayesconf.reading.checks import scale
 from bayesconf.reading.columns import COLUMNS
 from bayesconf.reading.study import read_study
+from bayesconf.results.comparison import compare_group
 from ddcrowd.data.sampling import find_sampling
 from ddcrowd.fitting.preparing import prepare
+from ddcrowd.reading.checks import labels as label_checks
 from ddcrowd.reading.labels import read_votes
-from tests.benchmarks import confidence_studies, crowd_sets
+from tests.benchmarks import confidence_studies, crowd_sets, planted
 
 PEOPLE, SHORT_SESSION = 20, 60
 
@@ -37,14 +38,14 @@ PEOPLE, SHORT_SESSION = 20, 60
 class Watch:
     """Records each guess's verdicts, and lets the reading go on where one refuses."""
 
-    def __init__(self, checks):
+    def __init__(self):
         self.examples = {}
         self.verdicts, self.tables, self.alarms = {}, Counter(), Counter()
-        for name, guess in inspect.getmembers(checks, inspect.isfunction):
-            if guess.__module__ == checks.__name__ and not name.startswith(("_", "chance_")):
-                self.tables[name], spy = 0, self._spy(name, guess)
-                for module in (x for x in list(sys.modules.values()) if vars(x).get(name) is guess):
-                    setattr(module, name, spy)
+        ours = [y for x, y in list(sys.modules.items()) if x.startswith(("bayesconf.", "ddcrowd."))]
+        for module in ours:
+            for name, guess in inspect.getmembers(module, inspect.isfunction):
+                if "False alarms" in (guess.__doc__ or ""):
+                    setattr(module, name, self._spy(name, guess))
 
     def _spy(self, name, guess):
         def spy(*arguments):
@@ -95,13 +96,13 @@ def trials(folder):
     bc.read_trials = lambda path, *columns, **options: (
         given.update(path=path, columns=columns, options=options) or read(path, *columns, **options)
     )
-    watch, rng = Watch(bayesconf.reading.checks), np.random.default_rng(0)
+    watch, rng = Watch(), np.random.default_rng(0)
 
     def fit(table):
         found = read(table, *given["columns"], **given["options"])
         split_subjects(read_study(found, levels=int(found["confidence"].max().clip(2))), found)
         if "confidence_original" not in found:
-            bayesconf.reading.checks.refuse_quantile_levels(found["confidence"], found["subject"])
+            scale.refuse_quantile_levels(found["confidence"], found["subject"])
         for _, one in list(found.groupby("subject"))[:2]:
             one, categories = one.reset_index(drop=True), 2 * one["confidence"].max()
             expected = np.full((len(one), categories), 1 / categories)
@@ -123,7 +124,7 @@ def trials(folder):
     )
     table = evidence.by_observer("log_evidence").reset_index().rename(columns={"subject": "id"})
     cuts = [table.sample(size, random_state=rng).round(size % 3) for size in range(2, 30)]
-    watch.count(bc.compare_group, table, cuts)
+    watch.count(compare_group, table, cuts)
     watch.show()
 
 
@@ -172,7 +173,7 @@ def layouts(folder, truth):
         about = rng.integers([2, 30], size=(task.max() + 1, 2))[task]
         remark = np.where(np.arange(task.size) == 1, "hard", None)
         crowd = prepare(votes.assign(group=about[:, 0], topic=about[:, 1], comment=remark))
-        ddcrowd.reading.checks.refuse_rows_of_ticks(votes)
+        label_checks.refuse_rows_of_ticks(votes)
         find_sampling(crowd.about[["topic"]], crowd.blank, crowd.about["group"].to_numpy(int))
 
     yield grouped
@@ -182,7 +183,7 @@ def layouts(folder, truth):
 
 
 def labels(folder):
-    watch, rng = Watch(ddcrowd.reading.checks), np.random.default_rng(0)
+    watch, rng = Watch(), np.random.default_rng(0)
     sets = crowd_sets.BINARY + crowd_sets.MORE + crowd_sets.JUDGES + crowd_sets.EVALUATION
     for name in sets:
         votes, truth = crowd_sets.public(name)
@@ -204,7 +205,40 @@ def labels(folder):
     watch.show()
 
 
+def catches(folder):
+    """Plant each fault in six people of each study, or 60 tasks and six workers of each crowd."""
+    studies, crowds, rng = [], [], np.random.default_rng(0)
+    for open_study, _ in confidence_studies.STUDIES.values():
+        table = open_study()[COLUMNS]
+        studies.append(table[pd.factorize(table["subject"])[0] < 6].reset_index(drop=True))
+    for name in crowd_sets.BINARY + crowd_sets.MORE + crowd_sets.JUDGES + crowd_sets.EVALUATION:
+        votes = crowd_sets.public(name)[0][["task", "worker", "label"]].apply(
+            lambda x: pd.factorize(x)[0]
+        )
+        votes = votes[votes["worker"].isin(votes["worker"].value_counts().index[:6])]
+        votes = votes[votes["task"].isin(votes["task"].value_counts().index[:60])]
+        crowds.append(votes.drop_duplicates(["task", "worker"]).reset_index(drop=True))
+    evidence = [
+        pd.DataFrame(rng.normal(-700, 30, (n, 2)), columns=["max", "bayes"]) for n in range(3, 24)
+    ]
+    watch = Watch()
+    for recipes, tables in (
+        (planted.TRIALS, studies),
+        (planted.EVIDENCE, evidence),
+        (planted.VOTES, crowds),
+    ):
+        for name, recipe in recipes.items():
+            caught, others = 0, Counter()
+            for table in tables:
+                home = Path(tempfile.mkdtemp(dir=folder))
+                found = watch.read(partial(recipe, d=home, r=rng), table)
+                own = {x for about, verdicts in found.items() if about[0] == name for x in verdicts}
+                caught += bool(own & {"refused", name not in planted.BY_SAYING_NO})
+                others.update({x[0] for x, y in found.items() if "refused" in y and x[0] != name})
+            print(f"{name}: {caught} of {len(tables)}; also refused by {dict(others)}", flush=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        {"trials": trials, "labels": labels}[sys.argv[1]](folder)
+        {"trials": trials, "labels": labels, "catches": catches}[sys.argv[1]](folder)

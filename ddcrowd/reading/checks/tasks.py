@@ -21,7 +21,7 @@ def is_about_tasks(name: str, code: np.ndarray, first: np.ndarray) -> bool:
     ``code`` numbers each row's value, and ``first`` is its task's first row with one; both are -1
     for none.
 
-    False alarms: 44 of 1,294 tables.
+    Catches 21 of 21. False alarms: 44 of 1,294 tables.
     """
     given, gaps = code >= 0, (code < 0) & (first >= 0)
     if not given.any() or (gaps.any() and re.fullmatch(REMARK_NAME, header_key(name))):
@@ -54,7 +54,7 @@ def holds_prompts(name: Hashable, value: np.ndarray, group: np.ndarray) -> int:
     with -1 for none. A topic differs from a prompt in that it has many tasks, and a measurement in
     that it has rare values.
 
-    False alarms: 0 of 273 tables.
+    Catches 21 of 21. False alarms: 8 of 277 tables.
     """
     value, within = value[value >= 0], group[value >= 0]
     sizes = np.bincount(value)
@@ -83,7 +83,7 @@ def marks_gold(name: Hashable, value: np.ndarray, asked: np.ndarray) -> bool:
 
     It is named so, or is empty on the others. Any other such column is a group that alone has gold.
 
-    False alarms: 0 of 190 tables.
+    Catches 21 of 21. False alarms: 0 of 190 tables.
     """
     if np.isin(value[~asked], value[asked]).any():
         return False
@@ -99,7 +99,7 @@ def doubt_of_gold(counts: np.ndarray, gold: np.ndarray, classes: pd.Index) -> li
 
     Returns a doubt, or raises an error if gold also has a class that nobody gave.
 
-    False alarms: 2 of 273 tables.
+    Catches 14 of 21. False alarms: 2 of 273 tables.
     """
     used, counts, known = counts.any(axis=0), counts[gold >= 0], gold[gold >= 0]
     agrees = (counts[np.arange(len(known)), known] == counts.max(axis=1))[used[known]]
