@@ -120,7 +120,7 @@ def _fit(arguments: argparse.Namespace) -> None:
 def _score(arguments: argparse.Namespace) -> None:
     from ddcrowd.reading.tasks import read_features
 
-    _spare_the_inputs(arguments, ["tasks", "probabilities", "annotators", *LISTS])
+    _spare_the_inputs(arguments, ["tasks", "probabilities", "annotators", "doubts", *LISTS])
     fit = _loaded(arguments.fit)
     several = fit.settings["multilabel"]
     ticks = list(fit.probabilities)
@@ -131,7 +131,7 @@ def _score(arguments: argparse.Namespace) -> None:
         if not arguments.csv:
             print("\nGive --csv FOLDER to write the labels, and both lists in full.")
     finally:
-        names = ("tasks", "probabilities", "annotators", *LISTS)
+        names = ("tasks", "probabilities", "annotators", "doubts", *LISTS)
         console.write_outputs(arguments, batch, {name: _table(batch, name) for name in names})
 
 

@@ -56,8 +56,6 @@ class Structure(ABC):
     SHOWN: ClassVar[dict[str, str]]
     #: The data that have a row for each trial.
     BY_TRIAL: ClassVar[tuple[str, ...]]
-    #: The parameter that has its value at the design's reference strength.
-    SENSITIVITY: ClassVar[str]
 
     @property
     @abstractmethod

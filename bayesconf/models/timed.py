@@ -61,7 +61,6 @@ class TimedStructure(Structure):
     PRIORS: ClassVar = DECISION
     SHOWN: ClassVar = {"steps": "drifts", "rating_shares": "p"}
     BY_TRIAL = ("observed", "trial_stimuli", "blend")
-    SENSITIVITY = "drift"
 
     @cached_property
     def free(self) -> list[str]:

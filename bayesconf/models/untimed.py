@@ -37,7 +37,6 @@ class UntimedStructure(Structure):
     PRIORS: ClassVar = {"noise": Prior(pm.HalfNormal.dist(1))}
     SHOWN: ClassVar = {"log10_lapse": "lapse", "steps": "d_prime", "cells": "p"}
     BY_TRIAL = ("signed_confidence", "trial_stimuli", "blend")
-    SENSITIVITY = "sigma"
 
     @cached_property
     def free(self) -> list[str]:

@@ -88,8 +88,8 @@ class Study:
         origins = dict(self.origins)
         if "rt" in self.columns and not isinstance(self.times, str):
             origins["rt"] = listing([self.times.name])
-        has_times = not isinstance(self.times, str)
-        return {"origins": origins, "choices": self.choices, "has_times": has_times}
+        record = {"origins": origins, "choices": self.choices, "vouched": self.vouched}
+        return record | {"has_times": not isinstance(self.times, str)}
 
     def with_times(self) -> Self:
         """Return the study for a model of its response times."""

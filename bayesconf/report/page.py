@@ -22,7 +22,16 @@ from bayesconf.results.population import PopulationFit
 from bayesconf.results.subject import SubjectFit
 
 #: Settings that a page shows in other ways.
-_UNLISTED = ("priors", "families", "links", "meanings", "origins", "choices", "heavy_tailed")
+_UNLISTED = (
+    "priors",
+    "families",
+    "links",
+    "meanings",
+    "origins",
+    "choices",
+    "heavy_tailed",
+    "vouched",
+)
 TWO_SIGNALS = (
     "The max, bayes and weighted observers need two signals, such as two intervals give. Applied "
     "to a task with one stimulus, they assume two detectors, one for each answer."

@@ -1,5 +1,6 @@
 """A copy of a result in which nobody can be recognised."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +21,7 @@ def with_pseudonyms(result: Any) -> Any:
     """Return a result whose subjects are renamed, unless its conditions' names would tell."""
     names = _pseudonyms(result)
     check_anonymous(_labels(result), names, "conditions and groups")
-    return _renamed(result, names)
+    return _renamed(result, names, id_finder(names))
 
 
 def _pseudonyms(result: Any) -> dict[Any, str]:
@@ -48,7 +49,7 @@ def _labels(result: Any) -> list[Any]:
     return list(map(result.label, result)) if isinstance(result, ConditionFits) else []
 
 
-def _renamed(result: Any, names: dict[Any, str]) -> Any:
+def _renamed(result: Any, names: dict[Any, str], hidden: re.Pattern[str]) -> Any:
     """Return a copy of a result with other ids, in their order."""
 
     def table(frame: pd.DataFrame) -> pd.DataFrame:
@@ -57,13 +58,13 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
 
     def settings(fit: SubjectFit | PopulationFit) -> dict[str, Any]:
         """A column may be named after the person whose file it is in."""
-        own = id_finder([fit.subject] if isinstance(fit, SubjectFit) else names)
-        origins = {role: own.sub("…", x) for role, x in fit.settings["origins"].items()}
+        origins = {role: hidden.sub("…", x) for role, x in fit.settings["origins"].items()}
         return fit.settings | {"origins": origins}
 
     def keyed(by_id: dict[Any, Any]) -> dict[Any, Any]:
         return {
-            names[one]: _renamed(by_id[one], names) for one in sorted(by_id, key=names.__getitem__)
+            names[one]: _renamed(by_id[one], names, hidden)
+            for one in sorted(by_id, key=names.__getitem__)
         }
 
     match result:
@@ -87,5 +88,7 @@ def _renamed(result: Any, names: dict[Any, str]) -> Any:
                 result, idata=idata, sessions=sessions, settings=settings(result), **tables
             )
         case ConditionFits():
-            return replace(result, groups={key: _renamed(x, names) for key, x in result.items()})
+            return replace(
+                result, groups={key: _renamed(x, names, hidden) for key, x in result.items()}
+            )
     return result

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import frame_to_dataset
 from bayesconf.results.base import Result, under
 from bayesconf.results.comparison import GroupComparison
-from bayesconf.results.group import GroupFit
+from bayesconf.results.group import GroupFit, unanswered_in
 from bayesconf.results.selection import keeping, same_shares
 
 MOST_PAIRED = 6
@@ -130,6 +131,11 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
     def left_out(self) -> pd.DataFrame:
         """The trials that were left out, which happens before they are divided among conditions."""
         return pd.concat([group.left_out for group in self.values()]).drop_duplicates()
+
+    @property
+    def _doubts(self) -> list[Doubt]:
+        """Those that are no one condition's."""
+        return unanswered_in(self.values(), self.left_out)
 
     def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
         tables = {condition: table(group) for condition, group in self.items() if group.subjects}

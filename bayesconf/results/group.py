@@ -1,5 +1,6 @@
 """The result of fitting observers to a group."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -176,15 +177,17 @@ class GroupFit(Result):
     def _doubts(self) -> list[Doubt]:
         doubts = [Doubt("not_fitted", one, why) for one, why in self.failures.items()]
         doubts += [x for fit in self.subjects.values() for x in fit._own_doubts]
-        chances = reversed_scales([fit.trials for fit in self.subjects.values()])
-        both = zip(self.subjects, chances, strict=True)
-        doubts += [Doubt("reversed_scale", one, size=chance) for one, chance in both if chance > 0]
-        lost = self.left_out[~self.left_out["subject"].isin(list(self.failures))]
-        doubts += unanswered(lost, {one: len(fit.trials) for one, fit in self.subjects.items()})
-        if self.subjects:
-            doubts += self._objections
-            if not self.confounds:
-                doubts += pooled_doubts(self._differing, [])
+        if not self.subjects:
+            return doubts
+        if not self.settings["vouched"]:
+            chances = reversed_scales([fit.trials for fit in self.subjects.values()])
+            both = zip(self.subjects, chances, strict=True)
+            doubts += [Doubt("reversed_scale", one, size=p) for one, p in both if p > 0]
+        if not self.settings.get("by"):  # Trials are left out before they are given a condition.
+            doubts += unanswered_in([self], self.left_out)
+        doubts += self._objections
+        if not self.confounds:
+            doubts += pooled_doubts(self._differing, [])
         return doubts
 
     def _who(self, applies: Callable[[SubjectFit], bool]) -> list[Any]:
@@ -198,6 +201,15 @@ class GroupFit(Result):
         }
         parts = [fit._nodes() for fit in self.subjects.values()]
         return nodes | under("subjects", stack(parts, list(self.subjects)))
+
+
+def unanswered_in(groups: Iterable[GroupFit], left_out: pd.DataFrame) -> list[Doubt]:
+    """Return the people many of whose trials had no answer, in some conditions together."""
+    fitted, failed = Counter[Any](), set[Any]()
+    for group in groups:
+        fitted.update({one: len(fit.trials) for one, fit in group.subjects.items()})
+        failed.update(group.failures)
+    return list(unanswered(left_out[~left_out["subject"].isin(list(failed))], fitted))
 
 
 def _ids(subjects: Iterable[Any]) -> pd.Index:

@@ -45,7 +45,7 @@ def population_checks(
 
 
 def _unread() -> dict[str, Any]:
-    return {"origins": {}, "choices": [], "has_times": False}
+    return {"origins": {}, "choices": [], "vouched": False, "has_times": False}
 
 
 def _with_defaults(saved: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -26,10 +26,10 @@ UNINFORMATIVE = {
 AT_CHANCE = "Check that the choice column holds the answer given, and that the task was done."
 UNRELIABLE = "This fit is unreliable, for the reasons in its notes."
 REVERSED = (
-    "Accuracy falls as confidence rises{whom}.",
-    "If low ratings mean sure, reverse those people's ratings, or if it is everyone list the scale "
-    "from least to most confident, as in levels=[6, 5, 4, 3, 2, 1]. If the scale is right as it "
-    "is, list it in rising order.",
+    "Accuracy seems to fall as confidence rises{whom}.",
+    "Check what they were told. If low ratings mean sure, reverse their ratings; or if that holds "
+    "for everyone, list the scale from least to most confident, as in levels=[6, 5, 4, 3, 2, 1]. "
+    "If the scale is right as it is, list it in rising order.",
 )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.interface.display import Block, Rows
-from bayesconf._shared.interface.wording import Wording, count, sentences
+from bayesconf._shared.interface.wording import Wording, by_condition, count, sentences
 from bayesconf.results.comparison import DECISIVE
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.group import GroupFit
@@ -97,6 +97,7 @@ class GroupWording(Wording[GroupFit]):
         best = pd.Series([fit.best for fit in group.subjects.values()]).value_counts()
         counts = ", ".join(f"{name} for {number}" for name, number in best.items())
         here = f"Among the {len(group.subjects)} people here, the best observer is {counts}."
+        here = here if len(group.subjects) > 1 else ""
         nested = MAX_IS_WEV if group.winner == "max" and len(group.comparison.table) > 1 else ""
         return sentences(*verdict, here, *self.caveats(), nested)
 
@@ -119,6 +120,8 @@ class GroupWording(Wording[GroupFit]):
 class ConditionsWording(Wording[ConditionFits]):
     """The words for a group in several conditions: each one's own, after its name."""
 
+    PHRASES = PHRASES
+
     def _each(self) -> dict[Any, GroupWording]:
         return {key: GroupWording(x, x._doubts) for key, x in self.result.items()}
 
@@ -126,7 +129,9 @@ class ConditionsWording(Wording[ConditionFits]):
         fits = self.result
         people = [fit for group in fits.values() for fit in group.subjects.values()]
         who = count(len({fit.subject for fit in people}), "subject")
-        who += f" in {len(fits)} conditions of {' and '.join(fits.columns)}"
+        who += f" in {count(len(fits), 'condition')} of {' and '.join(fits.columns)}"
+        if failed := sum(len(group.failures) for group in fits.values()):
+            who += f" ({count(failed, 'more fit')} failed)"
         lines = account(who, [fit.trials for fit in people], fits.left_out, fits.settings)
         return [*lines, thinned(" for some")] if any(fit.thinned for fit in people) else lines
 
@@ -160,12 +165,13 @@ class ConditionsWording(Wording[ConditionFits]):
 
     def said(self, place: str) -> list[str]:
         each = self._each().items()
-        return [f"{self.result.label(key)}: {x}" for key, one in each for x in one.said(place)]
+        own = [f"{self.result.label(key)}: {x}" for key, one in each for x in one.said(place)]
+        return own + super().said(place)
 
     def table(self) -> pd.DataFrame:
-        tables = (one.table() for one in self._each().values())
-        each = zip(self.result, tables, strict=True)
-        return pd.concat([x.assign(condition=[key] * len(x)) for key, x in each], ignore_index=True)
+        return by_condition(
+            {None: super().table()} | {x: y.table() for x, y in self._each().items()}
+        )
 
     def blocks(self) -> Iterator[Block]:
         yield "\n".join(self.account())
@@ -173,8 +179,11 @@ class ConditionsWording(Wording[ConditionFits]):
         shares = self.result._stacked(lambda x: x.comparison.table["frequency"].to_frame().T)
         yield Rows(shares.droplevel(-1), dict.fromkeys(shares, ".2f"))
         yield self.differences()
+        yield super().said("note")
         for condition, one in self._each().items():
-            yield f"{self.result.label(condition)}. {one.account()[0]}"
+            fitted = one.result.subjects.values()
+            trials = count(sum(len(fit.trials) for fit in fitted), "trial").lower()
+            yield f"{self.result.label(condition)}. {count(len(fitted), 'subject')}, {trials}."
             yield one.conclusion()
             yield one.notes()
             yield from one.details()

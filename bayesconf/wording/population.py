@@ -8,7 +8,7 @@ import numpy as np
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.display import Block, Rows
-from bayesconf._shared.interface.wording import Wording, joined, sentences
+from bayesconf._shared.interface.wording import Wording, count, joined, sentences
 from bayesconf.results.population import PopulationFit
 from bayesconf.wording.account import account, models, rows_left_out
 from bayesconf.wording.doubts import PHRASES, UNRELIABLE
@@ -28,6 +28,8 @@ class PopulationWording(Wording[PopulationFit]):
             who += f", {joined(settings['conditions'])} varying within them"
         if settings["traits"]:
             who += f", {joined(settings['traits'])} between them"
+        if failed := len(study.failures):
+            who += f" ({count(failed, 'more fit')} failed)"
         if not study.sessions:
             read = f"{who}: {study.checks['trials'].sum():,} trials."
             return [sentences(read, rows_left_out(study.left_out)), models(settings)]

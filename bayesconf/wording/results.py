@@ -22,7 +22,7 @@ def wording_of(result: Any) -> Wording[Any]:
         case GroupFit():
             return GroupWording(result, result._doubts)
         case ConditionFits():
-            return ConditionsWording(result)
+            return ConditionsWording(result, result._doubts)
         case PopulationFit():
             return PopulationWording(result, result._doubts)
         case GroupComparison():

@@ -251,7 +251,8 @@ def _match_gold(
                 f"gold has {len(strangers):,} tasks that nobody labelled: {listing(strangers, 5)}. "
                 f"The labelled tasks are {listing(tasks, 3)}. Index gold by the same task ids."
             )
-        doubts.append(Doubt("gold_unlabelled", None, strangers.tolist()[0], len(strangers)))
+        examples = f"{listing(strangers[:1])}, where the labels have {listing(tasks[:1])}"
+        doubts.append(Doubt("gold_unlabelled", None, examples, len(strangers)))
     return known
 
 

@@ -245,8 +245,8 @@ def read_votes(
     about = read_about(table, votes["task"], RESERVED, request)
     votes = pd.concat([votes, pd.DataFrame(about)], axis=1) if about else votes
     absent = {*everyone.text("worker")} - {"", *table.text("worker")} if left_out else ()
-    origins = {role: parts[0][0].origin(x) for role, x in parts[0][1].items() if role in votes}
-    origins = {role: origins[role] for role in votes if role in origins}
+    found = {role: [x.origin(roles[role]) for x, roles in parts if role in roles] for role in votes}
+    origins = {role: " or ".join(dict.fromkeys(x)) for role, x in found.items() if x}
     notes = list(dict.fromkeys(notes))
     read = LabelTable(
         votes, left_out, notes, tuple(sorted(absent)), tuple(about), unanswered, origins

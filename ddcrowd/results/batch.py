@@ -43,7 +43,7 @@ class Batch(Worded):
     annotators: pd.DataFrame
     controls: np.ndarray
     origins: dict[str, str]
-    answers: dict[Any, int]
+    answers: dict[Any, float]
     data_notes: list[str]
     _doubts: list[Doubt]
 
@@ -77,9 +77,11 @@ def label_batch(fit: "CrowdFit", new: NewVotes) -> Batch:
     earlier = earlier[np.unique(new.votes["worker"]).clip(max=len(fit.annotators))]
     workers["reason"] = np.where(workers["worse"] > 0.5, "worse than expected", earlier)
     tasks["votes"] = new.votes.groupby("task")["worker"].nunique().to_numpy()[::each]
-    counts = np.bincount(new.votes["label"], minlength=classes)
+    counts = np.bincount(new.votes["label"], new.votes["share"], classes)
     if each > 1:
-        counts = np.bincount(new.votes["task"] % each, new.votes["label"], each)
+        counts = np.bincount(
+            new.votes["task"] % each, new.votes["label"] * new.votes["share"], each
+        )
     answers = dict(zip(probabilities.columns.tolist(), counts.tolist(), strict=True))
     tasks = pd.concat([tasks, new.about], axis=1)
     return Batch(probabilities, tasks, workers, right, new.origins, answers, new.notes, new.doubts)

@@ -66,11 +66,10 @@ def match_votes(
     refuse_beyond_limits({"labels": len(votes), "tasks × classes": len(tasks) * len(classes)})
     notes, doubts = list(read.account), []
     if (share := np.mean(known[worker] < 0)) > MOST_NEW:
-        doubts.append(Doubt("mostly_new_workers", None, workers[known < 0][0], share))
+        new, fitted = workers[known < 0].tolist()[0], fit.annotators.index.tolist()[0]
+        doubts.append(Doubt("mostly_new_workers", new, fitted, share))
     elif share:
-        doubts.append(
-            Doubt("new_workers", None, f"{np.sum(known < 0):,} of these {known.size:,}", share)
-        )
+        doubts.append(Doubt("new_workers", None, int(np.sum(known < 0)), share, known.size))
     known[known < 0] = len(fit.annotators) + np.arange(np.sum(known < 0))
 
     log_prior = None

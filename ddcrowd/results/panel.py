@@ -84,7 +84,13 @@ class PanelFit(CrowdFit):
             tasks=tasks.assign(**best),
             annotators=pd.concat([x.annotators for x in batches]),
             answers={k: sum(x.answers[k] for x in batches) for k in batches[0].answers},
-            _doubts=[doubt for x in batches for doubt in x._doubts],
+            _doubts=[
+                x._replace(size=x.size * np.mean(~judged), against=len(names))
+                if x.doubt.endswith("new_workers")
+                else x
+                for batch in batches
+                for x in batch._doubts
+            ],
         )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.interface.display import Block, Rows
-from bayesconf._shared.interface.wording import columns_read, count, sentences, tally
+from bayesconf._shared.interface.wording import by_condition, columns_read, count, sentences, tally
 from ddcrowd.data.groups import By
 from ddcrowd.results.accuracy import share_right
 from ddcrowd.results.batch import Batch
@@ -28,7 +28,12 @@ class CrowdWording(CrowdDoubts[CrowdFit]):
         if settings["multilabel"]:
             kinds += ", of which a task may have several"
         read = f"{_sizes(fit.annotators, count(len(fit.tasks), 'task'))}, in "
-        read += f"{fit.probabilities.shape[1]} {kinds}."
+        read += f"{fit.probabilities.shape[1]} {kinds}"
+        read += (
+            f", with {count(settings['left_out'], 'row')} left out."
+            if settings["left_out"]
+            else "."
+        )
         columns = columns_read(settings["origins"])
         if columns and "rt" not in settings["origins"] and not settings["multilabel"]:
             columns += " None is rt."
@@ -125,9 +130,7 @@ class QuestionsWording(CrowdDoubts[QuestionFits]):
         return [f"{name}: {x}" for name, one in self._each().items() for x in one.said(place)]
 
     def table(self) -> pd.DataFrame:
-        each = {name: one.table() for name, one in self._each().items()}
-        named = (x.assign(condition=[name] * len(x)) for name, x in each.items())
-        return pd.concat(named, ignore_index=True)
+        return by_condition({name: one.table() for name, one in self._each().items()})
 
     def blocks(self) -> Iterator[Block]:
         yield "\n".join(self.account())
@@ -169,4 +172,4 @@ def _sizes(workers: pd.DataFrame, tasks: str) -> str:
 
 
 def _answers(counts: Mapping[Any, float]) -> str:
-    return f"Answers: {tally(counts)}." if counts else ""
+    return f"Votes by answer: {tally(counts)}." if counts else ""

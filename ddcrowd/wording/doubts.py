@@ -69,7 +69,7 @@ PHRASES = {
     "gold_unlabelled": Phrase(
         lambda _, cases: (
             f"gold has {count(int(cases[0].size), 'task')} that nobody labelled, such as "
-            f"{cases[0].about!r}."
+            f"{cases[0].about}."
         ),
         "Check that its ids are written as the labels' are.",
         "warning",
@@ -140,16 +140,17 @@ PHRASES = {
     ),
     # A later batch
     "mostly_new_workers": Phrase(
-        "{size} of the new votes are by workers whom the fit does not know, such as {quoted}. Each "
+        "{size} of the new votes are by workers whom the fit does not know, such as {who}. Each "
         "counts as an average worker.",
-        "Check that the ids are written as the fit's are.",
+        "Check that the ids are written as the fit's are, such as {quoted}.",
         spec=".0%",
     ),
     "new_workers": Phrase(
-        "The fit does not know {about} workers, who gave {size} of the votes. Each counts as an "
-        "average worker.",
+        lambda _, cases: (
+            f"The fit does not know {cases[0].about:,} of these {cases[0].against:,.0f} workers, "
+            f"who gave {cases[0].size:.0%} of the votes. Each counts as an average worker."
+        ),
         "Fit again to learn how they vote.",
-        spec=".0%",
     ),
     "moved_shares": Phrase(_moved, "The new shares were used."),
     # Rates

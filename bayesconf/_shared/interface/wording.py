@@ -167,6 +167,12 @@ class Printable:
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+def by_condition(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
+    """Join the tables of doubts of some conditions or questions, each under its name."""
+    named = (y.assign(condition=pd.Series([x] * len(y), dtype=object)) for x, y in tables.items())
+    return pd.concat(named, ignore_index=True)
+
+
 def sentences(*parts: str) -> str:
     """Join some sentences, of which any may be empty."""
     return " ".join(filter(None, parts))

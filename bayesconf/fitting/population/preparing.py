@@ -102,7 +102,7 @@ def prepare(
         sensitivity,
     )
     members = [replace(x, reference=float(y)) for x, y in zip(members, references, strict=True)]
-    reversed_p = np.where(study.vouched, np.nan, reversed_scales([x.trials for x in members]))
+    reversed_p = np.where(study.vouched, np.nan, _reversed(members, cells["subject"]))
     everyone = [*dict.fromkeys(one.id for one in members), *without_trials(study)]
 
     done = dict(fit_each(members, settings, n_jobs, folder, progressbar, fit_cell, CellFit.load))
@@ -153,6 +153,13 @@ def _check_ratings(members: Sequence[Subject], between: bool) -> None:
     if (trials[VALUE] == trials["confidence"]).all():
         for whose in ("cell", "person")[: 1 + between]:
             refuse_quantile_levels(trials["confidence"], trials[whose])
+
+
+def _reversed(members: Sequence[Subject], subject: pd.Series) -> np.ndarray:
+    """Return each cell's `reversed_scales`. A person may reverse it throughout, or in one cell."""
+    cells, person = [x.trials for x in members], pd.factorize(subject)[0]
+    whole = [x for _, x in pd.concat(cells).groupby(np.repeat(person, list(map(len, cells))))]
+    return np.fmin(reversed_scales(cells), reversed_scales(whole)[person])
 
 
 def _most_strengths(members: Sequence[Subject]) -> int:

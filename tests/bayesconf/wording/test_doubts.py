@@ -12,6 +12,7 @@ from bayesconf._shared.doubts import Doubt
 from bayesconf.catalogue import OBSERVERS
 from bayesconf.data.accuracy import reversed_scales
 from bayesconf.models.mechanisms import BUILT_IN
+from bayesconf.report.pseudonyms import with_pseudonyms
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.wording.doubts import PHRASES
 from bayesconf.wording.names import REFERENCES
@@ -71,8 +72,30 @@ def test_rows_that_the_user_left_out_are_no_doubt(study):
 def test_conditions_name_theirs(lab):
     group, _ = lab
     fits = ConditionFits.of(["a", "b"], {(1, "x"): group, (2, "x"): group})
-    assert fits.doubts["condition"].unique().tolist() == [(1, "x"), (2, "x")]
-    assert len(fits.doubts) == 2 * len(group.doubts) > 0
+    named = fits.doubts["condition"].dropna()
+    assert named.unique().tolist() == [(1, "x"), (2, "x")] and len(named) == 2 * len(group.doubts)
+
+
+def test_trials_without_an_answer_are_set_against_all_of_a_persons_conditions():
+    trials = bc.simulate("max", subjects=2, trials=400, levels=3)
+    trials = trials.assign(part=trials.index % 4, choice=trials["choice"].astype(float))
+    trials.loc[[*range(20), *range(400, 500)], "choice"] = None
+    doubts = bc.fit_group(trials, "max", by="part", **QUICK).doubts.query("doubt == 'unanswered'")
+    assert doubts[["who", "size"]].to_numpy().tolist() == [[2, 0.25]]
+
+
+def test_a_column_named_after_anyone_is_hidden_with_pseudonyms(lab):
+    group, _ = lab
+    origins = {"origins": {"confidence": "'ann2_rating'", "choice": "'ann1_key'"}}
+    fits = {x: replace(y, settings=y.settings | origins) for x, y in group.subjects.items()}
+    assert "ann" not in " ".join(with_pseudonyms(replace(group, subjects=fits)).account)
+
+
+def test_the_advice_on_a_scale_that_is_right_works():
+    trials = two_groups(100, [1, 2, 3]).query("subject <= 8")
+    for reading, doubted in (({}, True), ({"levels": [1, 2, 3, 4]}, False)):
+        group = bc.fit_group(trials, "max", reading=reading, **QUICK)
+        assert ("reversed_scale" in {*group.doubts["doubt"]}) == doubted
 
 
 def test_advice_names_no_option_that_is_on(group, masking):

@@ -36,9 +36,9 @@ def test_the_fit_its_batch_the_commands_and_the_report_open_with_what_was_read(
     table.rename(columns={"worker": "Rater", "label": "vote"}).to_csv(path := tmp_path / "a.csv")
     fit, (no, yes) = dd.fit_crowd(path, **HASTY), labels["label"][7:].value_counts().sort_index()
     assert fit.account == [
-        "4 workers gave 593 answers on 149 tasks, in 2 classes.",
+        "4 workers gave 593 answers on 149 tasks, in 2 classes, with 7 rows left out.",
         "Columns: worker from 'Rater'; label from 'vote'; task by name. None is rt.",
-        f"Answers: 'no' ({no}), 'yes' ({yes}).",
+        f"Votes by answer: 'no' ({no}), 'yes' ({yes}).",
         "7 rows were left out: rejected.",
     ]
     assert fit.next_batch(path).account[2:] == fit.account[2:]
@@ -106,3 +106,11 @@ def test_loo_is_near_the_score_of_the_true_model(plain):
     found = az.loo(fit.idata, pointwise=True)
     # A fit pays about half a nat for each of its ten or so parameters.
     assert found.elpd == pytest.approx(true, abs=8) and found.elpd_i.size == 150
+
+
+def test_files_with_other_names_are_all_accounted_for(plain, tmp_path):
+    labels, *_ = plain
+    labels[:100].rename(columns={"label": "answer"}).to_csv(tmp_path / "a.csv", index=False)
+    labels[100:].assign(rt=1 + labels["task"] % 7).to_csv(tmp_path / "b.csv", index=False)
+    origins = read_votes(tmp_path).origins
+    assert origins["label"] == "'answer' or 'label'" and origins["rt"] == "'rt'"
