@@ -179,10 +179,9 @@ class GroupFit(Result):
         doubts += [x for fit in self.subjects.values() for x in fit._own_doubts]
         if not self.subjects:
             return doubts
-        if not self.settings["vouched"]:
-            chances = reversed_scales([fit.trials for fit in self.subjects.values()])
-            both = zip(self.subjects, chances, strict=True)
-            doubts += [Doubt("reversed_scale", one, size=p) for one, p in both if p > 0]
+        chances = reversed_scales([fit.trials for fit in self.subjects.values()])
+        both = zip(self.subjects, chances, strict=True)
+        doubts += [Doubt("reversed_scale", one, size=p) for one, p in both if p > 0]
         if not self.settings.get("by"):  # Trials are left out before they are given a condition.
             doubts += unanswered_in([self], self.left_out)
         doubts += self._objections

@@ -257,7 +257,7 @@ class PopulationFit(Result):
         return [
             *population_doubts.of_failures(self.failures),
             *population_doubts.of_sampling(self.diagnostics, self.idata, self.propagation),
-            *population_doubts.of_cells(self.checks, self.untaught),
+            *population_doubts.of_cells(self.checks, self.untaught, self.settings["vouched"]),
             *population_doubts.of_coding(self.cells, terms, self.settings["traits"]),
             *population_doubts.of_lapses(self.typical, self.links),
             *unanswered(self.left_out[~self.left_out["subject"].isin(failed)], trials.to_dict()),

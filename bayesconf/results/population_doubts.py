@@ -69,8 +69,14 @@ def of_failures(failures: pd.DataFrame) -> Iterator[Doubt]:
         yield Doubt("not_fitted", one, why, condition=_condition(values))
 
 
-def of_cells(checks: pd.DataFrame, unknown: Mapping[str, list[str]]) -> Iterator[Doubt]:
-    """Yield the cells that fail a check. ``unknown`` has each parameter's `prior_only` terms."""
+def of_cells(
+    checks: pd.DataFrame, unknown: Mapping[str, list[str]], vouched: bool
+) -> Iterator[Doubt]:
+    """Yield the cells that fail a check.
+
+    ``unknown`` has each parameter's `prior_only` terms. The user may have ``vouched`` for the
+    direction of the scale.
+    """
 
     def each(kind: str, sizes: pd.Series, about: Any = None) -> Iterator[Doubt]:
         cells = sizes.index.to_frame().itertuples(index=False, name=None)
@@ -79,7 +85,7 @@ def of_cells(checks: pd.DataFrame, unknown: Mapping[str, list[str]]) -> Iterator
 
     if (rough := ~checks["reliable"]).mean() > FEW_CELLS:
         yield from each("rough_cells", checks["pareto_k"][rough])
-    many = checks["reversed_p"].notna().mean() > FEW_CELLS
+    many = not vouched and checks["reversed_p"].notna().mean() > FEW_CELLS
     yield from each("many_reversed" if many else "reversed_scale", checks["reversed_p"].dropna())
     for name, terms in unknown.items():
         yield from (Doubt("prior_only", about=f"{term} for {name}") for term in terms)

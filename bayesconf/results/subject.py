@@ -180,7 +180,7 @@ class SubjectFit(Result):
         doubts = [*self._own_doubts, *unanswered(self.left_out, {self.subject: len(self.trials)})]
         if (chance := chance_of_fall(self.trials, "strength")) < MISFIT / 2:
             doubts.append(Doubt("accuracy_falls", size=chance))
-        if not self.settings["vouched"] and (chance := reversed_scales([self.trials])[0]) > 0:
+        if (chance := reversed_scales([self.trials])[0]) > 0:
             doubts.append(Doubt("reversed_scale", size=chance))
         doubts += pooled_doubts(self._differing, self.confounds)
         return [x._replace(who=self.subject) for x in doubts]

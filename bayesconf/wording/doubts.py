@@ -25,11 +25,10 @@ UNINFORMATIVE = {
 }
 AT_CHANCE = "Check that the choice column holds the answer given, and that the task was done."
 UNRELIABLE = "This fit is unreliable, for the reasons in its notes."
-REVERSED = (
-    "Accuracy seems to fall as confidence rises{whom}.",
+REVERSED = "Accuracy seems to fall as confidence rises{whom}."
+REVERSE_THEM = (
     "Check what they were told. If low ratings mean sure, reverse their ratings; or if that holds "
-    "for everyone, list the scale from least to most confident, as in levels=[6, 5, 4, 3, 2, 1]. "
-    "If the scale is right as it is, list it in rising order.",
+    "for everyone, list the scale from least to most confident, as in levels=[6, 5, 4, 3, 2, 1]."
 )
 
 
@@ -196,7 +195,7 @@ PHRASES = {
     "accuracy_falls": Phrase(
         "Accuracy seems to fall with strength.", "Check that higher means easier."
     ),
-    "reversed_scale": Phrase(*REVERSED),
+    "reversed_scale": Phrase(REVERSED, REVERSE_THEM),
     "many_lapses": Phrase(
         "The fit counts {size} of the trials as lapses or fast guesses{whom}.",
         "Read the other parameters as those of the remaining trials.",
@@ -216,7 +215,8 @@ PHRASES = {
     "no_trials": Phrase("No trial was left{whom}.", "Check those rows of the table."),
     # A population
     "many_reversed": Phrase(
-        *REVERSED,
+        REVERSED,
+        f"{REVERSE_THEM} If the scale is right as it is, list it in rising order.",
         "warning",
         caveat="No effect is stated, since a reversed scale would look like poor metacognition.",
     ),

@@ -102,7 +102,7 @@ def prepare(
         sensitivity,
     )
     members = [replace(x, reference=float(y)) for x, y in zip(members, references, strict=True)]
-    reversed_p = np.where(study.vouched, np.nan, _reversed(members, cells["subject"]))
+    reversed_p = _reversed(members, cells["subject"])
     everyone = [*dict.fromkeys(one.id for one in members), *without_trials(study)]
 
     done = dict(fit_each(members, settings, n_jobs, folder, progressbar, fit_cell, CellFit.load))

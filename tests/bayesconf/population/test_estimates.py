@@ -51,7 +51,7 @@ def made_up(formula, truth, link=PLAIN, cells=CELLS, conditions=("time",), noise
     }
     record = {"effects": {"m": formula}, "links": {"m": astuple(link)}, "conditions": conditions}
     record |= {"traits": [x for x in cells.columns[1:] if x not in conditions]}
-    record |= {"transducer": "linear", "observer": "made up"}
+    record |= {"transducer": "linear", "observer": "made up", "vouched": False}
     record["order"] = {x: [*cells[x].unique()] for x in cells.select_dtypes(["object", "string"])}
     checks = pd.DataFrame({"trials": 100, "predictive_p": 0.5, "reliable": True}, cells.index)
     checks = population_checks(checks, cells, record)

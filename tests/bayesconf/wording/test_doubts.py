@@ -91,13 +91,6 @@ def test_a_column_named_after_anyone_is_hidden_with_pseudonyms(lab):
     assert "ann" not in " ".join(with_pseudonyms(replace(group, subjects=fits)).account)
 
 
-def test_the_advice_on_a_scale_that_is_right_works():
-    trials = two_groups(100, [1, 2, 3]).query("subject <= 8")
-    for reading, doubted in (({}, True), ({"levels": [1, 2, 3, 4]}, False)):
-        group = bc.fit_group(trials, "max", reading=reading, **QUICK)
-        assert ("reversed_scale" in {*group.doubts["doubt"]}) == doubted
-
-
 def test_advice_names_no_option_that_is_on(group, masking):
     def advice(group, kind, **settings):
         fits = {x: replace(y, settings=y.settings | settings) for x, y in group.subjects.items()}
@@ -155,6 +148,10 @@ def test_half_of_a_group_on_a_reversed_scale_is_named_and_is_no_effect(monkeypat
     assert sorted(named) == [1, 2, 3, 4] and not study.reliable
     assert "No effect is stated" in study.conclusion and "m_ratio is" not in study.conclusion
     assert study.checks.index.name == "subject"
+    vouched = replace(study, settings=study.settings | {"vouched": True})
+    assert "group is patient" in vouched.conclusion and "reversed_scale" in {
+        *vouched.doubts["doubt"]
+    }
 
 
 @pytest.mark.filterwarnings("ignore")
