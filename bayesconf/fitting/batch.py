@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,6 +20,14 @@ class Kept(Protocol):
     """A fit that a folder can keep."""
 
     def save(self, path: PathLike) -> None: ...
+
+
+@contextmanager
+def replacing_workers() -> Iterator[None]:
+    """Let joblib replace, without a warning, a worker that has grown by 300 MB. No job is lost."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
+        yield
 
 
 def fit_each[Fit: Kept, Options: Settings](
@@ -41,7 +49,11 @@ def fit_each[Fit: Kept, Options: Settings](
         home.mkdir(parents=True, exist_ok=True)
         names = (_identity(one, settings, work.__name__) for one in subjects)
         files = {place: home / f"{name}.nc" for place, name in enumerate(names)}
-    with progress("Fitting subjects", len(subjects), progressbar) as advance, ExitStack() as start:
+    with (
+        progress("Fitting subjects", len(subjects), progressbar) as advance,
+        replacing_workers(),
+        ExitStack() as start,
+    ):
         left = dict(enumerate(subjects))
         for place, file in files.items():
             kept = None

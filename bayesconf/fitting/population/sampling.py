@@ -1,6 +1,5 @@
 """The second level of a population: NUTS on its model."""
 
-import warnings
 
 import numpy as np
 import pymc as pm
@@ -10,6 +9,7 @@ from joblib import Parallel, delayed
 from bayesconf._shared.graphs.density import FlatDensity
 from bayesconf._shared.graphs.program import Program
 from bayesconf._shared.interface.waiting import progress
+from bayesconf.fitting.batch import replacing_workers
 from bayesconf.fitting.population.draws import Chain, End, check_propagation, population_tree
 from bayesconf.fitting.sampling import on_one_thread
 from bayesconf.inference.nuts import LogDensity, Preconditioner, run_chain
@@ -38,10 +38,8 @@ def sample_population(
         jobs = (delayed(_go_on)(population, preconditioner, draws, done, *x) for x in starts)
         with (
             progress("Sampling the population", CHAINS, progressbar) as advance,
-            warnings.catch_warnings(),
+            replacing_workers(),
         ):
-            # joblib replaces a worker that has grown by 300 MB since its first job. No job is lost.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
             for place, parts in enumerate(
                 Parallel(n_jobs, return_as="generator", batch_size=1)(jobs)
             ):
