@@ -1,6 +1,5 @@
 """The second level of a population: NUTS on its model."""
 
-
 import numpy as np
 import pymc as pm
 import xarray as xr
