@@ -41,19 +41,21 @@ from bayesconf.kernels.thresholds import (
 STRIDE = 3
 NODES = np.linspace(-EDGE, EDGE, NEAR_INTERVALS // STRIDE + 1)
 SPACING = NODES[1] - NODES[0]
-#: φ(u) du at each node.
-RULE = np.exp(-0.5 * NODES**2) / np.exp(-0.5 * NODES**2).sum()
 #: The rows of a boundary, which has a column for each node: b, ∂b/∂point and g′(b).
 B, MOTION, G_SLOPE = range(3)
 
 
 @inlined
-def _shifted_rules(means: np.ndarray) -> np.ndarray:
-    """Return φ(u − m) du, by strength and node."""
-    rules = np.empty((means.size, NODES.size))
-    for strength in range(means.size):
+def shifted_rules(means: np.ndarray, lean: float) -> np.ndarray:
+    """Return φ(u − m + ``lean``) du by strength and node, and last that for m = 0."""
+    rules = np.empty((means.size + 1, NODES.size))
+    for strength in range(len(rules)):
+        mean = (means[strength] if strength < means.size else 0.0) - lean
         for node in range(NODES.size):
-            rules[strength, node] = SPACING * normal_density(NODES[node] - means[strength])
+            rules[strength, node] = SPACING * normal_density(NODES[node] - mean)
+    total = rules[-1].sum()
+    for node in range(NODES.size):
+        rules[-1, node] /= total
     return rules
 
 
@@ -69,11 +71,17 @@ def _origin(table: np.ndarray) -> int:
     return column
 
 
-@helper
+@inlined
 def _find_boundary(point: float, table: np.ndarray, origin: int, boundary: np.ndarray) -> None:
-    """Fill in the boundary. ∂b/∂point is g′(origin + |point|) / g′(b)."""
+    """Fill in a point's boundary. ∂θ/∂point is g′(origin + |point|)."""
     reached, rise = g_at(table, table[X, origin] + abs(point))
-    theta, interval = reached - table[G, origin], 0
+    odds_boundary(reached - table[G, origin], rise, table, boundary)
+
+
+@helper
+def odds_boundary(theta: float, rise: float, table: np.ndarray, boundary: np.ndarray) -> None:
+    """Fill in the boundary of the log odds θ ≥ 0. Its motion is for θ rising at this rate."""
+    interval = 0
     for node in range(NODES.size):
         u = STRIDE * node
         b, slope, interval = g_inverse(table, table[G, u] + theta, interval if interval > u else u)
@@ -82,8 +90,9 @@ def _find_boundary(point: float, table: np.ndarray, origin: int, boundary: np.nd
 
 
 @helper
-def _integrate(
+def integrate(
     point: float,
+    lean: float,
     boundary: np.ndarray,
     means: np.ndarray,
     rules: np.ndarray,
@@ -91,13 +100,17 @@ def _integrate(
     above: np.ndarray,
     density: np.ndarray,
 ) -> None:
-    """Fill in each strength's right and wrong tail, and their rates of fall in ``point``."""
+    """Fill in each strength's right and wrong tail, and their rates of fall in ``point``.
+
+    Only the point's sign counts. The signal that must pass the boundary gains ``lean``, and the
+    other loses it, as the ``rules`` must say too.
+    """
     # Q(b − m) and φ(b − m) by strength and node, and last for m = 0. One long loop is the fastest.
     tail, height, n_strengths, nodes = work[0], work[1], means.size, NODES.size
     for strength in range(n_strengths + 1):
         mean = means[strength] if strength < n_strengths else 0.0
         for node in range(nodes):
-            tail[strength * nodes + node] = boundary[B, node] - mean
+            tail[strength * nodes + node] = boundary[B, node] - mean - lean
     for index in range(tail.size):
         tail[index], height[index] = normal_tail(tail[index])
     for strength in range(n_strengths):
@@ -108,8 +121,8 @@ def _integrate(
                 n_strengths * nodes + node,
                 boundary[MOTION, node],
             )
-            right += RULE[node] * tail[aimed]
-            right_fall += RULE[node] * height[aimed] * motion
+            right += rules[n_strengths, node] * tail[aimed]
+            right_fall += rules[n_strengths, node] * height[aimed] * motion
             wrong += rules[strength, node] * tail[blank]
             wrong_fall += rules[strength, node] * height[blank] * motion
         if point < 0:
@@ -125,7 +138,7 @@ def bayes_tails(
     """Return the tails, and the points that give them."""
     n_strengths, places = means.size, masses.shape[1]
     tails, points = np.empty((2, n_strengths, 2, places)), np.empty((2, places))
-    table, rules = tabulate(means, weights), _shifted_rules(means)
+    table, rules = tabulate(means, weights), shifted_rules(means, 0.0)
     boundary, work = np.empty((3, NODES.size)), np.empty((2, (n_strengths + 1) * NODES.size))
     above, density, origin = np.empty(2 * n_strengths), np.empty(2 * n_strengths), _origin(table)
     for choice in range(2):
@@ -135,7 +148,7 @@ def bayes_tails(
             for _ in range(MOST_STEPS):
                 if moved:
                     _find_boundary(point, table, origin, boundary)
-                    _integrate(point, boundary, means, rules, work, above, density)
+                    integrate(point, 0.0, boundary, means, rules, work, above, density)
                 mass, fall = dot(pool, above), dot(pool, density)
                 step, moved = advance(search, point, mass, fall, masses[choice, place], 1.0)
                 if not moved:
@@ -156,7 +169,7 @@ def bayes_pullback(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the cotangents of ``means``, ``masses`` and ``parameters``, given the tails'."""
     n_strengths = means.size
-    table, rules = tabulate(means, weights), _shifted_rules(means)
+    table, rules = tabulate(means, weights), shifted_rules(means, 0.0)
     boundary, work = np.empty((3, NODES.size)), np.empty((2, (n_strengths + 1) * NODES.size))
     above, density, origin = np.empty(2 * n_strengths), np.empty(2 * n_strengths), _origin(table)
     on_means, on_masses = np.zeros(n_strengths), np.empty(points.shape)
@@ -165,7 +178,7 @@ def bayes_pullback(
         for place in range(points.shape[1]):
             point = points[choice, place]
             _find_boundary(point, table, origin, boundary)
-            _integrate(point, boundary, means, rules, work, above, density)
+            integrate(point, 0.0, boundary, means, rules, work, above, density)
             on_tails = by_correctness(cotangent[:, :, choice, place], choice)
             on_masses[choice, place] = at_fixed_threshold(on_tails, pool, density, 0.0)
             _pull_at_fixed_odds(point, boundary, means, weights, rules, on_tails, on_means)
@@ -194,7 +207,7 @@ def _pull_at_fixed_odds(
             on_right, on_wrong = on_tails[strength], on_tails[n_strengths + strength]
             if point < 0:
                 on_right, on_wrong = -on_wrong, -on_right
-            right = on_right * RULE[node] * normal_density(b - means[strength])
+            right = on_right * rules[n_strengths, node] * normal_density(b - means[strength])
             wrong = on_wrong * rules[strength, node]
             on_means[strength] += right + wrong * tail * (u - means[strength])
             on_b -= right + wrong * height

@@ -28,7 +28,13 @@ from bayesconf.kernels.forms import (
     RISE_MU,
     TRUNCATED,
 )
-from bayesconf.kernels.orthant import normal_shape, orthant_slopes, orthant_tail, sheppard_rule
+from bayesconf.kernels.orthant import (
+    Shape,
+    normal_shape,
+    orthant_slopes,
+    orthant_tail,
+    sheppard_rule,
+)
 from bayesconf.kernels.special import inlined, kernel
 from bayesconf.kernels.thresholds import (
     MOST_STEPS,
@@ -81,6 +87,46 @@ def _first_guess(form: float, criterion: float, angle: float) -> tuple[float, fl
     return criterion + 0.6, 0.5 * math.sin(angle) ** 16
 
 
+@inlined
+def joint_tail(
+    form: float,
+    point: float,
+    criterion: float,
+    mu: np.ndarray,
+    a: float,
+    shape: Shape,
+    rule: np.ndarray,
+    chosen: np.ndarray,
+    above: np.ndarray,
+    density: np.ndarray,
+) -> None:
+    """Fill in the tail of any form whose confidence is not x itself, given that of the choice."""
+    if form <= INDEPENDENT:
+        orthant_tail(point, criterion, mu, shape, rule, chosen, above, density)
+    elif form == TRUNCATED:
+        truncated_tail(point, criterion, mu, a, chosen, above, density)
+    else:
+        lognormal_tail(point, criterion, mu, rule, above, density)
+
+
+@inlined
+def joint_slopes(
+    point: float,
+    criterion: float,
+    mu: np.ndarray,
+    parameters: np.ndarray,
+    rule: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    """Fill in the slopes of `joint_tail`."""
+    if parameters[1] <= INDEPENDENT:
+        orthant_slopes(point, criterion, mu, parameters, slopes)
+    elif parameters[1] == TRUNCATED:
+        truncated_slopes(point, criterion, mu, parameters[2], slopes)
+    else:
+        lognormal_slopes(point, criterion, mu, rule, slopes)
+
+
 @kernel
 def direct_tails(
     means: np.ndarray, weights: np.ndarray, masses: np.ndarray, parameters: np.ndarray
@@ -114,12 +160,8 @@ def direct_tails(
             for _ in range(MOST_STEPS):
                 if moved and plain:
                     plain_tail(point, mu, precision, above, density)
-                elif moved and form <= INDEPENDENT:
-                    orthant_tail(point, criterion, mu, shape, rule, chosen, above, density)
-                elif moved and form == TRUNCATED:
-                    truncated_tail(point, criterion, mu, a, chosen, above, density)
                 elif moved:
-                    lognormal_tail(point, criterion, mu, rule, above, density)
+                    joint_tail(form, point, criterion, mu, a, shape, rule, chosen, above, density)
                 mass, fall = dot(pool, above), dot(pool, density)
                 step, moved = advance(search, point, mass, fall, wanted, cap)
                 if not moved:
@@ -156,12 +198,8 @@ def direct_pullback(
             point, slopes = points[choice, place], np.zeros((5, 2 * n_strengths))
             if place == 0 or form == DETECTION:
                 plain_slopes(point, mu, rows[1], rows[2], slopes)
-            elif form <= INDEPENDENT:
-                orthant_slopes(point, criterion, mu, parameters, slopes)
-            elif form == TRUNCATED:
-                truncated_slopes(point, criterion, mu, a, slopes)
             else:
-                lognormal_slopes(point, criterion, mu, rule, slopes)
+                joint_slopes(point, criterion, mu, parameters, rule, slopes)
             on_tails = by_correctness(cotangent[:, :, choice, place], choice)
             on_point = 0.0 if place else on_criterion
             on_masses[choice, place] = at_fixed_threshold(
