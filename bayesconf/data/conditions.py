@@ -1,18 +1,17 @@
 """Dividing trials among the conditions that ``by=`` names."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files.tables import NO_VALUE, Table, header_key, listing
+from bayesconf._shared.files.tables import NO_VALUE, Table, listing
+from bayesconf.data.sequence import trial_order
 from bayesconf.reading.checks.columns import refuse_response_as_condition
 
 #: The name under which time is a column.
 QUARTER = "trial_quarter"
 MOST_CONDITIONS = 50
-_ORDER = r"trial(n|no|nr|num|number|idx|index|count)?"
 
 
 def split_conditions(
@@ -67,9 +66,4 @@ def check_predictor(name: Any, values: pd.Series, subject: pd.Series) -> None:
 
 def quarters(table: pd.DataFrame) -> np.ndarray:
     """Give a person's trials their quarter, 1 to 4: by trial number, or else by row."""
-    order = np.arange(len(table))
-    for column, values in table.items():
-        numbered = re.fullmatch(_ORDER, header_key(column)) and values.dtype.kind in "iuf"
-        if numbered and values.nunique() == len(values):
-            order = values.rank().to_numpy(int) - 1
-    return order * 4 // len(table) + 1
+    return np.argsort(trial_order(table)) * 4 // len(table) + 1

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bayesconf._shared.files.tables import number_ids
+from bayesconf.data.slopes import covariate_sds
 from bayesconf.data.times import check_times
 from bayesconf.reading.checks.scale import refuse_reversed_scale
 from bayesconf.reading.coding import ranking
@@ -37,6 +38,11 @@ class Subject:
     reference: float | None = None
     #: `Study.record`.
     record: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def covariate_sds(self) -> dict[str, float]:
+        """By slope, the SD of each covariate that varies in these trials."""
+        return covariate_sds([self.trials])
 
     def check(self, alone: bool = False) -> None:
         """Raise an error if this person's trials cannot be fitted.

@@ -11,7 +11,7 @@ from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source
 from bayesconf.data.design import design_of
 from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
-from bayesconf.fitting.settings import Noise, Settings
+from bayesconf.fitting.settings import Covariates, Noise, Settings
 from bayesconf.fitting.subject import only_subject
 from bayesconf.models.observers import ObserverLike, resolve
 from bayesconf.models.population import population_model
@@ -25,6 +25,7 @@ def build_model(
     *,
     by: str | Sequence[str] | None = None,
     levels: Levels = None,
+    covariates: Covariates = None,
     transducer: str = "auto",
     metacognitive_noise: Noise = False,
     priors: Mapping[str, Any] | None = None,
@@ -38,6 +39,9 @@ def build_model(
     For a subject, the arguments are those of ``fit_subject``, and ``random_seed`` fixes the points
     of a simulated likelihood. The observed variable ``response`` is confidence signed by choice.
     With an exact likelihood the model has gradients, so ``pm.sample`` uses NUTS.
+
+    The person is steady unless there are ``covariates``, and then the model has no gradient. For
+    the model of a fit, give that fit's ``settings["covariates"]``.
 
     A timed observer's model has no gradient. Its ``timed_response`` has a row for each trial, with
     the signed confidence and the time in seconds, which is 0 if there is none. Its draws also come
@@ -56,6 +60,7 @@ def build_model(
     """
     if effects is not None or by is not None:
         options = {"transducer": transducer, "likelihood": likelihood, "priors": priors}
+        options["covariates"] = covariates
         cells = cell_settings(
             observer, metacognitive_noise=metacognitive_noise, random_seed=random_seed, **options
         )
@@ -66,10 +71,17 @@ def build_model(
     if folder is not None:
         raise ValueError("folder= keeps a population's cells. Give effects= too, or leave it out.")
     resolve(observer)  # It must be one observer, and not a set.
-    settings = Settings([observer], transducer, metacognitive_noise, likelihood, priors=priors)
-    subject = only_subject(trials, levels, kind=settings.kind)
+    settings = Settings(
+        [observer],
+        transducer,
+        metacognitive_noise,
+        likelihood,
+        priors=priors,
+        covariates=covariates,
+    )
+    subject = only_subject(trials, levels, settings=settings)
     design = design_of(subject.trials)
-    (structure,) = settings.structures(design, subject.ranked)
+    (structure,) = settings.structures(design, subject.ranked, subject.covariate_sds)
     rng = np.random.default_rng(random_seed)
     model = structure.graphs(structure.data(design, subject.trials, subject.levels, rng))[0]
     if structure.mechanism.timed:

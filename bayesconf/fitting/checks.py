@@ -12,6 +12,7 @@ from bayesconf.data.design import (
 )
 from bayesconf.data.times import time_limits
 from bayesconf.fitting.compiled import ModelValues
+from bayesconf.kernels.moving import UNIFORMS, draw_moving_responses
 from bayesconf.kernels.responses import draw_categories
 from bayesconf.kernels.timed import draw_timed, timed_probabilities
 
@@ -25,8 +26,13 @@ def replicate_untimed(
     draws: ModelValues, design: Design, trials: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
     """Return a simulated ``response`` for each draw and trial, and the checks' p-values."""
-    drawn, p_values = predictive_checks(draws.tables, design, trials, rng)
-    categories = draws.tables.shape[2]
+    categories, drawn = draws.tables.shape[2], None
+    if draws.moving:
+        drawn, shape = np.empty((len(draws.tables), len(trials)), np.uint8), (UNIFORMS, len(trials))
+        for draw, arguments in enumerate(draws.each_moving()):
+            response = draw_moving_responses(*arguments, rng.random(shape))
+            drawn[draw] = category_of(response, categories // 2)
+    drawn, p_values = predictive_checks(draws.tables, design, trials, rng, drawn)
     signed = signed_confidence(np.arange(categories), categories // 2).astype(np.int8)
     return {"response": signed[drawn]}, p_values
 
@@ -105,11 +111,16 @@ def _stimulus_groups(trials: pd.DataFrame) -> np.ndarray:
 
 
 def predictive_checks(
-    tables: np.ndarray, design: Design, trials: pd.DataFrame, rng: np.random.Generator
+    tables: np.ndarray,
+    design: Design,
+    trials: pd.DataFrame,
+    rng: np.random.Generator,
+    moved: np.ndarray | None = None,
 ) -> tuple[np.ndarray, dict[str, float]]:
     """Return a simulated category for each draw and trial, and the p-values of the two checks.
 
     ``tables`` has shape (draws, stimuli, categories). Responses are counted by target and strength.
+    With covariates, the sessions are those that were ``moved``, and see `_recentred`.
     """
     draws, n_stimuli, categories = tables.shape
     target, strength = trials["target"].to_numpy(), trials["strength"].to_numpy()
@@ -125,20 +136,27 @@ def predictive_checks(
         places = np.arange(len(sessions))[:, None] * size + group * categories + sessions
         return np.bincount(places.ravel(), minlength=len(sessions) * size).reshape(-1, *shape)
 
-    drawn, simulated = np.empty((draws, len(trials)), np.uint8), np.empty((draws, *shape))
-    step = 1 + TRIALS_AT_ONCE // len(trials)
+    drawn = np.empty((draws, len(trials)), np.uint8) if moved is None else moved
+    simulated, step = np.empty((draws, *shape)), 1 + TRIALS_AT_ONCE // len(trials)
     for some in (slice(start, start + step) for start in range(0, draws, step)):
-        drawn[some, order] = draw_categories(tables[some], *shown, rng)
+        if moved is None:
+            drawn[some, order] = draw_categories(tables[some], *shown, rng)
         simulated[some] = count(drawn[some])
     exposure = np.zeros((shape[0], n_stimuli))
     np.add.at(exposure, (group[:, None], design.stimuli), design.blend)
-    counts = simulated, count(response_categories(trials, categories // 2)[None]), exposure @ tables
+    expected = exposure @ tables if moved is None else _recentred(exposure @ tables, simulated)
+    counts = simulated, count(response_categories(trials, categories // 2)[None]), expected
     # The psychometric function alone: the same counts, summed over confidence.
     by_choice = np.repeat(np.eye(2), categories // 2, axis=0)
     return drawn, {
         "predictive_p": _p_value(*counts),
         "psychometric_p": _p_value(*(x @ by_choice for x in counts)),
     }
+
+
+def _recentred(steady: np.ndarray, simulated: np.ndarray) -> np.ndarray:
+    """Return each draw's expected counts, given those that it has at the covariates' means."""
+    return steady + (simulated - steady).mean(axis=0)
 
 
 def _p_value(simulated: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Each structure of model built once a process, and its variables at given draws."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,14 @@ class ModelValues:
     signal: np.ndarray
     #: The data that the priors depend on, which are the same for all draws.
     prior_data: dict[str, Any]
+    #: With covariates: `Inner.moving`, and the further arguments that all draws share.
+    moving: list[np.ndarray]
+    trials: tuple[np.ndarray, ...]
+
+    def each_moving(self) -> Iterator[tuple[Any, ...]]:
+        """Yield each draw's arguments for the kernels of single trials."""
+        arrays = (np.ascontiguousarray(x) for x in self.moving)
+        return ((*own, *self.trials) for own in zip(*arrays, strict=True))
 
 
 def compiled_density(structure: Structure, data: dict[str, Any]) -> Density:
@@ -39,7 +48,9 @@ def compiled_density(structure: Structure, data: dict[str, Any]) -> Density:
         assert [rv.name for rv in model.free_RVs] == structure.free
         outputs: dict[Any, Any] = dict(enumerate(model.free_RVs))
         outputs |= {x.name: x for x in model.deterministics}
-        return Density(model, outputs | inner._asdict())
+        outputs |= {("moving", place): x for place, x in enumerate(inner.moving)}
+        outputs |= {"table": inner.table, "parameters": inner.parameters, "signal": inner.signal}
+        return Density(model, outputs)
 
     if structure.key not in _densities:
         # A user's observer or prior may hold Ops that only the interpreter can run.
@@ -61,7 +72,11 @@ def evaluate(
     density, (distinct, kinds) = compiled_density(structure, data), structure.distinct_trials(data)
     values = density.values(points, distinct, thinning)
     free = {name: values.pop(place) for place, name in enumerate(structure.free)}
+    moving = [values.pop(key) for key in list(values) if isinstance(key, tuple)]
+    by_trial = (data["covariates"].T, data["trial_stimuli"], data["blend"]) if moving else ()
     return ModelValues(
+        moving=moving,
+        trials=tuple(map(np.ascontiguousarray, by_trial)),
         log_priors=dict(zip(free, density.log_priors([*free.values()], data), strict=True)),
         log_likelihood=values.pop("log_likelihood").take(kinds, axis=1),
         tables=values.pop("table").reshape(len(points), -1, data["cell"]),

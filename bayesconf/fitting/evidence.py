@@ -1,5 +1,6 @@
 """The work of a fit: each observer's evidence and posterior for one person, and the checks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,10 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
+from bayesconf._shared.files.tables import Table
+from bayesconf._shared.formulas.syntax import Formula
 from bayesconf._shared.interface.waiting import waiting
-from bayesconf.data.design import Design, design_of
+from bayesconf.data.design import Design, category_of, design_of
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.compiled import evaluate, log_terms_of
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS, posterior_tree, thinning_for
@@ -19,7 +22,7 @@ from bayesconf.fitting.sampling import (
     sample_posterior,
     subject_generator,
 )
-from bayesconf.fitting.settings import Settings
+from bayesconf.fitting.settings import AUTO, Settings
 from bayesconf.fitting.splits import find_splits
 from bayesconf.inference.parts import Peak
 from bayesconf.models.structure import Structure
@@ -40,8 +43,8 @@ class _Fitted:
     structure: Structure
     data: dict[str, Any]
     points: np.ndarray
-    #: The posterior mean probability of each response, by stimulus.
-    table: np.ndarray
+    #: The posterior mean probability of each response, by trial.
+    expected: Callable[[], np.ndarray]
 
     @cached_property
     def _peak(self) -> Peak:
@@ -51,21 +54,21 @@ class _Fitted:
         """Return the nats gained if each numbered part of the trials has its own parameters."""
         pieces = []
         for here in (parts == part for part in np.unique(parts)):
-            own = {x: self.data[x][here] for x in self.structure.BY_TRIAL}
+            own = {x: self.data[x][here] for x in self.structure.by_trial}
             pieces.append((log_terms_of(self.structure, self.data | own), here.mean()))
         return self._peak.gain(pieces)
 
 
 def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
     """Fit each observer to a subject who has passed ``check``."""
-    design = design_of(subject.trials, subject.reference)
-    structures, fits = settings.structures(design, subject.ranked), {}
+    design, sds = design_of(subject.trials, subject.reference), subject.covariate_sds
+    structures, fits = settings.structures(design, subject.ranked, sds), {}
     with on_one_thread():
         for place, structure in enumerate(structures, 1):
             name = structure.mechanism.name
             with waiting(f"Fitting {name}, observer {place} of {len(structures)}"):
                 fits[name] = _fit(structure, subject, design, settings)
-        pooling = _pooling(fits, subject, design)
+        pooling = _pooling(fits, subject, over_time=settings.covariates != AUTO)
     table = pd.DataFrame.from_dict({name: fit.summary for name, fit in fits.items()}, "index")
     table = table.rename_axis("observer")
     regions = xr.concat([fit.regions for fit in fits.values()], "observer")
@@ -80,7 +83,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
         trials=subject.trials,
         left_out=subject.left_out,
         settings=settings.record()
-        | settings.applied(design, subject.ranked, subject.levels)
+        | settings.applied(design, subject.ranked, subject.levels, sds)
         | read,
     )
 
@@ -106,15 +109,27 @@ def _fit(structure: Structure, subject: Subject, design: Design, settings: Setti
         **checks,
     }
     regions = settings.kind.regions(structure.mechanism, draws, design, rng)
-    return _Fitted(summary, tree, regions, structure, data, points, draws.tables.mean(axis=0))
+    table = draws.tables.mean(axis=0)
+
+    def expected() -> np.ndarray:
+        if not structure.slopes:
+            return (table[design.stimuli] * design.blend[..., None]).sum(axis=1)
+        simulated = category_of(tree["posterior_predictive/response"].to_numpy(), subject.levels)
+        return np.transpose([(simulated == x).mean(axis=(0, 1)) for x in range(table.shape[1])])
+
+    return _Fitted(summary, tree, regions, structure, data, points, expected)
 
 
 @waiting("Checking for changes over time and between conditions")
-def _pooling(fits: dict[str, _Fitted], subject: Subject, design: Design) -> pd.DataFrame:
-    """Test each way to split the trials, and fit the suspect ones apart."""
+def _pooling(fits: dict[str, _Fitted], subject: Subject, over_time: bool) -> pd.DataFrame:
+    """Test each way to split the trials, and fit the suspect conditions apart."""
     best = max(fits.values(), key=lambda fit: fit.summary["log_evidence"])
-    expected = (best.table[design.stimuli] * design.blend[..., None]).sum(axis=1)
-    splits = find_splits(subject.trials, subject.others, expected)
+    formulas = (subject.record.get("covariates") or {}).values()
+    modelled = [x for text in formulas for x in Formula(text, sequential=True).current]
+    others = subject.others.drop(
+        columns=[*map(Table(subject.others).find, modelled)], errors="ignore"
+    )
+    splits = find_splits(subject.trials, others, best.expected(), over_time)
     apart = [x.column for x in splits if x.suspect and len(fits) > 1][:MOST_REFITS]
     return pooling_table(
         {

@@ -35,7 +35,8 @@ def fit_group(
 ) -> GroupFit | ConditionFits:
     """Fit every subject, and compare the observers across the group.
 
-    Each subject's result is what ``fit_subject`` gives, whatever ``n_jobs`` is. A subject who
+    Each subject's result is what ``fit_subject`` gives with the group's covariates, whatever
+    ``n_jobs`` is. ``covariates="auto"`` decides once, from everyone's trials. A subject who
     cannot be fitted is named in a warning and in ``failures``, and the others are kept.
 
     Parameters
@@ -43,7 +44,7 @@ def fit_group(
     trials
         What ``read_trials`` returns, or a table or file that it reads as is.
     observers, levels, reading, **options
-        As in ``fit_subject``: ``transducer``, ``metacognitive_noise``, ``priors``,
+        As in ``fit_subject``: ``covariates``, ``transducer``, ``metacognitive_noise``, ``priors``,
         ``likelihood``, ``proposal``, ``tolerance``, ``max_draws`` and ``random_seed``.
     by
         A column whose conditions are fitted and compared apart, or several. ``"trial_quarter"``
@@ -82,6 +83,7 @@ def fit_group(
             "several people, name their column, or read their files together as a list.",
             stacklevel=2,
         )
+    study = settings.within_people(study, asked)
     columns, parts = split_conditions(study.trials, asked)
     members = {condition: split_subjects(study, part) for condition, part in parts.items()}
     jobs = [(condition, one) for condition, subjects in members.items() for one in subjects]

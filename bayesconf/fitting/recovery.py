@@ -76,7 +76,14 @@ def recover(
     >>> recover(trials=240, subjects=2, transducer="linear", n_jobs=1).matrix.shape
     (3, 3)
     """
-    settings, fixed = Settings.of(observers, options), dict(parameters or {})
+    if options.get("covariates") is not None:
+        raise ValueError(
+            "recover simulates steady people. For others, call simulate and fit_group."
+        )
+    settings, fixed = (
+        Settings.of(observers, {**options, "covariates": None}),
+        dict(parameters or {}),
+    )
     if settings.transducer == "auto":
         fixed.setdefault("exponent", 1.0)
     if (

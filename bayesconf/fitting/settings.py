@@ -1,6 +1,6 @@
 """The options of a fit, checked once and applied to each subject."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypedDict
 
@@ -8,16 +8,22 @@ import numpy as np
 
 from bayesconf._shared.files.tables import listing
 from bayesconf.catalogue import OBSERVERS, SETS
+from bayesconf.data.changes import usual_formulas
+from bayesconf.data.covariates import Between, check_covariates, in_sequence, with_covariates
 from bayesconf.data.design import FEW_STRENGTHS, Design
+from bayesconf.data.slopes import slope_parts, slopes_among
 from bayesconf.fitting.kinds import Kind, kind_of
 from bayesconf.inference.importance import LEAST_MAX_DRAWS, MOST_DRAWS, PAPER_DRAWS, PAPER_RUNS
 from bayesconf.models.mechanisms import BUILT_IN, Mechanism
 from bayesconf.models.observers import Observers, distinct_observers, is_simulated, listed, resolve
 from bayesconf.models.priors import checked_prior, concentration_of
 from bayesconf.models.structure import Structure
+from bayesconf.reading.study import Study
 
 type Noise = bool | Observers
+type Covariates = Mapping[str, str] | str | None
 
+AUTO = "auto"
 PROPOSALS = ("adaptive", "paper")
 TRANSDUCERS = ("auto", "linear", "power", "free")
 SIMULATED_TOLERANCE, SIMULATED_DRAWS = 0.1, MOST_DRAWS // 8
@@ -34,6 +40,7 @@ class Options(TypedDict, total=False):
     max_draws: int | None
     random_seed: int | None
     priors: Mapping[str, Any] | None
+    covariates: Covariates
 
 
 @dataclass
@@ -49,6 +56,7 @@ class Settings:
     max_draws: int | None = None
     random_seed: int | None = 0
     priors: Mapping[str, Any] | None = None
+    covariates: Covariates = AUTO
 
     def __post_init__(self) -> None:
         self.observers = distinct_observers(self.observers)
@@ -71,6 +79,8 @@ class Settings:
                 "The timed observers take no metacognitive_noise=. The evidence after the choice "
                 "and visibility_noise are their noise."
             )
+        if self.covariates != AUTO:
+            self.covariates = checked_formulas(self.covariates, self.mechanisms)
         self._check_priors()
         if self.random_seed is None:  # Drawn here, so that the result can record it.
             self.random_seed = int(np.random.default_rng().integers(2**32))
@@ -126,7 +136,8 @@ class Settings:
             lacking.append("noise")
         shared = [(x, span) for x, span in self.kind.structure.RANGES.items() if x not in lacking]
         own = ((x, (y.low, y.high)) for one in self.mechanisms for x, y in one.priors.items())
-        return [*shared, *own]
+        slopes = [(x, (-np.inf, np.inf)) for x in slopes_among(self.priors or {})]
+        return [*shared, *own, *slopes]
 
     def _check_priors(self) -> None:
         """Check each of the user's priors against every observer that has its parameter."""
@@ -142,6 +153,35 @@ class Settings:
             )
         self._priors = {x: checked_prior(x, priors[x], *span) for x, span in ranges if x in priors}
 
+    def with_covariates(self, study: Study, by: Collection[Any] = ()) -> tuple[Study, Between]:
+        """Return the study with its covariates, and their terms that differ between its fits."""
+        formulas, between = self.covariates, dict[str, list[str]]()
+        if formulas is not None:
+            table, history = in_sequence(study.trials, study.times)
+            if isinstance(formulas, str):
+                formulas = usual_formulas(table, history, by, self.mechanisms[0].timed)
+            else:
+                check_covariates(study, formulas, table, history)
+            if formulas:
+                study, between = with_covariates(study, formulas, table, history, by)
+        slopes = slopes_among(study.columns)
+        if unknown := [x for x in slopes_among(self._priors) if x not in slopes]:
+            raise ValueError(
+                f"priors= names {listing(unknown)}, and the slopes are {listing(slopes) or 'none'}. "
+                "Give its formula in covariates=."
+            )
+        return study, between
+
+    def within_people(self, study: Study, by: Collection[Any] = ()) -> Study:
+        """Return the study with its covariates, for fits that know nothing of each other."""
+        study, between = self.with_covariates(study, by)
+        if terms := [term for own in between.values() for term in own]:
+            raise ValueError(
+                f"covariates= names {listing(dict.fromkeys(terms))}, which is the same on all the "
+                "trials of each fit. Remove it, or ask how people differ with fit_population."
+            )
+        return study
+
     def twins(self, design: Design) -> dict[str, str]:
         """Return the observers that this design makes the same model as another, with that one."""
         mechanisms = self.mechanisms
@@ -154,8 +194,13 @@ class Settings:
             and (one.name in self._noisy) == (one.twin in self._noisy)
         }
 
-    def structures(self, design: Design, ranked: str | None) -> list[Structure]:
-        """Return the model structure of each observer that a design can tell from the others."""
+    def structures(
+        self, design: Design, ranked: str | None, sds: Mapping[str, float] | None = None
+    ) -> list[Structure]:
+        """Return the model structure of each observer that a design can tell from the others.
+
+        ``sds`` has the SD of each slope's covariate.
+        """
         transducer = choose_transducer(self.transducer, np.count_nonzero(design.strengths), ranked)
         twins = self.twins(design)
         return [
@@ -166,6 +211,9 @@ class Settings:
                 is_simulated(mechanism, self.likelihood),
                 self._priors,
                 self._concentration,
+                slopes={
+                    x: y for x, y in (sds or {}).items() if slope_parts(x)[0] in movable(mechanism)
+                },
             )
             for mechanism in self.mechanisms
             if mechanism.name not in twins
@@ -183,16 +231,23 @@ class Settings:
         if self._concentration is not None:
             priors["p"] = str(self._concentration.tolist())
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        return plain | {"observers": [one.name for one in self.mechanisms], "priors": priors}
+        names = [one.name for one in self.mechanisms]
+        return plain | {"observers": names, "priors": priors, "automatic": self.covariates == AUTO}
 
     def identity(self) -> list[Any]:
         """Return plain values that differ for any two settings that could give different fits."""
         priors = [(prior.key, prior.numbers) for prior in self._priors.values()]
         return [self.record(), priors, [one.fingerprint for one in self.mechanisms]]
 
-    def applied(self, design: Design, ranked: str | None, levels: int) -> dict[str, Any]:
+    def applied(
+        self,
+        design: Design,
+        ranked: str | None,
+        levels: int,
+        sds: Mapping[str, float] | None = None,
+    ) -> dict[str, Any]:
         """Return what the settings came to in a design, as plain values."""
-        structures = {one.mechanism.name: one for one in self.structures(design, ranked)}
+        structures = {one.mechanism.name: one for one in self.structures(design, ranked, sds)}
         return {
             "observers": list(structures),
             "all_built_in": all(BUILT_IN[x] in self.mechanisms for x in SETS["all"]),
@@ -205,6 +260,29 @@ class Settings:
             "transducer": next(iter(structures.values())).transducer,
             "priors": {name: one.priors_in_words(levels) for name, one in structures.items()},
         }
+
+
+def movable(mechanism: Mechanism) -> list[str]:
+    """Return the parameters of an observer that covariates can move."""
+    return [*kind_of(mechanism).structure.MOVABLE, *mechanism.priors]
+
+
+def checked_formulas(covariates: Any, mechanisms: Sequence[Mechanism]) -> dict[str, str] | None:
+    """Return the formulas of ``covariates=``, if each is for a parameter of these observers."""
+    if covariates is None:
+        return None
+    if not isinstance(covariates, Mapping) or {*map(type, covariates.values())} - {str}:
+        raise ValueError(
+            f"covariates={covariates!r} must give a formula for each parameter, as in "
+            "{'confidence': 'lag(confidence) + pupil'}."
+        )
+    known = list(dict.fromkeys(name for one in mechanisms for name in movable(one)))
+    if unknown := [name for name in covariates if name not in known]:
+        raise ValueError(
+            f"covariates= names {listing(unknown)}. For these observers it takes "
+            f"{listing(known, len(known))}."
+        )
+    return dict(covariates) or None
 
 
 def choose_transducer(asked: str, strengths: int | np.integer, ranked: str | None) -> str:

@@ -8,8 +8,7 @@ from bayesconf._shared.files.tables import Source, listing
 from bayesconf._shared.interface.waiting import progress
 from bayesconf.data.subjects import Subject, split_subjects
 from bayesconf.fitting.evidence import fit_one
-from bayesconf.fitting.kinds import UNTIMED, Kind
-from bayesconf.fitting.settings import Noise, Settings
+from bayesconf.fitting.settings import Covariates, Noise, Settings
 from bayesconf.models.observers import Observers
 from bayesconf.reading.scale import Levels
 from bayesconf.reading.study import Reading, Study, checked_study
@@ -22,6 +21,7 @@ def fit_subject(
     *,
     levels: Levels = None,
     reading: Reading = None,
+    covariates: Covariates = "auto",
     transducer: str = "auto",
     metacognitive_noise: Noise = False,
     priors: Mapping[str, Any] | None = None,
@@ -50,6 +50,13 @@ def fit_subject(
     reading
         Arguments of ``read_trials``, to read ``trials`` with. The result then counts every row of
         the original table that was left out.
+    covariates
+        ``"auto"`` gives every observer the same terms for practice and history, if the responses
+        change or depend on earlier ones. None is the paper's steady person. Or give a formula over
+        the trials' columns for any of ``d_prime``, ``criterion``, ``confidence`` and the observers'
+        own parameters, as in ``{"confidence": "lag(confidence) + pupil"}``. A timed observer has
+        ``drift``, ``boundary``, ``start`` and ``non_decision`` in place of the first two. Formulas
+        may use ``lag``, ``running_mean`` and the columns ``trials_done``, ``correct`` and ``rt``.
     transducer
         How the signal grows with strength: ``"linear"`` (the paper's), ``"power"``, ``"free"``
         (one ordered value for each strength), or ``"auto"``: free for ranked strengths or up to
@@ -59,8 +66,8 @@ def fit_subject(
         those whose does.
     priors
         A PyMC distribution, made with ``.dist``, for any of ``sigma``, ``lapse``, ``p`` (a
-        Dirichlet), ``exponent``, ``steps``, ``noise`` and the observers' own parameters. It serves
-        every observer that has that parameter.
+        Dirichlet), ``exponent``, ``steps``, ``noise`` and the observers' own parameters, or for a
+        slope, as ``"confidence~pupil"``. It serves every observer that has that parameter.
     likelihood
         ``"exact"``, ``"simulation"``, or ``"auto"`` for the first where an observer has it.
     proposal
@@ -89,22 +96,27 @@ def fit_subject(
     """
     settings = Settings.among(locals())
     with progress("Fitting the subject", None, progressbar):
-        fit = fit_one(only_subject(trials, levels, reading, settings.kind), settings)
+        fit = fit_one(only_subject(trials, levels, reading, settings), settings)
     for shortfall in fit.shortfalls:
         warnings.warn(shortfall, stacklevel=2)
     return fit
 
 
 def only_subject(
-    source: Source | Study, levels: Levels, reading: Reading = None, kind: Kind = UNTIMED
+    source: Source | Study,
+    levels: Levels,
+    reading: Reading = None,
+    settings: Settings | None = None,
 ) -> Subject:
-    """Return the one subject of a table."""
-    study = kind.prepare(checked_study(source, levels, reading))
+    """Return the one subject of a table, with what a fit of these settings needs."""
+    settings = settings or Settings(covariates=None)
+    study = settings.kind.prepare(checked_study(source, levels, reading))
     if len(ids := study.trials["subject"].unique()) > 1:
         raise ValueError(
             f"Column 'subject' holds {len(ids)} subjects ({listing(ids)}), and this takes one. "
             "Select that person's rows, or call fit_group."
         )
+    study = settings.within_people(study)
     (subject,) = split_subjects(study, study.trials)
     subject.check(alone=True)
     return subject

@@ -160,6 +160,37 @@ def bayes_tails(
 
 
 @kernel
+def bayes_at(
+    means: np.ndarray,
+    weights: np.ndarray,
+    parameters: np.ndarray,
+    points: np.ndarray,
+    nodes: np.ndarray,
+    biases: np.ndarray,
+) -> np.ndarray:
+    """Return the tails that `bayes_tails`'s points give other means, under each bias in turn.
+
+    The observer still expects the ``means``.
+    """
+    size, table = nodes.size, tabulate(means, weights)
+    tails = np.empty((2, len(biases) * size, 2, points.shape[1]))
+    boundary, work = np.empty((3, NODES.size)), np.empty((2, (size + 1) * NODES.size))
+    above, density, origin = np.empty(2 * size), np.empty(2 * size), _origin(table)
+    # Each signal takes half of a bias. These are for the first and the second to pass the boundary.
+    leans = np.concatenate((-biases, biases)) / np.sqrt(2)
+    rules = [shifted_rules(nodes, lean) for lean in leans]
+    for choice in range(2):
+        for place in range(points.shape[1]):
+            point = points[choice, place]
+            _find_boundary(point, table, origin, boundary)
+            for sheet in range(len(biases)):
+                at = sheet + len(biases) * (choice if point >= 0 else 1 - choice)
+                integrate(point, leans[at], boundary, nodes, rules[at], work, above, density)
+                store(tails[:, sheet * size :][:, :size], choice, place, above, density, 0.0)
+    return tails
+
+
+@kernel
 def bayes_pullback(
     means: np.ndarray,
     weights: np.ndarray,

@@ -173,6 +173,43 @@ def direct_tails(
 
 
 @kernel
+def direct_at(
+    means: np.ndarray,
+    weights: np.ndarray,
+    parameters: np.ndarray,
+    points: np.ndarray,
+    nodes: np.ndarray,
+    biases: np.ndarray,
+) -> np.ndarray:
+    """Return the tails that `direct_tails`'s points give other means, under each bias in turn."""
+    form, a, size = parameters[1], parameters[2], nodes.size
+    tails = np.empty((2, len(biases) * size, 2, points.shape[1]))
+    shape = normal_shape(form, a, parameters[-1])
+    rule = sheppard_rule(shape[2])
+    chosen, above, density = np.empty(2 * size), np.empty(2 * size), np.empty(2 * size)
+    # A threshold on confidence moves with x by their correlation, or is set from the criterion.
+    follows = math.sin(shape[2]) if form <= INDEPENDENT else 1.0 * (form == DETECTION)
+    for choice in range(2):
+        rows = _differences(nodes, parameters, choice)
+        mu, precision = rows[0], rows[1]
+        for sheet in range(len(biases)):
+            bias, own = (2 * choice - 1) * biases[sheet], tails[:, sheet * size :][:, :size]
+            criterion = points[choice, 0] - bias
+            plain_tail(criterion, mu, precision, chosen, density)
+            store(own, choice, 0, chosen, density, 0.0)
+            if form == LOGNORMAL:
+                rule = lognormal_rule(a, _depth(nodes, criterion))
+            for place in range(1, points.shape[1]):
+                point = points[choice, place] - follows * bias
+                if form == DETECTION:
+                    plain_tail(point, mu, precision, above, density)
+                else:
+                    joint_tail(form, point, criterion, mu, a, shape, rule, chosen, above, density)
+                store(own, choice, place, above, density, 0.0)
+    return tails
+
+
+@kernel
 def direct_pullback(
     means: np.ndarray,
     weights: np.ndarray,

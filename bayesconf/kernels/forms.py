@@ -57,14 +57,15 @@ def one_signal_variables(
         stimulus = index // count
         mean = (2 * stimuli[stimulus, 0] - 3) * stimuli[stimulus, 2]
         difference, z = sensed[1, index] - sensed[0, index], sensed[2, index]
+        centre = mean + sigma * stimuli[stimulus, 4]
         if form == DETECTION and mean > 0:
-            difference = mean + a * (difference - mean)
+            difference = centre + a * (difference - centre)
         variables[0, index] = difference
         for choice in range(2):
             fold = (2 * choice - 1) / sigma
             x, mu, g = fold * difference, fold * mean, fold * criterion
             if form == TRUNCATED:
-                y = a * mu + normal_above(z, a * (g - mu))
+                y = a * fold * centre + normal_above(z, a * (g - fold * centre))
             elif form == LOGNORMAL:
                 y = (x - g) * math.exp(a * z)
             elif form == DETECTION:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
-from scipy.special import erfcx
+from scipy.special import erfcx, ndtri
 
 from bayesconf._shared.graphs.compiling import cached_kernel
 from bayesconf._shared.graphs.exponential import exponential, logarithm
@@ -41,7 +41,19 @@ def _mills_coefficients() -> tuple[float, ...]:
     )
 
 
-_MILLS = _mills_coefficients()
+def _score_coefficients() -> tuple[float, ...]:
+    """Fit t + Φ⁻¹(q) as a polynomial in 1/t, where t = √(−2 log q), to 1e-8."""
+
+    def excess(x: np.ndarray) -> np.ndarray:
+        return 1 / x + ndtri(np.exp(-0.5 / x**2))
+
+    ends = 1 / np.sqrt(-2 * np.log([RAREST, 0.5]))
+    return tuple(Chebyshev.interpolate(excess, 11, ends).convert(kind=Polynomial).coef[::-1])
+
+
+#: `normal_score` takes any rarer tail as this.
+RAREST = 1e-9
+_MILLS, _SCORE = _mills_coefficients(), _score_coefficients()
 
 
 @inlined
@@ -59,6 +71,16 @@ def normal_tail(x: float) -> tuple[float, float]:
         series = series * t + _MILLS[place]
     beyond = density * t * series
     return (beyond if x > 0 else 1 - beyond), density
+
+
+@inlined
+def normal_score(below: float) -> float:
+    """Return Φ⁻¹ of a probability."""
+    t = math.sqrt(-2 * log(max(min(below, 1 - below), RAREST)))
+    x, series = 1 / t, 0.0
+    for place in range(len(_SCORE)):
+        series = series * x + _SCORE[place]
+    return series - t if below < 0.5 else t - series
 
 
 @kernel

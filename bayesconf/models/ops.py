@@ -9,8 +9,8 @@ from pytensor.graph import Apply, Variable
 
 from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.kernels.batches import bayes_batch, direct_batch
-from bayesconf.kernels.bayes import bayes_pullback, bayes_tails
-from bayesconf.kernels.direct import direct_pullback, direct_tails
+from bayesconf.kernels.bayes import bayes_at, bayes_pullback, bayes_tails
+from bayesconf.kernels.direct import direct_at, direct_pullback, direct_tails
 from bayesconf.kernels.noise import noise_lattice
 from bayesconf.kernels.responses import trial_probabilities, trial_pullback
 from bayesconf.kernels.simulation import simulator
@@ -18,26 +18,32 @@ from bayesconf.kernels.simulation import simulator
 SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
 TRIALS = (("int64", 2), MATRIX, ("int64", 1))
 
-#: The exact likelihoods: the kernels for each one's tails, their gradient, and many draws' tails.
+#: The exact likelihoods: the kernels for each one's tails, their gradient, many draws' tails, and
+#: the tails at other signals.
 EXACT = {
-    "direct": (direct_tails, direct_pullback, direct_batch),
-    "bayes": (bayes_tails, bayes_pullback, bayes_batch),
+    "direct": (direct_tails, direct_pullback, direct_batch, direct_at),
+    "bayes": (bayes_tails, bayes_pullback, bayes_batch, bayes_at),
 }
 
 
-class ExactTails(KernelOp):
-    """(means, weights, masses, parameters) to (tails, thresholds), with a gradient."""
+class _Exact(KernelOp):
+    """The Op of the kernel at some ``place`` of an `EXACT` likelihood."""
 
     __props__ = ("exact",)
-    takes = (VECTOR, MATRIX, MATRIX, VECTOR)
-    gives = (TAILS, MATRIX)
+    place: int
 
     def __init__(self, exact: str) -> None:
         self.exact = exact
 
     @property
     def kernel(self) -> Any:
-        return EXACT[self.exact][0]
+        return EXACT[self.exact][self.place]
+
+
+class ExactTails(_Exact):
+    """(means, weights, masses, parameters) to (tails, thresholds), with a gradient."""
+
+    place, takes, gives = 0, (VECTOR, MATRIX, MATRIX, VECTOR), (TAILS, MATRIX)
 
     def run_batch(self, *inputs: np.ndarray) -> Any:
         """Draws that share their design are one call."""
@@ -65,28 +71,25 @@ class ExactTails(KernelOp):
         return [on_means, grad_not_implemented(self, 1, weights), on_masses, on_parameters]
 
 
-class _ExactPullback(KernelOp):
-    __props__ = ("exact",)
-    takes = (VECTOR, MATRIX, VECTOR, MATRIX, TAILS)
-    gives = (VECTOR, MATRIX, VECTOR)
+class _ExactPullback(_Exact):
+    place, takes, gives = 1, (VECTOR, MATRIX, VECTOR, MATRIX, TAILS), (VECTOR, MATRIX, VECTOR)
 
-    def __init__(self, exact: str) -> None:
-        self.exact = exact
 
-    @property
-    def kernel(self) -> Any:
-        return EXACT[self.exact][1]
+class ExactTailsAt(_Exact):
+    """(means, weights, parameters, thresholds, nodes, biases) to tails, without a gradient."""
+
+    place, takes, gives = 3, (VECTOR, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR), (TAILS,)
 
 
 class SimulatedTails(KernelOp):
-    """(strengths, signal, weights, masses, parameters, points) to any observer's tails.
+    """(strengths, signal, weights, masses, parameters, points, nodes, biases) to any tails.
 
     It has no gradient. ``fingerprint`` must change whenever ``variables`` does: it is the key of
     the disk cache.
     """
 
     __props__ = ("fingerprint", "sees_criterion")
-    takes = (VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, POINTS)
+    takes = (VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, POINTS, VECTOR, VECTOR)
     gives = (TAILS,)
 
     def __init__(self, variables: Any, fingerprint: str, sees_criterion: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+from scipy.special import ndtri
 
 from bayesconf._shared.graphs.internals import (
     family_of,
@@ -21,6 +22,9 @@ from bayesconf._shared.graphs.program import INTERPRETED, Program
 
 #: Under a smaller one, the share of an unused response underflows to zero.
 LEAST_CONCENTRATION = 0.02
+#: One SD of a covariate seldom moves a criterion or a score by more than 1, or multiplies d′ by
+#: more than e.
+SLOPE_SD = 0.5
 
 
 class Prior:
@@ -98,6 +102,24 @@ class TimePrior(Prior):
     def __str__(self) -> str:
         power = "" if self.power == 1 else f"^{self.power:g}"
         return f"{self._words} × median time{power}"
+
+
+class SlopePrior(Prior):
+    """The normal prior of a slope, whose covariate has this SD."""
+
+    def __init__(self, covariate_sd: float) -> None:
+        self.low, self.high = self.support = -np.inf, np.inf
+        self.numbers, self.key = [0.0, SLOPE_SD / covariate_sd], "slope"
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        return self.numbers[1] * ndtri((np.arange(1_000) + 0.5) / 1_000)
+
+    def build(self, numbers: Sequence[Any], size: tuple[Any, ...] = ()) -> Any:
+        return pm.Normal.dist(*numbers, size=size)
+
+    def __str__(self) -> str:
+        return f"Normal(0, {SLOPE_SD}) / the covariate's SD"
 
 
 def in_words(dist: Any) -> str:

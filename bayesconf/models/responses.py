@@ -1,6 +1,6 @@
 """From an observer's parameters to the probability of each response, as PyTensor graphs."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -8,7 +8,13 @@ import pytensor.tensor as pt
 
 from bayesconf.data.design import signed_confidence
 from bayesconf.models.mechanisms import Mechanism
-from bayesconf.models.ops import ExactTails, NoiseLattice, SimulatedTails, TrialProbabilities
+from bayesconf.models.ops import (
+    ExactTails,
+    ExactTailsAt,
+    NoiseLattice,
+    SimulatedTails,
+    TrialProbabilities,
+)
 
 #: Less metacognitive noise than this changes no probability by 1e-9, and would divide by zero.
 LEAST_NOISE = 1e-6
@@ -18,52 +24,87 @@ LEAST_PROBABILITY = 1e-12
 LEAST_VARIANCE = 1e-12
 
 
-def response_table(
-    mechanism: Mechanism,
-    signal: Any,
-    weights: Any,
-    parameters: Any,
-    p: Any,
-    lapse: Any,
-    noise: Any = None,
-    points: Any = None,
-    strengths: Any = None,
-    *,
-    habitual: bool = False,
-    strength_bias: Any = None,
-) -> Any:
-    """Return P(choice, confidence | target, strength), with its axes in the order of a tail's.
+class Perceiver(NamedTuple):
+    """The graphs that decide an untimed observer's responses."""
 
-    ``parameters`` begins with σ. The probabilities are simulated if there are ``points``, and else
-    exact. Only a simulation is given the ``strengths``. A lapse is a uniformly random response, or
-    if ``habitual`` one drawn from ``p``. For ``strength_bias``, see `_with_bias`.
-    """
+    mechanism: Mechanism
+    signal: Any
+    weights: Any
+    #: They begin with σ.
+    parameters: Any
+    p: Any
+    lapse: Any
+    noise: Any = None
+    #: The probabilities are simulated if there are points, and else exact. Only a simulation is
+    #: given the strengths.
+    points: Any = None
+    strengths: Any = None
+    #: A lapse is a uniformly random response, or if it is habitual one drawn from ``p``.
+    habitual: bool = False
+    #: See `_with_bias`.
+    strength_bias: Any = None
+
+    @property
+    def masses(self) -> Any:
+        """The kernels' argument of that name."""
+        return pt.cumsum(self.p[:, ::-1], axis=1)[:, ::-1]
+
+    @property
+    def lapses(self) -> Any:
+        """The probability of giving a response as a lapse."""
+        return self.lapse * (self.p if self.habitual else 1 / self.p.size)
+
+
+def response_table(one: Perceiver) -> Any:
+    """Return P(choice, confidence | target, strength), with its axes in the order of a tail's."""
+    above = response_tails(one, one.masses)
+    categories = pt.concatenate([above[..., :-1] - above[..., 1:], above[..., -1:]], axis=-1)
+    return (1 - one.lapse) * pt.maximum(categories, 0) + one.lapses
+
+
+def response_tails(one: Perceiver, masses: Any, nodes: Any = None, biases: Any = None) -> Any:
+    """Return the tails at the design's signals, or else at the nodes under each bias."""
+    mechanism, signal, weights, parameters = one[:4]
 
     def tails(masses: Any) -> Any:
-        if mechanism.exact is None or points is not None:
+        if mechanism.exact is None or one.points is not None:
             op = SimulatedTails(
                 mechanism.variables, mechanism.fingerprint, mechanism.sees_criterion
             )
-            return op(strengths, signal, weights, masses, parameters, points)
-        means = signal * (2**0.5 / parameters[0])
-        return ExactTails(mechanism.exact).make_node(means, weights, masses, parameters).outputs[0]
+            further = (np.empty(0),) * 2 if nodes is None else (nodes, biases)
+            found: Any = op(
+                one.strengths, signal, weights, masses, parameters, one.points, *further
+            )
+            return found if nodes is None else found[:, weights.shape[1] :]
+        unit = 2**0.5 / parameters[0]
+        means = signal * unit
+        found, points = (
+            ExactTails(mechanism.exact).make_node(means, weights, masses, parameters).outputs
+        )
+        if nodes is None:
+            return found
+        return ExactTailsAt(mechanism.exact)(
+            means, weights, parameters, points, nodes * unit, biases
+        )
 
-    masses = pt.cumsum(p[:, ::-1], axis=1)[:, ::-1]
-    above = tails(masses) if noise is None else _with_noise(tails, masses, noise)
-    if strength_bias is not None:
-        above = _with_bias(above, signal, weights, strength_bias)
-    categories = pt.concatenate([above[..., :-1] - above[..., 1:], above[..., -1:]], axis=-1)
-    return (1 - lapse) * pt.maximum(categories, 0) + lapse * (p if habitual else 1 / p.size)
+    above = tails(masses) if one.noise is None else _with_noise(tails, masses, one.noise)
+    if one.strength_bias is None:
+        return above
+    shown = signal
+    if nodes is not None:
+        shown = (pt.clip(nodes, signal.min(), signal.max()) + 0 * biases[:, None]).ravel()
+    return _with_bias(above, shown, signal, weights, one.strength_bias)
 
 
-def _with_bias(above: Any, signal: Any, weights: Any, bias: Any) -> Any:
+def _with_bias(above: Any, shown: Any, signal: Any, weights: Any, bias: Any) -> Any:
     """Return the tails when people rate stronger stimuli higher, whether they are right or wrong.
 
     The log odds of passing each threshold gain ``bias`` for each SD of the signal over the trials.
     """
     shares = weights.sum(axis=0)
-    centred = signal - (shares * signal).sum()
-    scores = centred / pt.sqrt((shares * centred**2).sum() + LEAST_VARIANCE * signal.max() ** 2)
+    mean = (shares * signal).sum()
+    variance = (shares * (signal - mean) ** 2).sum() + LEAST_VARIANCE * signal.max() ** 2
+    scores = (shown - mean) / pt.sqrt(variance)
     factor = pt.exp(pt.clip(bias * scores, -30, 30))[:, None, None]
     chosen, raised = above[..., 0, None], factor * pt.maximum(above, 0)
     return chosen * raised / (pt.maximum(chosen - above, 0) + raised + 1e-300)

@@ -1,7 +1,7 @@
 """What the PyMC model of one observer and one subject is, whatever the kind of response."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import count
@@ -13,15 +13,22 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.internals import Transform
+from bayesconf.data.changes import LAST_RATING, RECENT_RATINGS
 from bayesconf.data.design import Design
+from bayesconf.data.slopes import slope_name, slope_parts
 from bayesconf.models.mechanisms import Mechanism
-from bayesconf.models.priors import Prior, in_words
+from bayesconf.models.priors import Prior, SlopePrior, in_words
 
 DIMENSIONS = ("trial", "cell", "step")
 #: 95% of the exponent's prior lies between 0.23 and 4.3.
 EXPONENT = Prior(pm.LogNormal.dist(0, 0.75))
 #: The free variables of each transducer.
 GROWTH = {"linear": [], "power": ["exponent"], "free": ["steps"]}
+#: Where a person's use of the scale wanders, their earlier ratings show only a part of that. The
+#: rest is noise, whose SD is ``wander`` times that of the part shown. For an AR(1) with an SD of 0.3
+#: to 1 in scores and a memory of 10 to 50 trials, the Kalman filter leaves a ratio of 0.5 to 1.5.
+WANDER = Prior(pm.LogNormal.dist(-0.3, 0.4), low=0)
+_REMEMBERED = [slope_name("confidence", x) for x in (RECENT_RATINGS, LAST_RATING)]
 
 
 class Inner(NamedTuple):
@@ -33,6 +40,9 @@ class Inner(NamedTuple):
     #: mean signal at each strength.
     parameters: Any
     signal: Any
+    #: With covariates, the above are at their means, and these are the arguments of the kernels for
+    #: single trials, up to the trials' own.
+    moving: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,8 @@ class Structure(ABC):
     concentration: np.ndarray | None = None
     #: Whether it is one cell of a population.
     pooled: bool = False
+    #: The SD of each slope's covariate, by the slope's name.
+    slopes: Mapping[str, float] = field(default_factory=dict)
 
     #: The range of each parameter that these observers share, and those with a plain `Prior`.
     RANGES: ClassVar[dict[str, tuple[float, float]]]
@@ -56,6 +68,9 @@ class Structure(ABC):
     SHOWN: ClassVar[dict[str, str]]
     #: The data that have a row for each trial.
     BY_TRIAL: ClassVar[tuple[str, ...]]
+    #: What covariates can move, besides the observer's own parameters. Sensitivity and confidence
+    #: come first.
+    MOVABLE: ClassVar[tuple[str, ...]]
 
     @property
     @abstractmethod
@@ -88,6 +103,8 @@ class Structure(ABC):
             "concentration": self.concentration_for(levels),
             "prior_numbers": np.array([x for own in numbers for x in own]),
         }
+        if self.slopes:
+            data |= covariate_data(trials[list(self.slopes)].to_numpy(float))
         if self.transducer == "free":
             data["steps_left"] = np.array([1.0, *range(len(knots) - 2, 0, -1)])
             at, each = [*design.strengths, design.reference], np.eye(len(knots))
@@ -99,22 +116,52 @@ class Structure(ABC):
 
     def distinct_trials(self, data: dict[str, Any]) -> tuple[dict[str, Any], np.ndarray]:
         """Return data that hold each kind of trial once, and each trial's number among those."""
-        rows = np.column_stack([data[name] for name in self.BY_TRIAL])
+        rows = np.column_stack([data[name] for name in self.by_trial])
         as_bytes = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
         _, first, kind = np.unique(as_bytes, return_index=True, return_inverse=True)
-        return data | {x: data[x][first] for x in self.BY_TRIAL} | {"trial": len(first)}, kind
+        return data | {x: data[x][first] for x in self.by_trial} | {"trial": len(first)}, kind
+
+    @property
+    def by_trial(self) -> tuple[str, ...]:
+        """The data that have a row for each trial."""
+        return (*self.BY_TRIAL, "covariates") if self.slopes else self.BY_TRIAL
+
+    @property
+    def moving(self) -> list[str]:
+        """The free variables that covariates add."""
+        return [*self.slopes, "wander"] if _REMEMBERED[0] in self.slopes else [*self.slopes]
+
+    @property
+    def moved(self) -> list[str]:
+        """What each row of the kernels' ``slopes`` moves."""
+        named = {slope_parts(name)[0] for name in self.slopes}
+        others = (*self.MOVABLE[2:], *self.mechanism.priors)
+        return [*self.MOVABLE[:2], *dict.fromkeys(x for x in others if x in named)]
+
+    @property
+    def slope_rows(self) -> np.ndarray:
+        """A row for each of ``moved`` and a column for each slope, with 1 where it moves that."""
+        return 1.0 * np.array([[slope_parts(x)[0] == y for x in self.slopes] for y in self.moved])
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
         """The priors of the free variables that the model does not state itself."""
-        known = {"exponent": EXPONENT, **self.PRIORS, **self.mechanism.priors, **self.replaced}
+        known = {"exponent": EXPONENT, "wander": WANDER, **self.PRIORS, **self.mechanism.priors}
+        known |= {x: SlopePrior(y) for x, y in self.slopes.items()} | dict(self.replaced)
         return {name: known[name] for name in self.free if name in known}
 
     @property
     def key(self) -> tuple[Any, ...]:
         """The same for models that differ only in data, and in their parameters' names."""
         kinds = (self.priors[name].key if name in self.priors else name for name in self.free)
-        return self.mechanism.code(self.simulated), self.transducer, self.noisy, self.pooled, *kinds
+        own = {
+            x: (place, y.low, y.high) for place, (x, y) in enumerate(self.mechanism.priors.items())
+        }
+        moves = [(own.get(x := slope_parts(y)[0], x), y in _REMEMBERED) for y in self.slopes]
+        if any(x in own for x in self.moved):
+            moves.append((len(self.mechanism.constants), False))
+        options = self.transducer, self.noisy, self.pooled
+        return self.mechanism.code(self.simulated), *options, *kinds, *moves
 
     @property
     def parameters(self) -> list[str]:
@@ -147,6 +194,12 @@ class Structure(ABC):
         words = self.defaults_in_words(levels) | {x: str(y) for x, y in self.priors.items()}
         names = ("p" if self.SHOWN.get(name) == "p" else name for name in self.free)
         return {name: words[name] for name in names}
+
+
+def covariate_data(values: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the centred covariates, by trial and slope, and their covariance."""
+    centred = np.ascontiguousarray(values - values.mean(axis=0))
+    return {"covariates": centred, "covariance": centred.T @ centred / len(centred)}
 
 
 def steps_prior(steps_left: Any) -> Any:
@@ -208,6 +261,38 @@ class Draft:
         size = tuple(self.model.dim_lengths[dim] for dim in dims)
         rv = prior.build([next(self._numbers) for _ in prior.numbers], size)
         return prior.parameter(self.model.register_rv(rv, name, dims=dims or None))
+
+    def slopes(self) -> tuple[Any, Any]:
+        """Add the variables of the covariates, and return the kernels' ``slopes`` and ``blur``."""
+        structure, blur = self.structure, pt.as_tensor(np.float64(0))
+        values = pt.stack([self.state(name) for name in structure.slopes])
+        if "wander" in structure.free:
+            shown = values * np.isin([*structure.slopes], _REMEMBERED)
+            variance = (shown[:, None] * self.given["covariance"] * shown).sum()
+            blur = self.state("wander") * pt.sqrt(variance)
+        return structure.slope_rows * values, blur
+
+    @property
+    def moving_trials(self) -> tuple[Any, ...]:
+        """The ``covariates``, ``stimuli`` and ``blend`` of the kernels for single trials."""
+        return self.given["covariates"].T, self.given["trial_stimuli"], self.given["blend"]
+
+    def observe(
+        self,
+        name: str,
+        observer: Sequence[Any],
+        logp: Callable,
+        draw: Callable,
+        uniforms: int,
+        **options: Any,
+    ) -> None:
+        """Add the responses of a moving observer. A draw takes so many ``uniforms`` a trial."""
+
+        def dist(*arguments: Any) -> Any:
+            *given, _ = arguments
+            return draw(*given, pm.Uniform.dist(size=(uniforms, given[-1].shape[0])))
+
+        pm.CustomDist(name, *observer, *self.moving_trials, dist=dist, logp=logp, **options)
 
     def relative_signal(self, sensitivity: Any) -> Any:
         """Add the transducer, and return each strength's signal as a fraction of the reference's.

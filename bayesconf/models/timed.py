@@ -61,6 +61,7 @@ class TimedStructure(Structure):
     PRIORS: ClassVar = DECISION
     SHOWN: ClassVar = {"steps": "drifts", "rating_shares": "p"}
     BY_TRIAL = ("observed", "trial_stimuli", "blend")
+    MOVABLE = ("drift", "confidence", "boundary", "start", "non_decision")
 
     @cached_property
     def free(self) -> list[str]:

@@ -10,9 +10,11 @@ import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.program import Program
 from bayesconf.data.design import Design, response_categories, signed_confidence
+from bayesconf.kernels.moving import FIRST_BENT, NODES, UNIFORMS
 from bayesconf.kernels.points import quasi_random_points
+from bayesconf.models.moving import MovingDraws, moving_logp, moving_observer
 from bayesconf.models.priors import Prior, in_words
-from bayesconf.models.responses import response_dist, response_logp, response_table
+from bayesconf.models.responses import Perceiver, response_dist, response_logp, response_table
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
 
 #: Points in all for a session of 480 trials. They leave an SD of about 0.15 in log likelihood.
@@ -37,6 +39,7 @@ class UntimedStructure(Structure):
     PRIORS: ClassVar = {"noise": Prior(pm.HalfNormal.dist(1))}
     SHOWN: ClassVar = {"log10_lapse": "lapse", "steps": "d_prime", "cells": "p"}
     BY_TRIAL = ("signed_confidence", "trial_stimuli", "blend")
+    MOVABLE = ("d_prime", "confidence", "criterion")
 
     @cached_property
     def free(self) -> list[str]:
@@ -45,7 +48,7 @@ class UntimedStructure(Structure):
         further = ["noise"] if self.noisy else []
         if STRENGTH_BIAS in self.replaced:
             further.append(STRENGTH_BIAS)
-        return ["sigma", lapse, *own, *growth, *further, "cells"]
+        return ["sigma", lapse, *own, *growth, *further, *self.moving, "cells"]
 
     def prior_scales(self, design: Design, trials: pd.DataFrame) -> dict[str, float]:
         return {} if "sigma" in self.priors else {"sigma": design.reference}
@@ -82,34 +85,26 @@ class UntimedStructure(Structure):
             signal = given["largest"] * draft.relative_signal(given["largest"] / sigma)
             noise = state("noise") if self.noisy else None
             bias = state(STRENGTH_BIAS) if STRENGTH_BIAS in self.replaced else None
+            slopes = draft.slopes() if self.slopes else ()
             shares = pm.Dirichlet.dist(given["concentration"])
             p = state("cells", shares, ("cell",), default_transform=StickBreaking())
             p = p.reshape((2, -1))
             pm.Deterministic("p", p, dims=("choice", "confidence"))
             simulation = given.get("points"), given.get("strength_values")
-            table = response_table(
-                self.mechanism,
-                signal,
-                given["weights"],
-                parameters,
-                p,
-                lapse,
-                noise,
-                *simulation,
-                habitual=self.pooled,
-                strength_bias=bias,
-            )
+            stated = self.mechanism, signal, given["weights"], parameters, p, lapse, noise
+            one = Perceiver(*stated, *simulation, habitual=self.pooled, strength_bias=bias)
+            inner = Inner(response_table(one), parameters, signal)
+            observed = {"observed": given["signed_confidence"], "dims": "trial"}
+            if slopes:
+                bent, trials = self.moved[FIRST_BENT:], draft.moving_trials
+                moving = moving_observer(one, bent, *slopes, given["covariance"], trials)
+                draft.observe("response", moving, moving_logp, MovingDraws(), UNIFORMS, **observed)
+                return draft.model, inner._replace(moving=moving)
+            arguments = inner.table, given["trial_stimuli"], given["blend"]
             pm.CustomDist(
-                "response",
-                table,
-                given["trial_stimuli"],
-                given["blend"],
-                dist=response_dist,
-                logp=response_logp,
-                observed=given["signed_confidence"],
-                dims="trial",
+                "response", *arguments, dist=response_dist, logp=response_logp, **observed
             )
-        return draft.model, Inner(table, parameters, signal)
+        return draft.model, inner
 
 
 def default_priors(largest: Any) -> dict[str, Any]:
@@ -141,8 +136,15 @@ def highest_lapse() -> float:
     return 10.0 ** Prior(default_priors(EXAMPLE_STRENGTH)["log10_lapse"]).numbers[1]
 
 
+def simulated_stimuli(structure: Structure, design: Design) -> int:
+    """Return the most stimuli that one simulation has: the design's, and any nodes."""
+    sheets = 3 if "criterion" in structure.moved else 1 if structure.slopes else 0
+    return design.weights.size + 2 * NODES * sheets
+
+
 def simulation_points(structure: Structure, design: Design, rng: np.random.Generator) -> np.ndarray:
     """Return enough points to keep the noise in log likelihood the same for any session."""
     total = POINTS * max(len(design.blend) / POINTS_TRIALS, 0.25) ** (2 / 3)
-    each = total / 8 * (8 / design.weights.size) ** (2 / 3)
-    return quasi_random_points(design.weights.size, round(each), structure.mechanism.noises, rng)
+    stimuli = simulated_stimuli(structure, design)
+    each = total / 8 * (8 / stimuli) ** (2 / 3)
+    return quasi_random_points(stimuli, round(each), structure.mechanism.noises, rng)

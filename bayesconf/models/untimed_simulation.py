@@ -11,7 +11,7 @@ from bayesconf.data.design import Design, signed_confidence
 from bayesconf.kernels.points import quasi_random_points
 from bayesconf.kernels.responses import draw_categories
 from bayesconf.models.mechanisms import Mechanism
-from bayesconf.models.responses import response_table
+from bayesconf.models.responses import Perceiver, response_table
 
 #: The paper's Fig. 8.
 DEFAULTS = {"sigma": 0.07, "noise": None}
@@ -55,7 +55,7 @@ def table(
     if key not in _evaluators:
         inputs = [pt.tensor(shape=(None,) * ndim) for ndim in (1, 2, 1, 2, 0, 0, 3, 1)]
         noisy, points = inputs[5] if key[1] else None, inputs[6] if simulated else None
-        table = response_table(mechanism, *[*inputs[:5], noisy, points, inputs[7]])
+        table = response_table(Perceiver(mechanism, *[*inputs[:5], noisy, points, inputs[7]]))
         _evaluators[key] = Program(inputs, [table])
     parameters = [sigma, *mechanism.constants, *(values[name] for name in mechanism.priors)]
     count = min(POINTS, 32 * POINTS // weights.size) if simulated else 1

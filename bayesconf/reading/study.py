@@ -68,6 +68,8 @@ class Study:
         Where each role was read from, and the table's own codes for the choices 1 and 2.
     columns
         The columns that a model is given.
+    covariates
+        The formulas that gave some of those columns, by parameter.
     """
 
     trials: pd.DataFrame
@@ -81,6 +83,7 @@ class Study:
     origins: dict[str, str]
     choices: list[Any]
     columns: tuple[str, ...] = tuple(COLUMNS)
+    covariates: dict[str, str] | None = None
 
     @property
     def record(self) -> dict[str, Any]:
@@ -89,7 +92,10 @@ class Study:
         if "rt" in self.columns and not isinstance(self.times, str):
             origins["rt"] = listing([self.times.name])
         record = {"origins": origins, "choices": self.choices, "vouched": self.vouched}
-        return record | {"has_times": not isinstance(self.times, str)}
+        return record | {
+            "has_times": not isinstance(self.times, str),
+            "covariates": self.covariates,
+        }
 
     def with_times(self) -> Self:
         """Return the study for a model of its response times."""

@@ -28,6 +28,8 @@ MATHS = {name: getattr(np, name) for name in _MATHS} | {"np": np}
 BRACKETS = "bayesconf_brackets"
 _TRANSFORMS = (*CODERS, "I", "scale", "center", "standardize", *BASES)
 FUNCTIONS = (*_TRANSFORMS, *_MATHS, *(f"np.{name}" for name in _MATHS))
+#: The functions of earlier trials, for formulas over a sequence of them.
+LAG, RUNNING_MEAN = HISTORY = ("lag", "running_mean")
 _HOW = (
     "Write it like 'condition + anxiety', with `backticks` around a name that has spaces or signs."
 )
@@ -42,11 +44,17 @@ class Formula:
         The columns that it names, in order.
     labels, computed
         Those that it declares to be labels, and those that it does arithmetic on.
+    current
+        Those that it takes from the row itself, and not through a function of `HISTORY`.
+    looks_back
+        Whether it calls such a function, which it may only if the rows are ``sequential``.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, sequential: bool = False) -> None:
         self.text, self.columns = text, list[str]()
         self.labels, self.computed = set[str](), set[str]()
+        self.current, self.looks_back = set[str](), False
+        self._history = HISTORY if sequential else ()
         if len(text) > MOST_CHARACTERS:
             raise ValueError(
                 f"A formula has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. "
@@ -133,18 +141,22 @@ class Formula:
             case _:
                 self._check_value(node, computed=False)
 
-    def _check_value(self, node: Any, computed: bool) -> None:
+    def _check_value(self, node: Any, computed: bool, past: bool = False) -> None:
         """Check a column, a call, or what a function is given."""
         if getattr(node, "level", None) is not None:
             raise self._refusal("picks a value in brackets. For a reference, write T(group, 'a').")
         if (column := _column(node)) is not None:
             self.columns += [column] * (column not in self.columns)
             self.computed |= {column} if computed else set()
+            self.current |= set() if past else {column}
             return
         parts = list(_parts(node))
         if isinstance(node, expr.Call):
             parts = self._arguments(node)
-            computed = _column(node.callee) not in (*CODERS, "I")
+            name = _column(node.callee)
+            computed = computed if name == LAG else name not in (*CODERS, "I")
+            past |= name in HISTORY
+            self.looks_back |= past
         elif isinstance(node, expr.Binary):
             computed = node.operator.kind in ("PLUS", "MINUS", "STAR", "SLASH", "STAR_STAR")
             if _is_power(node) and not any(_columns(node)):
@@ -156,15 +168,16 @@ class Formula:
         elif computed and isinstance(getattr(node, "value", None), str):
             raise self._refusal("does arithmetic on text. Put `backticks` around a column's name.")
         for part in parts:
-            self._check_value(part, computed)
+            self._check_value(part, computed, past)
 
     def _arguments(self, call: Any) -> list[Any]:
         """Check a function's name and options, and return the arguments that are left to check."""
         name, arguments = _column(call.callee), list(_parts(call))
-        if name not in FUNCTIONS:
+        if name not in (*FUNCTIONS, *self._history):
             raise self._refusal(
                 f"calls {name or 'a result'!r}, and may call only "
-                f"{', '.join(_TRANSFORMS + _MATHS)}. Compute anything else as a column."
+                f"{', '.join(self._history + _TRANSFORMS + _MATHS)}. "
+                "Compute anything else as a column."
             )
         options = arguments[1:]
         if name == "C":
@@ -174,6 +187,10 @@ class Formula:
             raise self._refusal(f"must give {name} a column, and after it only plain values.")
         if name in CODERS and (column := _column(arguments[0])) is not None:
             self.labels.add(column)
+        elif name in CODERS and _column(getattr(arguments[0], "callee", None)) in HISTORY:
+            raise self._refusal(
+                "takes a lag as labels. Make the column text, and write lag(column)."
+            )
         return arguments[:1]
 
 

@@ -1,6 +1,6 @@
 """A checked formula's design matrix, with what each of its columns means."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -48,12 +48,15 @@ class Evaluated(NamedTuple):
     at: Callable[[pd.DataFrame], np.ndarray]
 
 
-def evaluate_terms(formula: Formula, table: pd.DataFrame) -> Evaluated:
-    """Return a formula's terms for a table."""
+def evaluate_terms(
+    formula: Formula, table: pd.DataFrame, functions: Mapping[str, Callable] | None = None
+) -> Evaluated:
+    """Return a formula's terms for a table, given any further ``functions`` that it calls."""
     try:
         with np.errstate(all="ignore"):
             text, known = formula.with_named_brackets, MATHS | {BRACKETS: lambda values: values}
-            common = formulae.design_matrices(text, table, extra_namespace=known).common
+            known |= functions or {}
+            common = formulae.design_matrices(text, table, "pass", extra_namespace=known).common
         matrix = common.as_dataframe().astype(float).set_axis(table.index)
         matrix.columns = [_plain(x) for term in common.terms.values() for x in _bambi_names(term)]
     except Exception as error:  # formulae's errors share no narrower class.

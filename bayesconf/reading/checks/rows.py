@@ -180,4 +180,7 @@ def keeps_its_order(trials: pd.DataFrame) -> bool:
 
     Catches 21 of 21. False alarms: 1 of 840 tables.
     """
-    return all(interleaved(trials[role].to_numpy()) for role in ("choice", "confidence"))
+    outcomes = [trials["choice"], trials["confidence"], trials["choice"] == trials["target"]]
+    if "rt" in trials and trials["rt"].dtype.kind == "f":
+        outcomes.append(trials["rt"] > trials["rt"].median())
+    return all(interleaved(values.to_numpy()) for values in outcomes)

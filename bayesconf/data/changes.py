@@ -1,0 +1,107 @@
+"""Whether a study's responses change with practice or depend on earlier ones, by score tests.
+
+No observer is fitted for this, so the answer is the same for all of them.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, log_ndtr
+
+from bayesconf._shared.files.tables import Table
+from bayesconf.data.covariates import in_order
+from bayesconf.data.design import design_of
+from bayesconf.data.sequence import History
+from bayesconf.data.slopes import TRIALS_DONE
+
+PRACTICE, LAST_CHOICE = f"sqrt({TRIALS_DONE})", "lag(choice)"
+LAST_RATING, RECENT_RATINGS = "lag(confidence)", "running_mean(confidence)"
+RECENT_SPEED = "running_mean(log(rt))"
+_CONFIDENCE = f"{PRACTICE} + {LAST_RATING} + {RECENT_RATINGS}"
+#: The formulas that ``covariates="auto"`` gives untimed and timed observers.
+UNTIMED = {
+    "d_prime": PRACTICE,
+    "criterion": f"{PRACTICE} + {LAST_CHOICE}",
+    "confidence": _CONFIDENCE,
+}
+TIMED = {
+    "drift": PRACTICE,
+    "boundary": f"{PRACTICE} + {RECENT_SPEED}",
+    "start": LAST_CHOICE,
+    "non_decision": f"{PRACTICE} + {RECENT_SPEED}",
+    "confidence": _CONFIDENCE,
+}
+#: At most this share of steady studies are given them.
+FALSE_ALARMS = 0.03
+#: A shorter session says too little of its order to be tested.
+FEWEST_TRIALS = 30
+
+
+def usual_formulas(
+    table: pd.DataFrame, history: History, by: Collection[Any], timed: bool
+) -> dict[str, str]:
+    """Return the formulas for practice and history, or none for a steady study.
+
+    The arguments are those of `with_covariates`.
+    """
+    tested = in_order(table, history)
+    if 2 * tested.sum() < len(tested) or _chance(table, history, by, timed, tested) > FALSE_ALARMS:
+        return {}
+    formulas = TIMED if timed else UNTIMED
+    if table.groupby(history.person)["confidence"].nunique().max() == 1:
+        return {x: y for x, y in formulas.items() if x != "confidence"}
+    return dict(formulas)
+
+
+def _chance(
+    table: pd.DataFrame, history: History, by: Collection[Any], timed: bool, tested: np.ndarray
+) -> float:
+    """Return the least p-value, corrected by Bonferroni's rule. Fisher's method joins people's."""
+    pairs = list(_pairs(table, history, timed))
+    responses, covariates, own_past = (np.array(x).T for x in zip(*pairs, strict=True))
+    keys = [history.person, *(table[x] for x in map(Table(table).find, by) if x is not None)]
+    scores = [
+        _scores(table.iloc[rows], responses[rows], covariates[rows], own_past)
+        for rows in table.groupby(keys, observed=True).indices.values()
+        if len(rows) >= FEWEST_TRIALS and tested[history.person[rows[0]]]
+    ]
+    z = np.reshape(scores, (-1, len(pairs)))
+    z = np.hstack([z, -z])
+    people = np.isfinite(z).sum(axis=0)
+    chances = chdtrc(2 * people, -2 * np.nansum(log_ndtr(z), axis=0))[people > 0]
+    return float(len(chances) * chances.min()) if len(chances) else 1.0
+
+
+def _pairs(table: pd.DataFrame, history: History, timed: bool) -> Iterator[tuple[Any, Any, bool]]:
+    """Yield a response, what it may follow, and whether that is its own past."""
+    practice = np.sqrt(table[TRIALS_DONE])
+    for name in ("correct", "choice", "confidence"):
+        yield table[name], practice, False
+    yield table["choice"], history.lag(table["choice"]), True
+    yield table["confidence"], history.lag(table["confidence"]), True
+    yield table["confidence"], history.running_mean(table["confidence"]), True
+    if timed:
+        slowness = table["rt"].groupby(history.person).rank(pct=True).fillna(0.5)
+        yield slowness, practice, False
+        yield slowness, history.running_mean(slowness), True
+
+
+def _scores(
+    trials: pd.DataFrame, responses: np.ndarray, covariates: np.ndarray, own_past: np.ndarray
+) -> np.ndarray:
+    """Return the z of each covariate's regression on its response, given the stimulus.
+
+    Its variance is the sandwich estimate. Taking a person's mean from a response and from its own
+    past lowers their products' sum by one variance (Nickell's bias), which is put back.
+    """
+    design = design_of(trials)
+    shown = np.zeros((len(trials), design.weights.size))
+    np.add.at(shown, (np.arange(len(trials))[:, None], design.stimuli), design.blend)
+    both = np.hstack([responses, covariates])
+    errors, rest = np.hsplit(both - shown @ np.linalg.lstsq(shown, both)[0], 2)
+    products = errors * rest
+    spread = np.sqrt((products**2).sum(axis=0))
+    total = products.sum(axis=0) + own_past * errors.var(axis=0)
+    return total / np.where(spread > 1e-6, spread, np.nan)

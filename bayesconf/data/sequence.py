@@ -1,0 +1,106 @@
+"""The order in which people did their trials, and what the earlier ones leave to each."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.files.tables import header_key
+from bayesconf.reading.checks.common import interleaved
+
+_NUMBERED = r"(n|no|nr|num|number|idx|index|count)?"
+_COUNTER, _RUN = f"trial{_NUMBERED}", f"(day|sess|session|run|block)(id)?{_NUMBERED}"
+#: A running mean's weights halve over this many trials, unless the formula says otherwise.
+HALF_LIFE = 5
+
+
+@dataclass(frozen=True)
+class History:
+    """Trials in the order in which they were done, one person after another."""
+
+    #: Each one's place among the table's rows.
+    rows: np.ndarray
+    #: Numbers for its person, for its *run* (a block, a session or a day), and for its stretch of
+    #: that run in which no trial is missing.
+    person: np.ndarray
+    run: np.ndarray
+    stretch: np.ndarray
+
+    @classmethod
+    def of(cls, trials: pd.DataFrame) -> Self:
+        """Return the order that a table's trial numbers give, or else that of its rows."""
+        person = pd.factorize(trials["subject"])[0]
+        timing = trials[[x for x in trials if re.fullmatch(f"{_COUNTER}|{_RUN}", header_key(x))]]
+        places = pd.Series(person).groupby(person).indices.values()
+        each = [(own, *_in_order(timing.iloc[own])) for own in places]
+        rows = np.concatenate([own[order] for own, order, _, _ in each])
+        starts = (np.concatenate([one[kind] for one in each]).cumsum() for kind in (2, 3))
+        return cls(rows, person[rows], *starts)
+
+    @property
+    def trials_done(self) -> np.ndarray:
+        """How many of the person's trials came before each."""
+        return np.arange(len(self.rows)) - np.searchsorted(self.person, self.person)
+
+    def lag(self, values: Any, n: Any = 1) -> pd.Series:
+        """Return the value ``n`` trials earlier, or if that is unknown the person's mean.
+
+        For labels, the first stands in.
+        """
+        if type(n) is not int or n < 1:
+            raise ValueError(f"lag takes a whole number of trials from 1, and not {n!r}")
+        values = pd.Series(values)
+        if values.dtype.kind not in "biuf":
+            return values.groupby(self.stretch).shift(n).fillna(values.sort_values().iloc[0])
+        values = values.astype(float)
+        return values.groupby(self.stretch).shift(n).fillna(self._usual(values))
+
+    def running_mean(self, values: Any, half_life: Any = HALF_LIFE) -> pd.Series:
+        """Return the weighted mean of a run's earlier values. It starts at the person's mean."""
+        if isinstance(half_life, str) or not half_life > 0:
+            raise ValueError(f"running_mean takes a positive half_life, and not {half_life!r}")
+        values = pd.Series(values, dtype=float)
+        usual = self._usual(values)
+        earlier = (values - usual).groupby(self.run).shift().fillna(0.0)
+        recent = earlier.groupby(self.run).ewm(halflife=half_life, adjust=False).mean()
+        return usual + recent.to_numpy()
+
+    def _usual(self, values: pd.Series) -> pd.Series:
+        return values.groupby(self.person).transform("mean").fillna(0.0)
+
+
+def trial_order(table: pd.DataFrame) -> np.ndarray:
+    """Return the places of one person's rows, from their first trial to their last."""
+    return _in_order(table)[0]
+
+
+def _in_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return `trial_order`, and in that order where each run and each stretch begins."""
+    numbers = [x for x, y in table.items() if y.dtype.kind in "iuf" and y.notna().all()]
+    counters = [x for x in numbers if re.fullmatch(_COUNTER, header_key(x))]
+    counter = max((table[x] for x in counters), key=pd.Series.nunique, default=None)
+    named = [x for x in table if re.fullmatch(_RUN, header_key(x))]
+    runs = [pd.factorize(table[x].astype(str), sort=x not in numbers)[0] for x in named]
+    order, steps = np.arange(len(table)), np.ones(len(table) - 1)
+    if counter is not None and counter.is_unique:
+        order = np.argsort(counter.to_numpy())
+    elif (
+        counter is not None and np.median(counter.diff()[1:]) != 1
+    ):  # It restarts, and is shuffled.
+        # Of a session and a block, the one with fewer values is the longer.
+        keys = [*sorted((x for x in named if x in numbers), key=lambda x: table[x].nunique())]
+        keyed = table[[*keys, counter.name]].reset_index(drop=True)
+        order = (
+            order if keyed.duplicated().any() else keyed.sort_values(list(keyed)).index.to_numpy()
+        )
+    if (
+        counter is not None
+        and (rises := np.diff(counter.to_numpy(float)[order])).max(initial=0) > 0
+    ):
+        steps = rises / pd.Series(rises[rises > 0]).mode()[0]
+    restarts = steps < 0
+    for run in (x[order] for x in runs if not interleaved(x[order])):
+        restarts |= run[1:] != run[:-1]
+    return order, np.r_[True, restarts], np.r_[True, restarts | (steps > 1)]

@@ -1,0 +1,80 @@
+"""An untimed observer whose parameters move with covariates, as PyTensor graphs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+
+from bayesconf._shared.graphs.native import KernelOp
+from bayesconf.data.links import Link
+from bayesconf.kernels import moving
+from bayesconf.models.ops import MATRIX, SCALAR, TAILS, TRIALS, VECTOR
+from bayesconf.models.responses import LEAST_PROBABILITY, Perceiver, response_tails
+
+_OBSERVER = (TAILS, VECTOR, VECTOR, VECTOR, MATRIX, SCALAR, MATRIX)
+_TRIALS = (MATRIX, *TRIALS[:2])
+
+
+class PlaceNodes(KernelOp):
+    """(signal, slopes, covariates, stimuli, blend) to (nodes, reach)."""
+
+    kernel = staticmethod(moving.place_nodes)
+    takes, gives = (VECTOR, MATRIX, *_TRIALS), (VECTOR, VECTOR)
+
+
+class MovingProbabilities(KernelOp):
+    """An observer and some trials, to each trial's probability. It has no gradient."""
+
+    kernel = staticmethod(moving.moving_probabilities)
+    takes, gives = (*_OBSERVER, *_TRIALS, TRIALS[2]), (VECTOR,)
+
+
+class MovingDraws(KernelOp):
+    """An observer, some trials and uniform numbers, to each trial's signed confidence."""
+
+    kernel = staticmethod(moving.draw_moving_responses)
+    takes, gives = (*_OBSERVER, *_TRIALS, MATRIX), (TRIALS[2],)
+
+
+def moving_observer(
+    one: Perceiver, bent: Sequence[str], slopes: Any, blur: Any, covariance: Any, trials: Sequence
+) -> tuple[Any, ...]:
+    """Return the moving kernels' arguments up to ``lapses``. ``trials`` has the next three.
+
+    ``bent`` names the later rows of the ``slopes``, and ``covariance`` is the covariates'. A move of
+    the criterion takes the thresholds with it. One of the observer's own parameters leaves the
+    ratings' shares as they were, so that it is not also an effect on confidence.
+    """
+    sigma, shift, own = one.parameters[0], slopes[moving.CONFIDENCE], one.mechanism.priors
+    signal = one.signal / sigma
+    nodes, reach = PlaceNodes().make_node(signal, slopes, *trials).outputs
+    variance = (shift[:, None] * covariance * shift).sum()
+    masses = _before_noise(one.masses, pt.sqrt(1 + variance + blur**2))
+    unbiased = np.zeros(1)
+    biases = unbiased if {*bent} <= {*own} else np.array([0.0, 1.0, -1.0]) * reach[0]
+    sheets = [response_tails(one, masses, nodes * sigma, biases)]
+    for row, name in ((x, y) for x, y in enumerate(bent) if y in own):
+        place = 1 + len(one.mechanism.constants) + list(own).index(name)
+        link, values = Link(own[name].low, own[name].high), one.parameters
+        for move in (-reach[row], reach[row]):
+            moved = link.inverse(link.forward(values[place]) + move)
+            there = pt.concatenate([values[:place], moved[None], values[place + 1 :]])
+            sheets.append(
+                response_tails(one._replace(parameters=there), masses, nodes * sigma, unbiased)
+            )
+    tails = pt.concatenate(sheets, axis=1) if len(sheets) > 1 else sheets[0]
+    return tails, nodes, reach, signal, slopes, pt.as_tensor(blur), one.lapses + 0 * one.p
+
+
+def _before_noise(masses: Any, widening: Any) -> Any:
+    """Return the masses that come to about these once the ratings' scores spread by a factor."""
+    fractions = pt.clip(masses[:, 1:] / masses[:, :1], 1e-15, 1 - 1e-15)
+    narrow = pt.erfc(widening * pt.erfcinv(2 * fractions)) / 2
+    return pt.concatenate([masses[:, :1], masses[:, :1] * narrow], axis=1)
+
+
+def moving_logp(response: Any, *arguments: Any) -> Any:
+    """Return the log probability of each trial's signed confidence."""
+    found: Any = MovingProbabilities()(*arguments, response)
+    return pt.log(pt.maximum(found, LEAST_PROBABILITY))
