@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import plots as plots
 from .fitting.building import build_model as build_model
 from .fitting.group import fit_group as fit_group
+from .fitting.marginal import evidence as evidence
 from .fitting.measures import measures as measures
 from .fitting.population.fit import fit_population as fit_population
 from .fitting.recovery import recover as recover

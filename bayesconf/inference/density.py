@@ -1,24 +1,22 @@
 """What the importance sampler evaluates of a PyMC model: many points at once, for any data."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from functools import partial
 from math import prod
 from typing import Any, cast
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.graph import vectorize_graph
 from pytensor.graph.traversal import ancestors
 
+from bayesconf._shared.graphs.batches import in_batches, vectorised
 from bayesconf._shared.graphs.density import Data, ModelProgram
 from bayesconf._shared.graphs.internals import generators_of, resized, unconstrained
 
 #: Two machines' arithmetic can differ in its last bits. Rounding log densities to this, far below
 #: any Monte Carlo error, gives every process and machine the same evidence.
 RESOLUTION = 2.0**-12
-#: Points are taken in batches of at most this many, and of at most this many pointwise terms.
-MOST_POINTS, MOST_TERMS = 256, 2**19
 
 
 class Density:
@@ -36,15 +34,10 @@ class Density:
         potential = pt.add(0.0, *(term[x].sum() for x in model.potentials))
         pointwise = pt.concatenate([term[x].ravel() for x in model.observed_RVs])
         values = [model.rvs_to_values[rv] for rv in free]
-        batches = {x: pt.tensor(shape=(None, *x.type.shape)) for x in values}
         graphs = [prior, potential, pointwise, *model.replace_rvs_by_values([*outputs.values()])]
-        size = batches[values[0]].shape[0]
-        graphs = [  # What no free variable affects has no axis of draws yet.
-            new if new.ndim > old.ndim else pt.alloc(new, size, *new.shape)
-            for old, new in zip(graphs, cast(list, vectorize_graph(graphs, batches)), strict=True)
-        ]
-        self._terms = ModelProgram([*batches.values()], graphs[:3])
-        self._values = ModelProgram([*batches.values()], graphs[2:])
+        batches, graphs = vectorised(values, graphs)
+        self._terms = ModelProgram(batches, graphs[:3])
+        self._values = ModelProgram(batches, graphs[2:])
         self._names = list(outputs)
         self._observed = ModelProgram([], [model.rvs_to_values[x] for x in model.observed_RVs])
 
@@ -99,14 +92,5 @@ class Density:
     def _batches(self, data: Data) -> Callable[[np.ndarray], Iterator[list[np.ndarray]]]:
         """Return the function that cuts points into batches, and each of those into variables."""
         example = self._prior(data, 1, *[np.random.default_rng(0)] * len(self._generators))
-        shapes = [x.shape[1:] for x in example]
-        ends = list(accumulate(map(prod, shapes)))[:-1]
         observations = sum(prod(x.shape[:1]) for x in self._observed(data))
-        size = min(MOST_POINTS, 1 + MOST_TERMS // (1 + observations))
-
-        def batches(points: np.ndarray) -> Iterator[list[np.ndarray]]:
-            for start in range(0, len(points), size):
-                pieces = zip(np.hsplit(points[start : start + size], ends), shapes, strict=True)
-                yield [np.ascontiguousarray(x).reshape(len(x), *shape) for x, shape in pieces]
-
-        return batches
+        return partial(in_batches, [x.shape[1:] for x in example], observations)

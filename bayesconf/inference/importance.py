@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
+from bayesconf.inference.components import Mixture
 from bayesconf.inference.proposal import Proposal
 
 #: Takes points of shape (draws, dimensions). A simulated density is scrambled anew at each call.
@@ -26,6 +28,8 @@ LEAST_MAX_DRAWS = 64
 ROUND_DRAWS, ROUND_EFFICIENCY = 40, 0.3
 #: Adaptation ends once this share of a round's draws are effective, or when it stops improving.
 GOOD_EFFICIENCY = 0.45
+#: Weights are raised to powers down to about 2 to this, which flattens any that matter.
+LEAST_LOG_POWER = -80
 #: Eq. 25 was evaluated in 10 runs of 1,000 draws.
 PAPER_RUNS, PAPER_DRAWS = 10, 1_000
 
@@ -68,7 +72,7 @@ def sample_fixed(
 
 def sample_adaptively(
     log_density: BatchLogDensity,
-    start: np.ndarray,
+    start: np.ndarray | Mixture,
     rng: np.random.Generator,
     tolerance: float,
     *,
@@ -77,11 +81,12 @@ def sample_adaptively(
 ) -> WeightedSample:
     """Fit a proposal to the posterior, and draw until the standard error meets the tolerance.
 
-    ``start`` holds points that are spread at least as widely as the posterior. Only draws of the
-    final proposal enter the estimate, and there are at most ``max_draws`` of those.
-    The result may fall short: see ``WeightedSample.meets``.
+    ``start`` holds points that are spread at least as widely as the posterior, or a first proposal.
+    Only draws of the final proposal enter the estimate, and there are at most ``max_draws`` of
+    those. The result may fall short: see ``WeightedSample.meets``.
     """
-    proposal = _adapt(log_density, Proposal.fit(start, np.ones(len(start))), rng)
+    first = start if isinstance(start, Mixture) else Proposal.fit(start, np.ones(len(start)))
+    proposal = adapt(log_density, first, rng)
     # A simulated density's own error shows only between batches, so it needs many.
     fewest = min(FEWEST_DRAWS, max_draws)
     size = fewest // (FEWEST_BATCHES if simulated else 2)
@@ -102,7 +107,8 @@ def sample_adaptively(
             and (unsound or needed > 3 * drawn)
         ):
             # These draws know the posterior better than those that the proposal was fitted to.
-            proposal = _refit(sample.points, sample.log_weights, ROUND_DRAWS * start.shape[1] / 2)
+            enough = ROUND_DRAWS * proposal.size / 2
+            proposal = _refit(proposal, sample.points, sample.log_weights, enough)
             batches, wanted, refits = [], FEWEST_DRAWS, refits + 1
         else:
             wanted = min(2 * drawn if unsound else int(1.1 * needed), 2 * drawn, max_draws)
@@ -116,9 +122,9 @@ def pareto_k(log_weights: np.ndarray) -> float:
     return shape if math.isfinite(shape) else math.inf
 
 
-def _adapt(log_density: BatchLogDensity, proposal: Proposal, rng: np.random.Generator) -> Proposal:
+def adapt[P: Proposal | Mixture](log_density: BatchLogDensity, proposal: P, rng: np.random.Generator) -> P:
     """Move a proposal to the posterior, in steps that each keep enough effective draws."""
-    count = 2 ** round(math.log2(ROUND_DRAWS * max(len(proposal.mean), 12)))
+    count = 2 ** round(math.log2(ROUND_DRAWS * max(proposal.size, 12)))
     best, usable = 0.0, []
     for _ in range(MOST_ROUNDS):
         points, log_weights = _batch(log_density, proposal.draw, count, rng)
@@ -126,24 +132,26 @@ def _adapt(log_density: BatchLogDensity, proposal: Proposal, rng: np.random.Gene
         if efficiency > ROUND_EFFICIENCY / 4:  # Such rounds are pooled, each as its worth.
             usable.append((points, log_weights - logsumexp(log_weights) + math.log(efficiency)))
             points, log_weights = map(np.concatenate, zip(*usable, strict=True))
-        proposal = _refit(points, log_weights, ROUND_EFFICIENCY * count)
+        proposal = _refit(proposal, points, log_weights, ROUND_EFFICIENCY * count)
         if efficiency > GOOD_EFFICIENCY or (len(usable) > 3 and efficiency < best):
             break
         best = max(best, efficiency)
     return proposal
 
 
-def _refit(points: np.ndarray, log_weights: np.ndarray, effective: float) -> Proposal:
+def _refit(proposal: Any, points: np.ndarray, log_weights: np.ndarray, effective: float) -> Any:
     """Fit a proposal to the weights, raised to the highest power that leaves enough effective."""
     points, log_weights = points[np.isfinite(log_weights)], log_weights[np.isfinite(log_weights)]
     low, high = -20.0, 0.0
     if _effective(log_weights) >= effective:
         low = high
+    while low > LEAST_LOG_POWER and _effective(2**low * log_weights) < effective:  # A vague prior.
+        low, high = 2 * low, low
     while high - low > 0.05:
         middle = (low + high) / 2
         enough = _effective(2**middle * log_weights) >= effective
         low, high = (middle, high) if enough else (low, middle)
-    return Proposal.fit(points, _relative(2**low * log_weights))
+    return proposal.refit(points, _relative(2**low * log_weights))
 
 
 def _batch(

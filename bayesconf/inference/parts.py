@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+
+from bayesconf.inference.modes import climb
 
 #: Returns the log prior and the log likelihood at points: shape (2, points).
 type LogTerms = Callable[[np.ndarray], np.ndarray]
@@ -37,13 +38,10 @@ class Peak:
 
     def _climb(self, log_terms: LogTerms, share: float) -> tuple[np.ndarray, float]:
         """Return the highest point and its height. The posterior is round in the search's units."""
-        root, size = self._root / np.sqrt(share), len(self._root)
 
-        def depth(x: np.ndarray) -> tuple[float, np.ndarray]:
-            prior, likelihood = log_terms(self._point + (x + self._offsets) @ root.T)
-            depths = np.nan_to_num(-share * prior - likelihood, nan=1e12, posinf=1e12, neginf=1e12)
-            return depths[0], (depths[1 : size + 1] - depths[size + 1 :]) / (2 * STEP)
+        def height(points: np.ndarray) -> np.ndarray:
+            prior, likelihood = log_terms(points)
+            return share * prior + likelihood
 
-        options = {"gtol": FLAT, "maxfun": MOST_STEPS, "maxls": 6}
-        found = minimize(depth, np.zeros(size), jac=True, method="L-BFGS-B", options=options)
-        return self._point + root @ found.x, -found.fun
+        root = self._root / np.sqrt(share)
+        return climb(height, self._point, root, STEP, gtol=FLAT, maxfun=MOST_STEPS, maxls=6)

@@ -43,18 +43,45 @@ class Proposal:
         covariance += shrinkage * (np.eye(len(mean)) - covariance)
         return cls(knots, mean, np.linalg.cholesky(covariance))
 
+    @property
+    def size(self) -> int:
+        """The number of margins that a fit has to find."""
+        return len(self.mean)
+
+    def refit(self, points: np.ndarray, weights: np.ndarray) -> Self:
+        """Match other points."""
+        return self.fit(points, weights)
+
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return draws and their log density.
 
         They are a Sobol' sequence under a random digital shift. Each is distributed as the
         proposal, and together they are more even than independent draws, which steadies the refit.
         """
-        size = len(self.mean)
+        size = self.size
         digits = sobol(size + 1, count) ^ rng.integers(2**BITS, size=size + 1)
         uniform = (digits + 0.5) / 2**BITS
         wide, white = uniform[:, 0] < DEFENSIVE_SHARE, np.empty((count, size))
         white[wide] = DEFENSIVE_SCALE * logit(uniform[wide, 1:])
         white[~wide] = ndtri(uniform[~wide, 1:])
+        scores = self.mean + white @ self.root.T
+        piece, slope = self._pieces(scores)
+        points = self.knots[np.arange(size), piece] + slope * (scores - SCORES[piece])
+        return points, self._log_density(white, slope)
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        """Return the log density at any points."""
+        scores = np.column_stack(list(map(_scores, points.T, self.knots)))
+        white = np.linalg.solve(self.root, (scores - self.mean).T).T
+        return self._log_density(white, self._pieces(scores)[1])
+
+    def _pieces(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the straight piece of its margin that each score is on, and that piece's slope."""
+        spacing = SCORES[1] - SCORES[0]
+        piece = np.clip((scores - SCORES[0]) / spacing, 0, len(SCORES) - 2).astype(int)
+        return piece, np.diff(self.knots)[np.arange(self.size), piece] / spacing
+
+    def _log_density(self, white: np.ndarray, slope: np.ndarray) -> np.ndarray:
         normal = -0.5 * (white**2 + np.log(2 * np.pi))
         distance = np.abs(white) / DEFENSIVE_SCALE
         logistic = -distance - 2 * np.log1p(np.exp(-distance)) - np.log(DEFENSIVE_SCALE)
@@ -62,12 +89,7 @@ class Proposal:
             normal.sum(axis=1) + np.log1p(-DEFENSIVE_SHARE),
             logistic.sum(axis=1) + np.log(DEFENSIVE_SHARE),
         )
-        log_density -= np.log(np.diag(self.root)).sum()
-        scores, spacing = self.mean + white @ self.root.T, SCORES[1] - SCORES[0]
-        piece = np.clip((scores - SCORES[0]) / spacing, 0, len(SCORES) - 2).astype(int)
-        slope = np.diff(self.knots)[np.arange(size), piece] / spacing
-        points = self.knots[np.arange(size), piece] + slope * (scores - SCORES[piece])
-        return points, log_density - np.log(slope).sum(axis=1)
+        return log_density - np.log(np.diag(self.root)).sum() - np.log(slope).sum(axis=1)
 
 
 def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Comparing models, and families of them, across a group, from each subject's log evidence."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import Source, as_list, listing
 from bayesconf.reading.evidence import read_evidence
 from bayesconf.results.base import Worded
+from bayesconf.results.evidence import Evidence
 from bayesconf.results.selection import family_shares, protect, random_effects
 
 type Families = Mapping[Any, Sequence[Any]]
@@ -52,6 +55,7 @@ class GroupComparison(Worded):
     log_evidence: pd.DataFrame
     attribution: pd.DataFrame
     members: dict[Any, list[Any]] = field(default_factory=dict)
+    _doubts: Sequence[Doubt] = ()
 
     @property
     def leader(self) -> Any:
@@ -105,7 +109,7 @@ def _winner(table: pd.DataFrame) -> Any:
 
 
 def compare_group(
-    log_evidence: Source,
+    log_evidence: Source | Mapping[Any, Any] | Sequence[Any],
     *,
     families: Families | None = None,
     measure: str | None = None,
@@ -117,6 +121,9 @@ def compare_group(
     ----------
     log_evidence
         Subjects by models, from any source. A column of subjects' ids is taken as the index.
+        Its cells may be results of ``evidence``, in a DataFrame, as ``{subject: {model: result}}``,
+        as ``{model: [result, ...]}``, or in a list with a dict for each subject. Any that are not
+        reliable are warned of.
     families
         The models in each family of near relatives, by its name, to compare the families too. Any
         other model is a family of its own.
@@ -132,7 +139,7 @@ def compare_group(
     >>> compare_group(table).table["frequency"].round(2).tolist()
     [0.8, 0.2]
     """
-    frame = read_evidence(log_evidence, measure, decimal)
+    frame, doubts = _read(log_evidence, measure, decimal)
     alpha, attribution, risk, exceedance = random_effects(frame.to_numpy())
     table = pd.DataFrame(
         {
@@ -146,7 +153,32 @@ def compare_group(
     )
     attributed = pd.DataFrame(attribution, frame.index, frame.columns)
     members = _checked_families(families, frame.columns)
-    return GroupComparison(table, float(risk), _t_tests(frame), frame, attributed, members)
+    found = GroupComparison(table, float(risk), _t_tests(frame), frame, attributed, members, doubts)
+    for shortfall in found.shortfalls if doubts else []:
+        warnings.warn(shortfall, stacklevel=2)
+    return found
+
+
+def _read(source: Any, measure: str | None, decimal: str | None) -> tuple[pd.DataFrame, list[Doubt]]:
+    """Return the table of log evidence, and a doubt for each unreliable result in the source."""
+    if isinstance(source, Mapping):
+        by_subject = all(isinstance(x, Mapping) for x in source.values())
+        source = pd.DataFrame.from_dict(dict(source), "index" if by_subject else "columns")
+    elif isinstance(source, list | tuple) and all(isinstance(x, Mapping | list) for x in source):
+        source = pd.DataFrame(source)
+    cells = source.to_numpy() if isinstance(source, pd.DataFrame) else np.empty((0, 0))
+    results = {place: x for place, x in np.ndenumerate(cells) if isinstance(x, Evidence)}
+    if not results:
+        return read_evidence(source, measure, decimal), []
+    if measure not in (None, "log_evidence"):
+        raise ValueError(f"These results hold log evidence. Leave out measure={measure!r}.")
+    numbers = source.map(lambda x: x.log_evidence if isinstance(x, Evidence) else x)
+    frame = read_evidence(numbers, "log_evidence", decimal)
+    return frame, [
+        Doubt("unreliable_evidence", frame.index[row], source.columns[column], x.standard_error)
+        for (row, column), x in results.items()
+        if not x.reliable
+    ]
 
 
 def _checked_families(families: Families | None, models: pd.Index) -> dict[Any, list[Any]]:

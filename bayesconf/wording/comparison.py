@@ -1,11 +1,12 @@
 """A comparison of models across a group, in words."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import pandas as pd
 
 from bayesconf._shared.interface.display import Block, Rows
-from bayesconf._shared.interface.wording import Wording, count, sentences
+from bayesconf._shared.interface.wording import Phrase, Wording, count, sentences
 from bayesconf.results.comparison import GroupComparison
 
 #: Sentences name this many models, and past this many only the leader's t-tests are printed.
@@ -14,6 +15,16 @@ MOST_NAMED = 4
 
 class ComparisonWording(Wording[GroupComparison]):
     """The words for what ``compare_group`` returns."""
+
+    PHRASES: ClassVar = {
+        "unreliable_evidence": Phrase(
+            "The evidence for {about} is not reliable{whom}.",
+            "Print those results for the cause and the remedy.",
+            "warning",
+            caveat="This rests on evidence that is not reliable.",
+            apart=True,
+        )
+    }
 
     def account(self) -> list[str]:
         evidence = self.result.log_evidence
@@ -40,6 +51,7 @@ class ComparisonWording(Wording[GroupComparison]):
             f"{found.table['protected_exceedance'][found.leader]:.2f}).",
             self._families(),
             f"The {which} shares of the population, with 90% intervals, are: {shares}.",
+            *self.caveats(),
         )
 
     def _families(self) -> str:

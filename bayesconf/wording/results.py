@@ -5,10 +5,12 @@ from typing import Any
 from bayesconf._shared.interface.wording import Wording
 from bayesconf.results.comparison import GroupComparison
 from bayesconf.results.conditions import ConditionFits
+from bayesconf.results.evidence import Evidence
 from bayesconf.results.group import GroupFit
 from bayesconf.results.population import PopulationFit
 from bayesconf.results.subject import SubjectFit
 from bayesconf.wording.comparison import ComparisonWording
+from bayesconf.wording.evidence import EvidenceWording
 from bayesconf.wording.observers import ConditionsWording, GroupWording, SubjectWording
 from bayesconf.wording.population import PopulationWording
 from bayesconf.wording.recovery import RecoveryWording
@@ -26,5 +28,7 @@ def wording_of(result: Any) -> Wording[Any]:
         case PopulationFit():
             return PopulationWording(result, result._doubts)
         case GroupComparison():
-            return ComparisonWording(result)
+            return ComparisonWording(result, result._doubts)
+        case Evidence():
+            return EvidenceWording(result, result._doubts)
     return RecoveryWording(result, result._doubts)

@@ -10,8 +10,10 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
+from pymc.logprob.transforms import CircularTransform
 from pymc.logprob.transforms import Transform as Transform
-from pytensor.graph import Variable
+from pytensor.compile import SharedVariable
+from pytensor.graph import Variable, graph_replace
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import graph_inputs
@@ -26,6 +28,11 @@ def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:
     """Map a value of one of the model's free variables to the space that inference works in."""
     transform = model.rvs_to_transforms[rv]
     return value if transform is None else transform.forward(value, *rv.owner.inputs)
+
+
+def is_circular(model: pm.Model, rv: Any) -> bool:
+    """Tell whether a free variable's density repeats itself along its unconstrained axis."""
+    return isinstance(model.rvs_to_transforms[rv], CircularTransform)
 
 
 def family_of(dist: Any) -> Any:
@@ -88,6 +95,15 @@ def simplified(log_density: Variable) -> Variable:
     rewrites = "canonicalize", "stabilize", "local_remove_check_parameter"
     graph: Any = rewrite_graph(log_density, rewrites, clone=True, exclude=["local_view_op"])
     return graph
+
+
+def frozen(graphs: Sequence[Variable]) -> list[Variable]:
+    """Return stable graphs that hold their present data, and give −inf at invalid parameters."""
+    shared = [x for x in graph_inputs(graphs) if isinstance(x, SharedVariable)]
+    data: Any = {x: pt.constant(x.get_value()) for x in shared if isinstance(x, pt.TensorVariable)}
+    rewrites = "canonicalize", "stabilize", "local_check_parameter_to_ninf_switch"
+    rewritten: Any = rewrite_graph(graph_replace(list(graphs), data), rewrites, clone=True)
+    return list(rewritten)
 
 
 def unchecked(graphs: Sequence[Variable]) -> list[Variable]:

@@ -1,0 +1,145 @@
+"""The evidence, or marginal likelihood, of any PyMC model."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from arviz_base import dict_to_dataset
+from pytensor.graph.traversal import ancestors
+
+from bayesconf._shared.files.tables import listing
+from bayesconf._shared.graphs.internals import family_of, frozen
+from bayesconf._shared.graphs.program import Program
+from bayesconf._shared.interface.waiting import progress
+from bayesconf.fitting.posterior import POSTERIOR_DRAWS
+from bayesconf.fitting.sampling import on_one_thread
+from bayesconf.inference.importance import LEAST_MAX_DRAWS, MOST_DRAWS
+from bayesconf.inference.integration import integrate
+from bayesconf.inference.joint import Joint
+from bayesconf.results.base import CHAINS
+from bayesconf.results.evidence import Evidence
+
+#: Past this many parameters the draws take gigabytes, and are seldom worth anything.
+MOST_PARAMETERS = 300
+
+
+def evidence(
+    model: pm.Model | None = None,
+    *,
+    tolerance: float = 0.02,
+    max_draws: int = MOST_DRAWS,
+    starts: int = 48,
+    random_seed: int | None = 0,
+    progressbar: bool = True,
+) -> Evidence:
+    """Estimate the log evidence of any PyMC model with continuous parameters and proper priors.
+
+    This is adaptive importance sampling around the posterior's modes, and needs no gradient. Every
+    ``Potential`` counts as likelihood. A prior that a transform such as ``ordered`` leaves
+    unnormalised is divided by its integral. A result that cannot be trusted warns, and says why.
+
+    Parameters
+    ----------
+    model
+        By default, that of the enclosing ``with`` block.
+    tolerance, max_draws
+        It draws until the standard error is at most ``tolerance``, and gives up after
+        ``max_draws``. Those that adapt the proposal come on top.
+    starts
+        The number of searches for modes. Up to four times as many are run if modes are many.
+    random_seed
+        The same seed and model give the same result.
+    progressbar
+        Whether to show progress, if it takes more than a second.
+
+    Returns
+    -------
+    Evidence
+        With ``log_evidence``, ``standard_error``, ``pareto_k``, ``reliable`` and ``idata``.
+
+    Examples
+    --------
+    >>> with pm.Model():
+    ...     _ = pm.Binomial("heads", 9, pm.Beta("p", 1, 1), observed=7)
+    ...     found = evidence()
+    >>> round(math.exp(found.log_evidence), 2), found.reliable
+    (0.1, True)
+    """
+    model = _checked(pm.modelcontext(model))
+    if not (tolerance > 0 and max_draws >= LEAST_MAX_DRAWS and starts > 0):
+        raise ValueError(
+            f"tolerance and starts must be positive, and max_draws at least {LEAST_MAX_DRAWS}."
+        )
+    rng = np.random.default_rng(random_seed)
+    with progress("Estimating the evidence", None, progressbar), on_one_thread():
+        found = _estimate(model, rng, tolerance, int(max_draws), starts)
+    for shortfall in found.shortfalls:
+        warnings.warn(shortfall, stacklevel=2)
+    return found
+
+
+def _checked(model: Any) -> pm.Model:
+    if not hasattr(model, "free_RVs"):
+        raise TypeError(f"evidence takes a PyMC model, not a {type(model).__name__}.")
+    if discrete := [x.name for x in model.free_RVs if not x.dtype.startswith("float")]:
+        raise ValueError(
+            f"evidence needs continuous parameters, but these are discrete: {listing(discrete)}. "
+            "Sum them out, as pm.Mixture does, or drop the missing values that they stand for."
+        )
+    improper = pm.Flat, pm.HalfFlat
+    behind = {x.name: map(family_of, ancestors([x])) for x in model.free_RVs}
+    for name in (x for x, ops in behind.items() if any(isinstance(y, improper) for y in ops)):
+        raise ValueError(
+            f"The prior of {name!r} is improper (Flat or HalfFlat), so the model has no evidence. "
+            "Give it a proper prior. The evidence depends on its width."
+        )
+    return model
+
+
+def _estimate(
+    model: pm.Model, rng: np.random.Generator, tolerance: float, max_draws: int, starts: int
+) -> Evidence:
+    idata = pm.to_inference_data(prior={}, model=model)  # It has only the data.
+    idata = idata.drop_nodes(["prior", "prior_predictive"], errors="ignore")
+    known: dict[str, Any] = {"idata": idata, "tolerance": tolerance}
+    known["potentials"] = [x.name for x in model.potentials]
+    if not model.free_RVs:
+        (exact,) = Program([], frozen([model.logp()]))()
+        return Evidence(float(exact), 0.0, math.nan, **known)
+    joint = Joint(model, rng)
+    if (size := joint.prior(model.free_RVs).shape[1]) > MOST_PARAMETERS:
+        raise ValueError(
+            f"The model has {size:,} parameters, and evidence takes at most {MOST_PARAMETERS}. "
+            "Integrate some out, or compare predictions with pm.sample and az.loo."
+        )
+    # The posterior's integral, and then the prior's if that may not be one. Their errors add.
+    parts = [(model.free_RVs, [*model.observed_RVs, *model.potentials])]
+    parts += [(joint.unnormalised, [])] if joint.unnormalised else []
+    each = tolerance / math.sqrt(len(parts))
+    integrals = [
+        integrate(joint.height(free, others), joint.prior(free), rng, each, max_draws, starts)
+        for free, others in parts
+    ]
+    sample, *priors = samples = [x.sample for x in integrals]
+    draws = joint.variables(sample.points[sample.resample(POSTERIOR_DRAWS, rng)])
+    idata["posterior"] = dict_to_dataset(
+        {name: x.reshape(CHAINS, -1, *x.shape[1:]) for name, x in draws.items()},
+        coords={name: np.array(x) for name, x in model.coords.items() if x is not None},
+        dims={name: list(x) for name, x in model.named_vars_to_dims.items()},
+    )
+    log_prior_mass = sum(x.log_evidence for x in priors)
+    return Evidence(
+        log_evidence=sample.log_evidence - log_prior_mass,
+        standard_error=math.hypot(*(x.standard_error for x in samples)),
+        pareto_k=max(x.pareto_k for x in samples),
+        dimensions=size,
+        draws=len(sample.points),
+        effective_draws=sample.effective_draws,
+        modes=integrals[0].modes,
+        unseen=max(x.unseen for x in integrals),
+        normalised=[x.name for x in joint.unnormalised],
+        log_prior_mass=log_prior_mass,
+        **known,
+    )

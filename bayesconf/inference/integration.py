@@ -1,0 +1,94 @@
+"""The integral of any density: a search for its modes, and importance sampling around them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from bayesconf.inference.components import Component, Mixture
+from bayesconf.inference.importance import WeightedSample, adapt, sample_adaptively
+from bayesconf.inference.modes import Height, Mode, add_modes
+from bayesconf.inference.proposal import SCORES, Proposal
+
+#: Each round of searches chooses its starts from this many points like the prior's.
+CLOUD = 4_096
+#: A third of the starts are this many times as far out, for modes that the prior did not expect.
+WIDENING = 3
+#: Up to so many rounds are run, until each mode that matters has been found so many times.
+SEARCH_ROUNDS, ENOUGH_HITS = 4, 5
+#: So many modes get a component, unless their share of the mass is below this.
+MOST_MODES, NEGLIGIBLE = 32, 1e-4
+#: The sampler takes this for −inf, since it would refuse a density that is mostly zero.
+IMPOSSIBLE = -1e100
+
+
+@dataclass(frozen=True)
+class Integral:
+    sample: WeightedSample
+    modes: int
+    #: The share of the mass in modes that were found once, or left out. The first is Good and
+    #: Turing's estimate of the share in modes that were never found.
+    unseen: float
+
+
+@np.errstate(all="ignore")
+def integrate(
+    height: Height,
+    prior: np.ndarray,
+    rng: np.random.Generator,
+    tolerance: float,
+    max_draws: int,
+    starts: int,
+) -> Integral:
+    """Integrate a log density, given points that are spread like the ``prior``.
+
+    Beside the modes' components, the proposal has one that is tempered from the prior. That follows
+    mass and not height, so it serves where a peak says little of what lies around it.
+    """
+
+    def floored(points: np.ndarray, _: np.random.Generator) -> np.ndarray:
+        return np.maximum(height(points), IMPOSSIBLE)
+
+    wide = Proposal.fit(prior, np.ones(len(prior)))
+    cloud = _possible(height, np.vstack([prior, wide.draw(CLOUD, rng)[0]]))
+    if len(cloud) <= prior.shape[1]:
+        raise ValueError(
+            "The model's density is zero or NaN at nearly every draw from its priors. See "
+            "model.debug(), and bound the priors to where the data are possible."
+        )
+    tempered = adapt(floored, Proposal.fit(cloud, np.ones(len(cloud))), rng)
+    # Near the median, the tempered proposal is like a normal distribution with this root.
+    root = np.median(np.diff(tempered.knots) / np.diff(SCORES), axis=1)[:, None] * tempered.root
+    points, log_proposal = tempered.draw(CLOUD, rng)
+    log_mass = logsumexp(height(points) - log_proposal) - np.log(CLOUD)
+
+    modes: list[Mode] = []
+    for _ in range(SEARCH_ROUNDS):
+        cloud = _possible(height, np.vstack([wide.draw(CLOUD, rng)[0], rng.choice(points, 2)]))
+        add_modes(modes, height, _starts(height, cloud, starts, rng), root)
+        modes.sort(key=lambda x: -x.log_mass)
+        log_masses, hits = np.array([(x.log_mass, x.hits) for x in modes]).T
+        shares = np.exp(log_masses - max(logsumexp(log_masses), log_mass))
+        if shares[hits < ENOUGH_HITS].sum() <= tolerance:
+            break
+    kept = min(np.sum(shares > NEGLIGIBLE), MOST_MODES)
+    unseen = shares[:kept] @ (hits[:kept] == 1) + shares[kept:].sum()
+
+    components = [Component.normal(x.point, x.root) for x in modes[:kept]]
+    components.append(Component(np.zeros(len(root)), np.eye(len(root)), tempered))
+    mixture = Mixture(components, softmax([*log_masses[:kept], log_mass]))
+    sample = sample_adaptively(floored, mixture, rng, tolerance, max_draws=max_draws)
+    return Integral(sample, int(kept), float(unseen))
+
+
+def _possible(height: Height, points: np.ndarray) -> np.ndarray:
+    """Return the points of positive density, the highest first."""
+    heights = height(points)
+    return points[np.argsort(-heights)[: np.isfinite(heights).sum()]]
+
+
+def _starts(height: Height, cloud: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return equally many of a cloud's highest points, of any of them, and of some beyond it."""
+    each, centre = -(-count // 3), np.median(cloud, axis=0)
+    beyond = _possible(height, centre + WIDENING * (rng.choice(cloud, each) - centre))
+    return np.vstack([cloud[:each], rng.choice(cloud, each), beyond])

@@ -1,0 +1,68 @@
+"""The evidence of one PyMC model, in words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+from bayesconf._shared.files.tables import listing
+from bayesconf._shared.interface.display import Block
+from bayesconf._shared.interface.wording import Phrase, Wording, count, sentences
+from bayesconf.results.evidence import Evidence
+from bayesconf.wording.doubts import PHRASES, UNRELIABLE
+
+
+class EvidenceWording(Wording[Evidence]):
+    """The words for what ``evidence`` returns."""
+
+    PHRASES: ClassVar = {
+        "missed_modes": Phrase(
+            "Some modes were probably missed, so the evidence is too low: about {size} of it lies "
+            "in modes that only one search found, or that were too many to sample.",
+            "If labels can switch, as in a mixture, order them with "
+            "transform=pm.distributions.transforms.ordered. Otherwise raise starts.",
+            "warning",
+            spec=".0%",
+        ),
+        "many_dimensions": Phrase(
+            "The model has {size} parameters. Beyond about {against}, importance sampling needs a "
+            "posterior that is close to normal.",
+            "Integrate some out, or compare predictions with pm.sample and az.loo.",
+            "warning",
+            spec=".0f",
+        ),
+        "pareto_k": replace(
+            PHRASES["pareto_k"],
+            remedy="Part of the posterior is seldom drawn, such as the neck of a funnel. Write a "
+            "hierarchy in its non-centred form, or reparameterise a curved ridge.",
+        ),
+        "standard_error": replace(PHRASES["standard_error"], remedy="Raise max_draws."),
+    }
+
+    def account(self) -> list[str]:
+        found = self.result
+        observed = listing(found.idata.children.get("observed_data", ())) or "nothing"
+        lines = [f"{count(found.dimensions, 'parameter')}. Observed: {observed}."]
+        if found.potentials:
+            lines.append(f"Potentials count as likelihood: {listing(found.potentials)}.")
+        if found.normalised:
+            lines.append(
+                f"The prior of {listing(found.normalised)} was divided by its integral, whose log "
+                f"is {found.log_prior_mass:.2f}."
+            )
+        return lines
+
+    def conclusion(self) -> str:
+        found = self.result
+        return sentences(
+            f"The log evidence is {found.log_evidence:.3f}, with a standard error of "
+            f"{found.standard_error:.3f}.",
+            "" if found.reliable else UNRELIABLE,
+        )
+
+    def details(self) -> Iterator[Block]:
+        found = self.result
+        if found.draws:
+            yield (
+                f"{found.draws:,} importance draws around {count(found.modes, 'mode').lower()} are "
+                f"worth {found.effective_draws:,.0f}, with a Pareto k of {found.pareto_k:.2f}."
+            )
