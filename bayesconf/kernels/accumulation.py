@@ -37,6 +37,7 @@ PARAMETERS = (
 )
 BOUNDARY, START, DRIFT_SD, NON_DECISION, RANGE, POST_DECISION = range(6)
 VISIBILITY, VISIBILITY_NOISE, VISIBILITY_SD, TIME_EXPONENT, IDEAL, LAPSE, FAST_GUESS = range(6, 13)
+type Parameters = np.ndarray | tuple[float, ...]
 
 #: The grid is even in log time. Thresholds are sought on every third node, which is enough for a
 #: sum over all times, though not for the density at one.
@@ -63,16 +64,111 @@ class Decisions(NamedTuple):
     by_strength: np.ndarray
 
 
+class Variable(NamedTuple):
+    """The rating variable at one decision time, in its SDs. See `Decisions` for the terms."""
+
+    base: float
+    #: The mean rises by this for each unit of mean drift toward the choice.
+    by_drift: float
+    by_strength: float
+    by_evidence: float
+    scale: float
+    #: t / (2 + 2η²t), by which the ideal observer discounts each strength's squared drift.
+    hindsight: float
+
+
+@inlined
+def time_range(drift: float, parameters: Parameters, depth: float) -> tuple[float, float]:
+    """Return the decision times at which the density is about ``depth`` nats below its peak."""
+    boundary, start = parameters[BOUNDARY], parameters[START]
+    nearer, fastest = boundary * min(start, 1 - start), drift + 3 * parameters[DRIFT_SD]
+    root = 2 * nearer / (math.sqrt(2 * depth) + math.sqrt(2 * depth + 4 * fastest * nearer))
+    return root * root, depth / DECAY * boundary * boundary / 4
+
+
 @inlined
 def time_grid(drifts: np.ndarray, parameters: np.ndarray) -> tuple[float, float]:
     """Return the log of the first decision time, and the step to the next."""
-    boundary, start, fastest = parameters[BOUNDARY], parameters[START], 0.0
+    fastest = 0.0
     for drift in drifts:
-        fastest = max(fastest, drift + 3 * parameters[DRIFT_SD])
-    nearer, score = boundary * min(start, 1 - start), math.sqrt(2 * DEPTH)
-    first = 2 * math.log(2 * nearer / (score + math.sqrt(2 * DEPTH + 4 * fastest * nearer)))
-    last = math.log(DEPTH / DECAY * boundary * boundary / 4)
-    return first, (last - first) / (NODES - 1)
+        fastest = max(fastest, drift)
+    first, last = time_range(fastest, parameters, DEPTH)
+    return math.log(first), math.log(last / first) / (NODES - 1)
+
+
+@inlined
+def _distance(choice: float, parameters: Parameters) -> float:
+    """Return how far the chosen bound lies from the start, in half boundaries."""
+    return 2 * (1 - parameters[START] if choice else parameters[START])
+
+
+@inlined
+def untilted(time: float, choice: float, parameters: Parameters) -> tuple[float, float]:
+    """Return the part of a choice's density in log time that no mean drift changes.
+
+    The density is ``factor * exp(exponent + tilted(...))``. Returns ``factor`` and ``exponent``.
+    """
+    u = time * (2 / parameters[BOUNDARY]) ** 2
+    density, exponent, _ = driftless(u, _distance(choice, parameters))
+    return density * u / math.sqrt(1 + parameters[DRIFT_SD] ** 2 * time), exponent
+
+
+@inlined
+def tilted(time: float, choice: float, toward: float, parameters: Parameters) -> float:
+    """Return what a mean drift ``toward`` the choice adds to the log of its density."""
+    half, u = parameters[BOUNDARY] / 2, time * (2 / parameters[BOUNDARY]) ** 2
+    variance = (parameters[DRIFT_SD] * half) ** 2
+    return tilt(u, toward * half, variance, _distance(choice, parameters))[1]
+
+
+@inlined
+def hindsight_at(time: float, parameters: Parameters) -> float:
+    t = time + parameters[POST_DECISION]
+    return t / (2 + 2 * parameters[DRIFT_SD] ** 2 * t)
+
+
+@inlined
+def rating_variable(time: float, choice: float, parameters: Parameters) -> Variable:
+    later, w, spread = parameters[POST_DECISION], parameters[VISIBILITY], parameters[DRIFT_SD] ** 2
+    noise, varies = parameters[VISIBILITY_NOISE] ** 2, parameters[VISIBILITY_SD] ** 2
+    t, shrink = time + later, 1 / (1 + spread * time)
+    growth = 1 + later * spread * shrink
+    precision = 1 / math.sqrt((1 - w) ** 2 * later * growth + w * w * t * (noise + t * varies))
+    by_evidence, discount = (1 - w) * precision, exp(parameters[TIME_EXPONENT] * log(t))
+    return Variable(
+        by_evidence * _distance(choice, parameters) * parameters[BOUNDARY] / 2 * growth,
+        by_evidence * later * shrink,
+        w * t * precision,
+        by_evidence,
+        precision * (1 + spread * t if parameters[IDEAL] > 0 else discount),
+        hindsight_at(time, parameters),
+    )
+
+
+@inlined
+def variable_mean(base: float, by_drift: float, by_strength: float, toward: float) -> float:
+    return base + by_drift * toward + by_strength * abs(toward)
+
+
+@helper
+def beliefs(drifts: np.ndarray, weights: np.ndarray, hindsight: np.ndarray) -> np.ndarray:
+    """Return the ideal observer's weight for each strength, before the evidence, at each time."""
+    belief = np.empty((len(drifts), len(hindsight)))
+    for strength in range(len(drifts)):
+        often = weights[0, strength] + weights[1, strength]
+        excess = drifts[strength] ** 2 - drifts[0] ** 2
+        for node in range(len(hindsight)):
+            belief[strength, node] = often * exp(-excess * hindsight[node])
+    return belief
+
+
+@inlined
+def as_tuple(table: np.ndarray, column: int) -> tuple[float, ...]:
+    """Return one column of `PARAMETERS` as numbers, since a loop over views cannot vectorise."""
+    t, c = table, column
+    decision = t[BOUNDARY, c], t[START, c], t[DRIFT_SD, c], t[NON_DECISION, c], t[RANGE, c]
+    seeing = t[POST_DECISION, c], t[VISIBILITY, c], t[VISIBILITY_NOISE, c], t[VISIBILITY_SD, c]
+    return (*decision, *seeing, t[TIME_EXPONENT, c], t[IDEAL, c])
 
 
 @helper
@@ -81,44 +177,29 @@ def decisions(
 ) -> Decisions:
     """Return what is known of one choice before any threshold is set."""
     first, step = time_grid(drifts, parameters)
-    half, later, w = parameters[BOUNDARY] / 2, parameters[POST_DECISION], parameters[VISIBILITY]
-    distance = 2 * (1 - parameters[START] if choice else parameters[START])
-    spread, power = parameters[DRIFT_SD] ** 2, parameters[TIME_EXPONENT]
-    noise, varies = parameters[VISIBILITY_NOISE] ** 2, parameters[VISIBILITY_SD] ** 2
-    variance, ideal, strengths = spread * half * half, parameters[IDEAL] > 0, len(drifts)
-
+    own, strengths = as_tuple(parameters.reshape(-1, 1), 0), len(drifts)
     rows, scale = np.empty((8, NODES)), np.empty(NODES)
-    clock, factor, exponent, base = rows[0], rows[1], rows[2], rows[3]
+    times, factor, exponent, base = rows[0], rows[1], rows[2], rows[3]
     by_drift, by_strength, by_evidence, hindsight = rows[4], rows[5], rows[6], rows[7]
     for node in range(NODES):
-        time = exp(first + step * node)
-        u, t = time / (half * half), time + later
-        density, exponent[node], _ = driftless(u, distance)
-        shrink = 1 / (1 + spread * time)
-        clock[node], factor[node] = u, density * math.sqrt(shrink) * u * step
-        evidence = later * (1 + later * spread * shrink)
-        precision = 1 / math.sqrt((1 - w) ** 2 * evidence + w * w * t * (noise + t * varies))
-        by_evidence[node], by_strength[node] = (1 - w) * precision, w * t * precision
-        base[node] = by_evidence[node] * distance * half * (1 + later * spread * shrink)
-        by_drift[node] = by_evidence[node] * later * shrink
-        scale[node] = precision * (1 + spread * t if ideal else exp(power * log(t)))
-        hindsight[node] = t / (2 + 2 * spread * t)
+        time = times[node] = exp(first + step * node)
+        factor[node], exponent[node] = untilted(time, choice, own)
+        y = rating_variable(time, choice, own)
+        base[node], by_drift[node], by_strength[node] = y.base, y.by_drift, y.by_strength
+        by_evidence[node], scale[node], hindsight[node] = y.by_evidence, y.scale, y.hindsight
 
     mass, mean = np.empty((2 * strengths, NODES)), np.empty((2 * strengths, NODES))
     for stimulus in range(2 * strengths):
         drift = drifts[stimulus % strengths]
         toward = drift if stimulus // strengths == choice else -drift
         for node in range(NODES):
-            tilted = tilt(clock[node], toward * half, variance, distance)[1]
-            mass[stimulus, node] = factor[node] * exp(exponent[node] + tilted)
-            mean[stimulus, node] = base[node] + by_drift[node] * toward + by_strength[node] * drift
+            pull = tilted(times[node], choice, toward, own)
+            mass[stimulus, node] = factor[node] * step * exp(exponent[node] + pull)
+            mean[stimulus, node] = variable_mean(
+                base[node], by_drift[node], by_strength[node], toward
+            )
 
-    belief = np.empty((strengths if ideal else 0, NODES))
-    for strength in range(len(belief)):
-        often = weights[0, strength] + weights[1, strength]
-        excess = drifts[strength] ** 2 - drifts[0] ** 2
-        for node in range(NODES):
-            belief[strength, node] = often * exp(-excess * hindsight[node])
+    belief = beliefs(drifts[: strengths if own[IDEAL] > 0 else 0], weights, hindsight)
     return Decisions(mass, mean, scale, belief, by_evidence, by_strength)
 
 

@@ -30,7 +30,7 @@ from bayesconf.kernels.accumulation import (
     time_grid,
 )
 from bayesconf.kernels.responses import places_of
-from bayesconf.kernels.special import exp, helper, inlined, kernel, log, normal_tail
+from bayesconf.kernels.special import helper, inlined, kernel, log, normal_density, normal_tail
 
 #: A row of running sums has this many zeros in front, and so many entries in all.
 FRONT, ROW = 4, NODES + 8
@@ -40,6 +40,8 @@ DELAYS = 32
 GUESS_SD = 0.25
 #: A narrower range of the non-decision time, in typical times, changes nothing but the rounding.
 LEAST_RANGE = 1e-6
+#: This is added to the probability of an answer in time, which divides the density.
+LEAST_ANSWERED = 1e-12
 #: A draw that misses the deadline this often is given the deadline.
 MOST_TRIES = 1_000
 
@@ -68,7 +70,7 @@ def _spline(
     limits: np.ndarray,
 ) -> Spline:
     stimuli, levels = 2 * len(drifts), shares.shape[1]
-    sums, p = np.empty((stimuli, 2 * levels, ROW)), np.empty(2 * levels)
+    sums = np.empty((stimuli, 2 * levels, ROW))
     work, padded, chosen = np.empty((6, NODES)), np.zeros(NODES + 4), np.zeros(2)
     for choice in range(2):
         made = decisions(choice, drifts, weights, parameters)
@@ -87,12 +89,19 @@ def _spline(
                         padded[node + 2] -= rest[node]
                 total = _accumulate(padded, sums[stimulus, choice * levels + level])
                 chosen[choice] += weights[stimulus // len(drifts), stimulus % len(drifts)] * total
-    for category in range(2 * levels):
-        choice = category // levels
-        p[category] = shares[choice, category % levels] * chosen[choice] / (chosen[0] + chosen[1])
     first, step = time_grid(drifts, parameters)
     spread = max(parameters[RANGE], LEAST_RANGE * limits[0])
-    return Spline(sums, first, step, parameters[NON_DECISION], spread, p)
+    return Spline(sums, first, step, parameters[NON_DECISION], spread, pooled(shares, chosen))
+
+
+@inlined
+def pooled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Return each category's probability, given the mass of each choice."""
+    p, levels = np.empty(shares.size), shares.shape[1]
+    for category in range(len(p)):
+        choice = category // levels
+        p[category] = shares[choice, category % levels] * chosen[choice] / (chosen[0] + chosen[1])
+    return p
 
 
 @inlined
@@ -156,7 +165,7 @@ def _kept(answered: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """Return each stimulus's factor for the trials that are no lapse, given those in time."""
     kept = np.empty(len(answered))
     for stimulus in range(len(answered)):
-        total = 1e-12
+        total = LEAST_ANSWERED
         for share in answered[stimulus]:
             total += share
         kept[stimulus] = (1 - parameters[LAPSE]) * (1 - parameters[FAST_GUESS]) / total
@@ -164,9 +173,21 @@ def _kept(answered: np.ndarray, parameters: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _strays(parameters: np.ndarray) -> tuple[float, float]:
+def strays(lapse: float, fast_guess: float) -> tuple[float, float]:
     """Return the shares of the trials that are lapses and fast guesses."""
-    return parameters[LAPSE] * (1 - parameters[FAST_GUESS]), parameters[FAST_GUESS]
+    return lapse * (1 - fast_guess), fast_guess
+
+
+@inlined
+def stray_density(time: float, lapse: float, guess: float, typical: float, latest: float) -> float:
+    """Return the density at a time of the lapses and fast guesses, or at 0 their share.
+
+    A lapse's time is log-logistic about the typical time: half are under a third of it, or over
+    three times it.
+    """
+    slow = lapse * (1 + typical / latest) * typical / (typical + time) ** 2
+    fast = 2 * guess * normal_density(time / (GUESS_SD * typical)) / (GUESS_SD * typical)
+    return slow + fast if time > 0 else lapse + guess
 
 
 @kernel
@@ -181,23 +202,17 @@ def timed_densities(
     response: np.ndarray,
     time: np.ndarray,
 ) -> np.ndarray:
-    """Return the density of each trial's signed confidence and time, or the former's probability.
-
-    A lapse's time is log-logistic about the typical time: half are under a third of it, or over
-    three times it.
-    """
+    """Return each trial's density of its signed confidence and time, or of the former alone."""
     spline, typical = _spline(drifts, weights, shares, parameters, limits), limits[0]
-    answered, (lapse, guess) = _answered(spline, limits[1]), _strays(parameters)
+    answered, latest = _answered(spline, limits[1]), limits[2]
+    lapse, guess = strays(parameters[LAPSE], parameters[FAST_GUESS])
     kept, places, found = _kept(answered, parameters), np.empty((2, len(time))), np.empty(len(time))
-    slow = lapse * (1 + typical / limits[2]) * typical
-    fast = guess * math.sqrt(2 / math.pi) / (GUESS_SD * typical)
     for trial in range(len(time)):
         places[0, trial] = _place(spline, time[trial] - spline.delay)
     for trial in range(len(time)):
         places[1, trial] = _place(spline, time[trial] - spline.delay - spline.spread)
     for trial in range(len(time)):
-        guessed = fast * exp(-0.5 * (time[trial] / (GUESS_SD * typical)) ** 2)
-        found[trial] = slow / (typical + time[trial]) ** 2 + guessed
+        found[trial] = stray_density(time[trial], lapse, guess, typical, latest)
     for trial in range(len(time)):
         choice, level = places_of(response[trial], shares.shape[1])
         category, total = np.uint64(choice * shares.shape[1] + level), 0.0
@@ -211,8 +226,7 @@ def timed_densities(
             else:
                 own = answered[stimulus, category]
             total += blend[trial, part] * kept[stimulus] * own
-        stray = found[trial] if time[trial] > 0 else lapse + guess
-        found[trial] = max(total, 0.0) + stray * spline.p[category]
+        found[trial] = max(total, 0.0) + found[trial] * spline.p[category]
     return found
 
 
@@ -230,7 +244,8 @@ def timed_probabilities(
     The first has shape (times, stimuli, categories).
     """
     spline, typical = _spline(drifts, weights, shares, parameters, limits), limits[0]
-    kept, (lapse, guess) = _kept(_answered(spline, limits[1]), parameters), _strays(parameters)
+    kept = _kept(_answered(spline, limits[1]), parameters)
+    lapse, guess = strays(parameters[LAPSE], parameters[FAST_GUESS])
     found = np.empty((len(times), *spline.sums.shape[:2]))
     for place in range(len(times)):
         time = min(times[place], limits[2])
@@ -257,7 +272,7 @@ def draw_timed(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a random signed confidence and response time for each trial."""
     spline, typical = _spline(drifts, weights, shares, parameters, limits), limits[0]
-    lapse, guess = _strays(parameters)
+    lapse, guess = strays(parameters[LAPSE], parameters[FAST_GUESS])
     category, time = np.empty(len(blend), np.int64), np.empty(len(blend))
     for trial in range(len(blend)):
         kind = rng.random()
@@ -267,10 +282,7 @@ def draw_timed(
                 drawn = _decide(spline, stimuli[trial], blend[trial], rng)
                 category[trial], time[trial] = drawn
             else:
-                left, category[trial] = rng.random() - spline.p[0], 0
-                while left > 0 and category[trial] < len(spline.p) - 1:
-                    category[trial] += 1
-                    left -= spline.p[category[trial]]
+                category[trial] = stray_category(spline.p, rng.random())
                 odds = 1 / (1 - rng.random()) - 1
                 time[trial] = typical * (odds if kind < lapse else GUESS_SD * abs(rng.normal()))
             if time[trial] <= latest:
@@ -278,6 +290,16 @@ def draw_timed(
         choice, level = divmod(category[trial], shares.shape[1])
         category[trial], time[trial] = (2 * choice - 1) * (level + 1), min(time[trial], latest)
     return category, time
+
+
+@inlined
+def stray_category(p: np.ndarray, uniform: float) -> int:
+    """Return the category of a lapse or a fast guess."""
+    left, category = uniform - p[0], 0
+    while left > 0 and category < len(p) - 1:
+        category += 1
+        left -= p[category]
+    return category
 
 
 @inlined

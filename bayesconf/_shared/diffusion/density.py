@@ -22,6 +22,18 @@ inlined = cached_kernel(error_model="numpy", fastmath={"contract"}, forceinline=
 # first, and under 1e-15 from a start in the middle.
 CROSSOVER = 2 / math.pi
 DECAY = math.pi**2 / 8
+# Taylor's series in x², of cos(x) and of sin(x) / x. They are good to 1e-16 within ±π/2.
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1))
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+
+
+@inlined
+def _cos_sin(x: float) -> tuple[float, float]:
+    """Return the cosine and the sine of an angle within ±π/2, as arithmetic that vectorises."""
+    cosine = sine = 0.0
+    for place in range(len(_SINE)):
+        cosine, sine = cosine * (x * x) + _COSINE[place], sine * (x * x) + _SINE[place]
+    return cosine, sine * x
 
 
 @inlined
@@ -40,7 +52,7 @@ def driftless(u: float, distance: float) -> tuple[float, float, float]:
     rise = rest * first + (2 + distance) * second + (8 - 2 * distance) * third
 
     # Late, the modes of the interval. The kth has k sin(kθ) far^(k² - 1).
-    sine, cosine = math.sin(distance * math.pi / 2), math.cos(distance * math.pi / 2)
+    sine, cosine = _cos_sin((1 - distance) * math.pi / 2)
     square, cube = cosine * cosine, far**3
     eighth = cube * cube * far * far
     two, three = 4 * cosine * cube, 3 * (4 * square - 1) * eighth

@@ -1,0 +1,252 @@
+"""Timed trials whose parameters move from one to the next: their densities, and draws.
+
+The first five arguments are those of ``timed``, for the person at their average. They fix the
+thresholds, the ideal observer's beliefs about the strengths, and the shares that lapses follow.
+
+``drift`` and ``target``, shape (n,)
+    Each trial's mean drift toward its target, which is 0 or 1.
+``moved``, shape (len(PARAMETERS), n)
+    Each trial's own parameters.
+``shift``, shape (n,), and ``blur``
+    In SDs of the rating variable, what is added to its mean, and the SD of further normal noise.
+    A variable whose mean is z SDs above a threshold passes it with Φ((z + shift) / √(1 + blur²)).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesconf.kernels.accumulation import (
+    DEPTH,
+    FAST_GUESS,
+    IDEAL,
+    LAPSE,
+    NODES,
+    RANGE,
+    as_tuple,
+    beliefs,
+    decisions,
+    find_thresholds,
+    hindsight_at,
+    place_threshold,
+    time_range,
+)
+from bayesconf.kernels.passages import (
+    CHOICE,
+    DRIFT,
+    LONG,
+    ROWS,
+    SHORT,
+    TIME,
+    WITHIN,
+    by_deadline,
+    columns,
+    draw_decisions,
+    in_time,
+    masses,
+    normal_between,
+    quadrature,
+    variables,
+)
+from bayesconf.kernels.responses import places_of
+from bayesconf.kernels.special import helper, inlined, kernel
+from bayesconf.kernels.timed import (
+    GUESS_SD,
+    LEAST_ANSWERED,
+    LEAST_RANGE,
+    pooled,
+    stray_category,
+    stray_density,
+    strays,
+)
+
+#: A draw takes this many uniform numbers: three for the decision, and then these.
+UNIFORMS = 6
+KIND, RADIUS, ANGLE = range(3, UNIFORMS)
+#: The table of trials has these rows after those of ``passages``.
+SHIFT, RESPONSE = ROWS, ROWS + 1
+#: The outer thresholds. Infinite ones could not be interpolated.
+FAR = 1e30
+
+
+class Rater(NamedTuple):
+    """How the person rates."""
+
+    #: The thresholds, from −FAR to FAR, with shape (choice, K + 1, nodes). The ideal observer's are
+    #: on the evidence, with ``density`` nodes for each unit of the hindsight's root.
+    cuts: np.ndarray
+    density: float
+    #: The SD of the variable with its blur, and each category's pooled probability.
+    noise: float
+    p: np.ndarray
+
+
+@helper
+def _table(
+    drift: np.ndarray, moved: np.ndarray, shift: np.ndarray, target: np.ndarray, typical: float
+) -> np.ndarray:
+    table = np.empty((RESPONSE + 1, len(drift)))
+    for row in range(len(moved)):
+        for trial in range(len(drift)):
+            table[row, trial] = moved[row, trial]
+    for trial in range(len(drift)):
+        table[RANGE, trial] = max(moved[RANGE, trial], LEAST_RANGE * typical)
+        table[DRIFT, trial] = drift[trial] * (2 * target[trial] - 1)
+        table[SHIFT, trial] = shift[trial]
+    return table
+
+
+@helper
+def _rater(
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    parameters: np.ndarray,
+    table: np.ndarray,
+    blur: float,
+) -> Rater:
+    ideal, levels, trials = parameters[IDEAL] > 0, shares.shape[1], table.shape[1]
+    narrower, reach = 1 / math.sqrt(1 + blur * blur + table[SHIFT].var()), 0.0
+    for trial in range(trials if ideal else 0):
+        own = as_tuple(table, trial)
+        reach = max(reach, hindsight_at(time_range(0.0, own, DEPTH)[1], own))
+    step, hindsight = math.sqrt(reach) / (NODES - 1), np.empty(NODES if ideal else 1)
+    for node in range(len(hindsight)):
+        hindsight[node] = (step * node) ** 2
+    belief = beliefs(drifts[: len(drifts) if ideal else 0], weights, hindsight)
+
+    cuts = np.empty((2, levels + 1, len(hindsight)))
+    chosen, work = np.zeros(2), np.empty((6, NODES))
+    for choice in range(2):
+        made = decisions(choice, drifts, weights, parameters)
+        for node in range(NODES):
+            made.scale[node] *= narrower
+        for stimulus in range(len(made.mass)):
+            often = weights[stimulus // len(drifts), stimulus % len(drifts)]
+            for node in range(NODES):
+                made.mean[stimulus, node] *= narrower
+                chosen[choice] += often * made.mass[stimulus, node]
+        for place, threshold in enumerate(find_thresholds(made, drifts, weights, shares[choice])):
+            place_threshold(threshold, drifts, made.scale[: len(hindsight)], belief, work)
+            for node in range(len(hindsight)):
+                cuts[choice, place + 1, node] = work[0, node] / made.scale[node]
+        for node in range(len(hindsight)):
+            cuts[choice, 0, node], cuts[choice, levels, node] = -FAR, FAR
+    return Rater(
+        cuts, 1 / step if ideal else 0.0, math.sqrt(1 + blur * blur), pooled(shares, chosen)
+    )
+
+
+@inlined
+def _cut(rater: Rater, choice: int, level: int, hindsight: float) -> float:
+    """Return the threshold under a rating. Only the ideal observer's has more than one node."""
+    cuts, last = rater.cuts, rater.cuts.shape[2] - 1
+    place = math.sqrt(hindsight) * rater.density
+    node = int(place) if 0 <= place < last else last
+    here, there = cuts[choice, level, node], cuts[choice, level, min(node + 1, last)]
+    return here + (there - here) * (place - node)
+
+
+@helper
+def _integral(
+    rater: Rater, table: np.ndarray, times: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return each trial's sum over some decision times of the density of its response."""
+    cuts, trials = rater.cuts, table.shape[1]
+    choice, found = np.empty(trials), np.zeros(trials)
+    for trial in range(trials):
+        choice[trial] = table[RESPONSE, trial] > 0
+    mass = masses(table, choice, times, weights)
+    mean, scale, hindsight = variables(table, choice, times)
+    low, high, precision = np.empty(trials), np.empty(trials), 1 / rater.noise
+    for node in range(len(times)):
+        for trial in range(trials if node == 0 or cuts.shape[2] > 1 else 0):
+            side, level = places_of(int(table[RESPONSE, trial]), cuts.shape[1] - 1)
+            low[trial] = _cut(rater, side, level, hindsight[node, trial])
+            high[trial] = _cut(rater, side, level + 1, hindsight[node, trial])
+        for trial in range(trials):
+            centre = (mean[node, trial] + table[SHIFT, trial]) * precision
+            unit = scale[node, trial] * precision
+            share = normal_between(low[trial] * unit - centre, high[trial] * unit - centre)
+            found[trial] += mass[node, trial] * share
+    return found
+
+
+@kernel
+def moving_densities(
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    parameters: np.ndarray,
+    limits: np.ndarray,
+    drift: np.ndarray,
+    moved: np.ndarray,
+    shift: np.ndarray,
+    blur: float,
+    target: np.ndarray,
+    response: np.ndarray,
+    time: np.ndarray,
+) -> np.ndarray:
+    """Return each trial's density of its signed confidence and time, or of the former alone."""
+    typical, deadline, latest, levels = limits[0], limits[1], limits[2], shares.shape[1]
+    table = _table(drift, moved, shift, target, typical)
+    for trial in range(len(time)):
+        table[RESPONSE, trial] = response[trial]
+    rater = _rater(drifts, weights, shares, parameters, table, blur)
+    found = _integral(rater, table, *quadrature(table, time, WITHIN, SHORT))
+    for trial in range(len(time)):
+        found[trial] = found[trial] / table[RANGE, trial] if time[trial] <= deadline else 0.0
+    untimed = np.flatnonzero(time <= 0)
+    few = columns(table, untimed)
+    for place, total in enumerate(_integral(rater, few, *by_deadline(few, deadline, False, LONG))):
+        found[untimed[place]] = total
+
+    answered, stray = in_time(table, deadline), np.empty(len(time))
+    for trial in range(len(time)):
+        lapse, guess = strays(table[LAPSE, trial], table[FAST_GUESS, trial])
+        found[trial] *= (1 - lapse - guess) / (answered[trial] + LEAST_ANSWERED)
+        stray[trial] = stray_density(time[trial], lapse, guess, typical, latest)
+    for trial in range(len(time)):
+        choice, level = places_of(response[trial], levels)
+        found[trial] += stray[trial] * rater.p[choice * levels + level]
+    return found
+
+
+@kernel
+def draw_moving(
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    parameters: np.ndarray,
+    limits: np.ndarray,
+    drift: np.ndarray,
+    moved: np.ndarray,
+    shift: np.ndarray,
+    blur: float,
+    target: np.ndarray,
+    uniforms: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each trial's signed confidence and time, from uniforms of shape (UNIFORMS, n)."""
+    typical, latest, levels = limits[0], limits[2], shares.shape[1]
+    table, response = _table(drift, moved, shift, target, typical), np.empty(len(drift), np.int64)
+    rater = _rater(drifts, weights, shares, parameters, table, blur)
+    choice, decided, time = draw_decisions(table, limits[1], uniforms)
+    mean, scale, hindsight = variables(table, choice, decided.reshape(1, len(drift)))
+    for trial in range(len(drift)):
+        # Box and Muller's normal number.
+        radius = math.sqrt(-2 * math.log1p(-uniforms[RADIUS, trial]))
+        normal = radius * math.cos(2 * math.pi * uniforms[ANGLE, trial])
+        lapse, guess = strays(table[LAPSE, trial], table[FAST_GUESS, trial])
+        if uniforms[KIND, trial] < lapse + guess:
+            side, level = divmod(stray_category(rater.p, uniforms[CHOICE, trial]), levels)
+            share = uniforms[TIME, trial] / (1 + typical / latest)
+            ratio = share / (1 - share) if uniforms[KIND, trial] < lapse else GUESS_SD * abs(normal)
+            time[trial] = min(typical * ratio, latest)
+        else:
+            value = (mean[0, trial] + shift[trial] + rater.noise * normal) / scale[0, trial]
+            side, level = int(choice[trial]), 0
+            for above in range(1, levels):
+                level += value > _cut(rater, side, above, hindsight[0, trial])
+        response[trial] = (2 * side - 1) * (level + 1)
+    return response, time
