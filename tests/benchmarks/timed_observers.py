@@ -1,6 +1,6 @@
 """The timed observers on real and simulated studies.
 
-    python -m tests.benchmarks.timed_observers [studies seeds ranks winners population speed]
+    python -m tests.benchmarks.timed_observers [studies seeds ranks winners population speed moving]
 
 The files are in ../shared/data.
 """
@@ -15,8 +15,12 @@ import pandas as pd
 from scipy import stats
 
 import bayesconf as bc
+from bayesconf.data.design import design_of, response_categories, signed_confidence
+from bayesconf.data.times import time_limits
+from bayesconf.kernels.timed import timed_densities
+from bayesconf.kernels.timed_trials import UNIFORMS, draw_moving, moving_densities
 from bayesconf.models.mechanisms import BUILT_IN
-from bayesconf.models.timed import DECISION
+from bayesconf.models.timed import DECISION, kernel_parameters
 from tests.bayesconf.timed_people import TIMED, varied_people
 from tests.benchmarks.confidence_studies import DATA, STUDIES
 
@@ -146,7 +150,56 @@ def speed():
     print(f"Peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
+def moving(people=2, draws=40):
+    """Compare the kernels for moving parameters with the steady ones, when nothing moves."""
+
+    def measure(observer, fitted, trials):
+        design, limits, levels = design_of(trials), time_limits(trials), fitted["p"].shape[-1]
+        values = {name: float(x) for name, x in fitted.items() if not x.ndim}
+        drifts = values["drift"] * (design.strengths / design.reference) ** values.get(
+            "exponent", 1
+        )
+        shares = (fitted["p"] / fitted["p"].sum("confidence")).to_numpy()
+        parameters = np.array(kernel_parameters(BUILT_IN[observer], values))
+        person, count = (drifts, design.weights, shares, parameters, limits), len(trials)
+        target, strength = np.divmod(design.stimuli[:, 0], len(drifts))
+        own = (
+            drifts[strength],
+            np.repeat(parameters[:, None], count, 1),
+            np.zeros(count),
+            0.0,
+            target,
+        )
+        response = signed_confidence(response_categories(trials, levels), levels)
+        seen = response, trials["rt"].fillna(0.0).to_numpy(copy=True)
+        uniforms, clock = np.random.default_rng(0).random((UNIFORMS, count)), [time.process_time()]
+        steady = timed_densities(*person, design.stimuli, design.blend, *seen)
+        clock.append(time.process_time())
+        found = moving_densities(*person, *own, *seen)
+        clock.append(time.process_time())
+        draw_moving(*person, *own, uniforms)
+        return abs(np.log(found / steady).sum()), *np.diff(
+            [*clock, time.process_time()]
+        ) * 1e9 / count
+
+    for name in ("ConfidenceOrientation", "Rausch_2020", "Hainguerlot_2018"):
+        for _, trials in real(name, people).groupby("subject"):
+            if design_of(trials).blend.shape[1] > 1:
+                continue
+            fit = bc.fit_subject(trials, ["dynbayes", "dynavite"], transducer="power")
+            for observer, idata in fit.idata.items():
+                pooled = idata["posterior"].to_dataset().stack(sample=["chain", "draw"])
+                rows = [measure(observer, pooled.isel(sample=25 * x), trials) for x in range(draws)]
+                gap, *times = np.median(rows, axis=0)
+                print(
+                    f"{name}, {observer}, {len(trials)} trials, deadline {time_limits(trials)[1]}:"
+                )
+                print(f"  {gap:.3f} nats, at most {np.max(rows, axis=0)[0]:.3f};", end=" ")
+                print("ns a trial for steady, moving and draws:", np.round(times), flush=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    for part in sys.argv[1:] or ["studies", "seeds", "ranks", "winners", "population", "speed"]:
+    parts = ["studies", "seeds", "ranks", "winners", "population", "speed", "moving"]
+    for part in sys.argv[1:] or parts:
         globals()[part]()
