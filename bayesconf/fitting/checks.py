@@ -13,6 +13,7 @@ from bayesconf.data.design import (
 from bayesconf.data.times import time_limits
 from bayesconf.fitting.compiled import ModelValues
 from bayesconf.kernels.moving import UNIFORMS, draw_moving_responses
+from bayesconf.kernels.moving_timed import draw_sloped
 from bayesconf.kernels.responses import draw_categories
 from bayesconf.kernels.timed import draw_timed, timed_probabilities
 
@@ -59,27 +60,32 @@ def replicate_timed(
     np.add.at(exposure, (timed[:, None] * 1, group[:, None], design.stimuli), design.blend)
 
     def margins(counts: np.ndarray) -> list[np.ndarray]:
-        by_choice = counts.reshape(shape[0], 2, levels, -1).sum(axis=2)
-        return [by_choice.sum(axis=2), by_choice, counts.sum(axis=2), counts.sum(axis=0)]
+        by_choice = counts.reshape(len(counts), shape[0], 2, levels, -1).sum(axis=3)
+        return [by_choice.sum(axis=3), by_choice, counts.sum(axis=3), counts.sum(axis=1)]
 
-    def counted(category: np.ndarray, time: np.ndarray) -> list[np.ndarray]:
+    def counted(category: np.ndarray, time: np.ndarray) -> np.ndarray:
         bins = np.where(timed, np.searchsorted(edges, time), len(edges))
         places = np.ravel_multi_index((group, category, bins), shape)
-        return margins(np.bincount(places, minlength=np.prod(shape)).reshape(shape))
+        return np.bincount(places, minlength=np.prod(shape)).reshape(shape)
 
-    actual, excess = counted(response_categories(trials, levels), rt), []
     response, times = (np.empty((len(draws.tables), len(rt)), x) for x in (np.int8, np.float32))
+    moving, counts = draws.each_moving(), []
     for draw, observer in enumerate(zip(*timed_observer(draws, design), strict=True)):
-        response[draw, order], times[draw, order] = draw_timed(*observer, limits, *shown, rng)
+        if draws.moving:
+            response[draw], times[draw] = draw_sloped(*observer, limits, *next(moving), rng)
+        else:
+            response[draw, order], times[draw, order] = draw_timed(*observer, limits, *shown, rng)
         below = timed_probabilities(*observer, limits, edges)[0]
         within = exposure[1] @ np.diff(below, axis=0, prepend=0)
-        expected = margins(np.dstack([*within, exposure[0] @ below[-1]]))
-        simulated = counted(category_of(response[draw], levels), times[draw])
-        tables = zip(simulated, actual, expected, strict=True)
-        excess.append(
-            [_distance(x, mean).sum() - _distance(y, mean).sum() for x, y, mean in tables]
-        )
-    choices, speeds, ratings, by_rating = np.transpose(excess)
+        expected = np.dstack([*within, exposure[0] @ below[-1]])
+        counts.append([counted(category_of(response[draw], levels), times[draw]), expected])
+    simulated, expected = np.swapaxes(counts, 0, 1)
+    expected = _recentred(expected, simulated) if draws.moving else expected
+    actual = counted(response_categories(trials, levels), rt)[None]
+    choices, speeds, ratings, by_rating = (
+        (_distance(x, mean) - _distance(y, mean)).reshape(len(x), -1).sum(axis=1)
+        for x, y, mean in zip(*map(margins, (simulated, actual, expected)), strict=True)
+    )
     checks = {
         "predictive_p": speeds + ratings + by_rating,
         "psychometric_p": choices,

@@ -40,8 +40,8 @@ class Inner(NamedTuple):
     #: mean signal at each strength.
     parameters: Any
     signal: Any
-    #: With covariates, the above are at their means, and these are the arguments of the kernels for
-    #: single trials, up to the trials' own.
+    #: With covariates, the above are at their means, and these are what the kernels for single
+    #: trials take besides: all up to the ``covariates``, or a timed observer's slopes and blur.
     moving: tuple[Any, ...] = ()
 
 

@@ -1,7 +1,7 @@
 """The PyMC model of one subject's choices, ratings and response times."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,9 +13,10 @@ from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.data.design import Design, response_categories, signed_confidence
 from bayesconf.data.times import time_limits
 from bayesconf.kernels.accumulation import PARAMETERS
+from bayesconf.kernels.moving_timed import draw_sloped, sloped_densities
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
 from bayesconf.models.mechanisms import Mechanism
-from bayesconf.models.ops import MATRIX, POINTS, TRIALS, VECTOR
+from bayesconf.models.ops import MATRIX, POINTS, SCALAR, TRIALS, VECTOR
 from bayesconf.models.priors import Prior, TimePrior
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
 
@@ -41,6 +42,17 @@ class TimedDensities(KernelOp):
     kernel = staticmethod(timed_densities)
     takes = (*_OBSERVER, *TRIALS, VECTOR)
     gives = (VECTOR,)
+    #: The kernel that draws responses, and the shapes of the arguments that both take.
+    draw, shapes = staticmethod(draw_timed), "(s),(c,s),(c,k),(m),(l),(n,j),(n,j)"
+
+
+class SlopedDensities(KernelOp):
+    """The same for an observer whose parameters move with covariates."""
+
+    kernel = staticmethod(sloped_densities)
+    takes = (*_OBSERVER, MATRIX, SCALAR, MATRIX, *TRIALS, VECTOR)
+    gives = (VECTOR,)
+    draw, shapes = staticmethod(draw_sloped), "(s),(c,s),(c,k),(m),(l),(r,t),(),(t,n),(n,j),(n,j)"
 
 
 class TimedProbabilities(KernelOp):
@@ -65,7 +77,12 @@ class TimedStructure(Structure):
 
     @cached_property
     def free(self) -> list[str]:
-        return [*DECISION, *self.mechanism.priors, *GROWTH[self.transducer], "rating_shares"]
+        own, growth = self.mechanism.priors, GROWTH[self.transducer]
+        return [*DECISION, *own, *growth, *self.moving, "rating_shares"]
+
+    @property
+    def moved(self) -> list[str]:
+        return [*self.MOVABLE[:2], *PARAMETERS]
 
     def prior_scales(self, design: Design, trials: pd.DataFrame) -> dict[str, float]:
         typical = trials["rt"].median()
@@ -90,6 +107,7 @@ class TimedStructure(Structure):
         with draft.model:
             values = {name: draft.state(name) for name in (*DECISION, *self.mechanism.priors)}
             relative = draft.relative_signal(values["drift"])
+            slopes = draft.slopes() if self.slopes else ()
             prior = pm.Dirichlet.dist(given["concentration"].reshape((2, -1)))
             dims = ("choice", "confidence")
             shares = draft.state("rating_shares", prior, dims, default_transform=StickBreaking())
@@ -98,18 +116,19 @@ class TimedStructure(Structure):
             observer = drifts, given["weights"], shares, parameters, given["limits"]
             table, p = TimedProbabilities().make_node(*observer, [np.inf]).outputs
             pm.Deterministic("p", pt.reshape(p, (2, -1)), dims=dims)
+            op = SlopedDensities() if slopes else TimedDensities()
             pm.CustomDist(
                 "timed_response",
                 *observer,
-                given["trial_stimuli"],
-                given["blend"],
-                logp=_logp,
-                random=_random,
-                signature="(s),(c,s),(c,k),(m),(l),(n,j),(n,j)->(n,c)",
+                *slopes,
+                *(draft.moving_trials if slopes else (given["trial_stimuli"], given["blend"])),
+                logp=partial(_logp, op),
+                random=partial(_random, op),
+                signature=f"{op.shapes}->(n,c)",
                 observed=given["observed"],
             )
         numbers = pt.concatenate([values["drift"][None], parameters])
-        return draft.model, Inner(table, numbers, given["largest"] * relative)
+        return draft.model, Inner(table, numbers, given["largest"] * relative, slopes)
 
 
 def kernel_parameters(mechanism: Mechanism, values: Mapping[str, Any]) -> list[Any]:
@@ -118,16 +137,19 @@ def kernel_parameters(mechanism: Mechanism, values: Mapping[str, Any]) -> list[A
     return [fixed.get(name, values.get(name, ABSENT)) for name in PARAMETERS]
 
 
-def _logp(observed: Any, *arguments: Any) -> Any:
+def _logp(op: Any, observed: Any, *arguments: Any) -> Any:
     """Return the log density of each trial's signed confidence and time."""
     response, time = observed[:, 0].astype("int64"), observed[:, 1]
-    return pt.log(TimedDensities().make_node(*arguments, response, time).out)
+    return pt.log(op.make_node(*arguments, response, time).out)
 
 
-def _random(*arguments: np.ndarray, rng: np.random.Generator, size: Any = None) -> np.ndarray:
+def _random(op: Any, *arguments: np.ndarray, rng: np.random.Generator, size: Any = None) -> np.ndarray:
     """Return a random signed confidence and time for each trial."""
     batch = () if size is None else tuple(size)
-    cores = zip(arguments, TimedDensities.takes, strict=False)
-    given = [np.array(x.reshape(x.shape[-ndim:]), dtype, order="C") for x, (dtype, ndim) in cores]
-    drawn = [np.column_stack(draw_timed(*given, rng)) for _ in np.ndindex(batch)]
+    cores = zip(arguments, op.takes, strict=False)
+    given = [
+        np.array(x.reshape(x.shape[-ndim:]), dtype, order="C") if ndim else x.item()
+        for x, (dtype, ndim) in cores
+    ]
+    drawn = [np.column_stack(op.draw(*given, rng)) for _ in np.ndindex(batch)]
     return np.reshape(drawn, (*batch, -1, 2))

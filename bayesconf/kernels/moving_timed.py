@@ -1,0 +1,78 @@
+"""From a timed observer's slopes to each trial's parameters, for the kernels of ``timed_trials``.
+
+``slopes`` has the two first rows of ``moving``'s, and then one for each of `PARAMETERS`. Those move
+the log of their parameter, or the log odds of a share.
+"""
+
+import numpy as np
+
+from bayesconf.kernels.accumulation import START, VISIBILITY
+from bayesconf.kernels.moving import CONFIDENCE, FIRST_BENT, SENSITIVITY, moves_of, trial_signals
+from bayesconf.kernels.special import exp, helper, kernel
+from bayesconf.kernels.timed_trials import UNIFORMS, draw_moving, moving_densities
+
+
+@helper
+def _each_trial(
+    drifts: np.ndarray,
+    parameters: np.ndarray,
+    slopes: np.ndarray,
+    blur: float,
+    covariates: np.ndarray,
+    stimuli: np.ndarray,
+    blend: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
+    """Return ``drift``, ``moved``, ``shift``, ``blur`` and ``target``."""
+    moves, target = moves_of(slopes, covariates), np.empty(len(blend), np.int64)
+    for row in range(len(parameters)):
+        own, value, share = moves[FIRST_BENT + row], parameters[row], row in (START, VISIBILITY)
+        if not slopes[FIRST_BENT + row].any():
+            own[:] = value
+            continue
+        for trial in range(len(own)):
+            raised = value * exp(own[trial])
+            own[trial] = raised / (raised + 1 - value) if share else raised
+    for trial in range(len(blend)):
+        target[trial] = stimuli[trial, 0] >= len(drifts)
+    drift = trial_signals(drifts, moves[SENSITIVITY], stimuli, blend)
+    return drift, moves[FIRST_BENT:], moves[CONFIDENCE], blur, target
+
+
+@kernel
+def sloped_densities(
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    parameters: np.ndarray,
+    limits: np.ndarray,
+    slopes: np.ndarray,
+    blur: float,
+    covariates: np.ndarray,
+    stimuli: np.ndarray,
+    blend: np.ndarray,
+    response: np.ndarray,
+    time: np.ndarray,
+) -> np.ndarray:
+    """Return each trial's density of its signed confidence and time, or of the former alone."""
+    own = _each_trial(drifts, parameters, slopes, blur, covariates, stimuli, blend)
+    return moving_densities(drifts, weights, shares, parameters, limits, *own, response, time)
+
+
+@kernel
+def draw_sloped(
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    parameters: np.ndarray,
+    limits: np.ndarray,
+    slopes: np.ndarray,
+    blur: float,
+    covariates: np.ndarray,
+    stimuli: np.ndarray,
+    blend: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a random signed confidence and response time for each trial."""
+    own = _each_trial(drifts, parameters, slopes, blur, covariates, stimuli, blend)
+    uniforms = rng.random((UNIFORMS, len(blend)))
+    return draw_moving(drifts, weights, shares, parameters, limits, *own, uniforms)
