@@ -82,6 +82,14 @@ def _add_study_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--time-unit", choices=["s", "ms"], help="of response times, where that is unclear")
     add("--signed-confidence", action="store_true", help="if the sign of confidence is the choice")
+    add(
+        "--covariates",
+        action="append",
+        default=[],
+        metavar="PARAMETER=FORMULA",
+        help="as in --covariates 'confidence=lag(confidence) + pupil'; may be repeated. Or auto, "
+        "for practice and history (the default of fit), or none",
+    )
     add("--transducer", choices=["auto", "linear", "power", "free"], default="auto")
     add("--metacognitive-noise", action="store_true", help="give every observer such noise")
     add("--likelihood", choices=["auto", "exact", "simulation"], default="auto")
@@ -122,7 +130,18 @@ def _read(arguments: argparse.Namespace, by: list[str]) -> Any:
 def _fit_options(arguments: argparse.Namespace) -> dict[str, Any]:
     alike = ("by", "transducer", "likelihood", "max_draws", "folder")
     renamed = {"n_jobs": arguments.jobs, "random_seed": arguments.seed}
+    if arguments.covariates in (["auto"], ["none"]):
+        renamed["covariates"] = {"auto": "auto", "none": None}[arguments.covariates[0]]
+    elif arguments.covariates:
+        renamed["covariates"] = _formulas(arguments.covariates, "--covariates 'confidence=pupil'")
     return {name: getattr(arguments, name) for name in alike} | renamed
+
+
+def _formulas(texts: list[str], example: str) -> dict[str, str]:
+    formulas = {name.strip(): formula for name, _, formula in (x.partition("=") for x in texts)}
+    if len(formulas) < len(texts) or not all(formulas.values()):
+        raise ValueError(f"Give each parameter one formula, as in {example}.")
+    return formulas
 
 
 def _fit(arguments: argparse.Namespace) -> int:
@@ -148,10 +167,7 @@ def _fit(arguments: argparse.Namespace) -> int:
 def _population(arguments: argparse.Namespace) -> int:
     from bayesconf.data.formulas import formula_columns
 
-    pairs = [text.partition("=") for text in arguments.effects]
-    effects = {name.strip(): formula for name, _, formula in pairs}
-    if len(effects) < len(pairs) or not all(effects.values()):
-        raise ValueError("Give each parameter one formula, as in --effects 'm_ratio=condition'.")
+    effects = _formulas(arguments.effects, "--effects 'm_ratio=condition'")
     result = bayesconf.fit_population(
         _read(arguments, [*formula_columns(effects.values()), *(arguments.by or [])]),
         arguments.observer,

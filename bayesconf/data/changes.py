@@ -41,13 +41,15 @@ FEWEST_TRIALS = 30
 
 def usual_formulas(
     table: pd.DataFrame, history: History, by: Collection[Any], timed: bool
-) -> dict[str, str]:
-    """Return the formulas for practice and history, or none for a steady study.
+) -> dict[str, str] | None:
+    """Return the formulas for practice and history, which are empty for a steady study.
 
-    The arguments are those of `with_covariates`.
+    It is None if most people's order is unknown. The arguments are those of `with_covariates`.
     """
     tested = in_order(table, history)
-    if 2 * tested.sum() < len(tested) or _chance(table, history, by, timed, tested) > FALSE_ALARMS:
+    if 2 * tested.sum() < len(tested):
+        return None
+    if _chance(table, history, by, timed, tested) > FALSE_ALARMS:
         return {}
     formulas = TIMED if timed else UNTIMED
     if table.groupby(history.person)["confidence"].nunique().max() == 1:

@@ -56,18 +56,24 @@ def check_covariates(
                     "are counts or sorted by the response. Give a row for each trial, with a "
                     "column 'trial' that numbers them."
                 )
+        refuse_own_response(formula, table)
         for name in formula.columns:
-            if name in formula.current and Table(table).find(name) in RESPONSES:
-                raise ValueError(
-                    f"{name!r} is the trial's own response, so it cannot be a covariate of it. For "
-                    f"the trial before, write lag({name})."
-                )
             if name in formula.current or own[name].dtype.kind not in "biuf":
                 check_predictor(name, own[name], own["subject"])
             if name in formula.current:
                 refuse_response_as_covariate(name, own[name], table)
         for term, values in term_values(formula, table, history)[0].items():
             refuse_response_as_covariate(term, values, table)
+
+
+def refuse_own_response(formula: Formula, table: pd.DataFrame) -> None:
+    """Refuse a formula that names a response of the same trial."""
+    for name in formula.current:
+        if Table(table).find(name) in RESPONSES:
+            raise ValueError(
+                f"{name!r} is the trial's own response, so it cannot be a covariate of it. For "
+                f"the trial before, write lag({name})."
+            )
 
 
 def term_values(
@@ -130,8 +136,7 @@ def with_covariates(
         )
     rows = np.argsort(history.rows)
     trials = study.trials.assign(**{x: y.to_numpy()[rows] for x, y in columns.items()})
-    taken = (*study.columns, *columns)
-    return replace(study, trials=trials, columns=taken, covariates=dict(formulas)), between
+    return replace(study, trials=trials, columns=(*study.columns, *columns)), between
 
 
 def _add_between(

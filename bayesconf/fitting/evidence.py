@@ -120,7 +120,7 @@ def _fit(structure: Structure, subject: Subject, design: Design, settings: Setti
     return _Fitted(summary, tree, regions, structure, data, points, expected)
 
 
-@waiting("Checking for changes over time and between conditions")
+@waiting("Checking for differences between conditions")
 def _pooling(fits: dict[str, _Fitted], subject: Subject, over_time: bool) -> pd.DataFrame:
     """Test each way to split the trials, and fit the suspect conditions apart."""
     best = max(fits.values(), key=lambda fit: fit.summary["log_evidence"])

@@ -42,7 +42,7 @@ class Kind:
     #: The parameters of ``simulate`` that all its observers share, with their defaults.
     defaults: Mapping[str, Any]
     #: At given parameters and mean signals: one session, and each response's probability.
-    session: Callable[[Mechanism, Design, np.ndarray, Mapping[str, Any], Rng], Responses]
+    session: Callable[..., Responses]
     table: Callable[..., np.ndarray]
     #: The parameters that a population's formula is for, if not the observer's own.
     questions: tuple[str, ...] = ()

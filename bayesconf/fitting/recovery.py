@@ -15,6 +15,7 @@ from bayesconf.data.subjects import MOST_TRIALS, Subject, left_out_table
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.compiled import compiled_density, evaluate
 from bayesconf.fitting.evidence import fit_one
+from bayesconf.fitting.sequences import Person
 from bayesconf.fitting.settings import Options, Settings
 from bayesconf.fitting.simulation import (
     MOST_SIMULATED_TRIALS,
@@ -113,7 +114,7 @@ def recover(
             rng = np.random.default_rng([settings.random_seed or 0, place, number])
             truth, signal = _draw_truth(structure, design, levels, fixed, rng)
             own = observer_values(structure.mechanism, truth)
-            rows = simulate_session(structure.mechanism, stimuli, design, signal, own, rng)
+            rows = simulate_session(Person(structure.mechanism, design, signal, own), stimuli, rng)
             people.append(Subject(number, rows, levels, "simulated", None, none_left_out))
             truths.append((structure.mechanism.name, number, truth))
             advance(1)

@@ -1,7 +1,7 @@
 """The options of a fit, checked once and applied to each subject."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -164,11 +164,12 @@ class Settings:
                 check_covariates(study, formulas, table, history)
             if formulas:
                 study, between = with_covariates(study, formulas, table, history, by)
+            study = replace(study, covariates=None if formulas is None else dict(formulas))
         slopes = slopes_among(study.columns)
         if unknown := [x for x in slopes_among(self._priors) if x not in slopes]:
             raise ValueError(
-                f"priors= names {listing(unknown)}, and the slopes are {listing(slopes) or 'none'}. "
-                "Give its formula in covariates=."
+                f"priors= names {listing(unknown)}, and the slopes are "
+                f"{listing(slopes) or 'none'}. Give its formula in covariates=."
             )
         return study, between
 

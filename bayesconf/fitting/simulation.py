@@ -1,6 +1,7 @@
 """What an observer does at given parameter values: response probabilities, and simulated trials."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import xarray as xr
 
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.waiting import waiting
-from bayesconf.data.design import Design, design_of
+from bayesconf.data.design import design_of
 from bayesconf.fitting.kinds import kind_of
+from bayesconf.fitting.sequences import Person, Slopes, follow_covariates
+from bayesconf.fitting.settings import checked_formulas
 from bayesconf.models.mechanisms import Mechanism
 from bayesconf.models.observers import ObserverLike, is_simulated, listed, resolve
 from bayesconf.reading.scale import check_levels
@@ -91,7 +94,7 @@ def response_probabilities(
         )
     given, p = _stated(sigma=sigma, noise=noise, **parameters), checked_p(p, None)
     _refuse_unknown(given, [mechanism])
-    signal = _signal(values, values, exponent, given)
+    signal = _transducer(values, exponent, given)(values)
     own = observer_values(mechanism, given | {"lapse": lapse, "p": p})
     levels = np.arange(1, p.shape[1] + 1)
     coords = {"target": [1, 2], "strength": values, "choice": [1, 2], "confidence": levels}
@@ -110,7 +113,7 @@ def simulate(
     observer: ObserverLike | Sequence[ObserverLike] = "bayes",
     *,
     subjects: int | None = None,
-    trials: int = 480,
+    trials: int | pd.DataFrame = 480,
     strengths: Sequence[float] = PAPER_STRENGTHS,
     levels: int | None = None,
     sigma: float | None = None,
@@ -118,6 +121,8 @@ def simulate(
     p: Any = None,
     exponent: float = 1.0,
     noise: float | None = None,
+    covariates: Mapping[str, str] | None = None,
+    slopes: Slopes | None = None,
     random_seed: int | None = 0,
     **parameters: Any,
 ) -> pd.DataFrame:
@@ -128,11 +133,16 @@ def simulate(
     observer
         The observer that everyone follows, or several that the subjects follow in turn.
     subjects, trials
-        How many people (by default one for each observer), and how many trials each.
+        How many people (by default one for each observer), and how many trials each. Or
+        ``trials`` is a table of ``target``, ``strength`` and any covariates, in the order in which
+        they are done: by everyone, or by each ``subject`` that it names.
     strengths
         These occur equally often with both targets. Repeat one to make it more frequent.
     levels
         The number of confidence levels, 6 unless this or ``p`` says otherwise.
+    covariates, slopes
+        Formulas as in ``fit_subject``, and the slope of each (parameter, term), which is otherwise
+        0. A column that the trials lack is drawn from a standard normal distribution.
     sigma, lapse, p, exponent, noise, random_seed, **parameters
         As in ``response_probabilities``.
 
@@ -146,28 +156,65 @@ def simulate(
     --------
     >>> simulate(["max", "bayes"], subjects=4, trials=80).shape
     (320, 6)
+    >>> moving = dict(covariates={"confidence": "pupil"}, slopes={("confidence", "pupil"): 0.5})
+    >>> bool(simulate(**moving)[["confidence", "pupil"]].corr().iloc[0, 1] > 0.3)
+    True
     """
     mechanisms = [resolve(one) for one in listed(observer)]
-    subjects = len(mechanisms) if subjects is None else subjects
-    if min(subjects, trials) < 1 or subjects * trials > MOST_SIMULATED_TRIALS:
-        raise ValueError(
-            f"subjects={subjects} and trials={trials} must be positive, and make at most "
-            f"{MOST_SIMULATED_TRIALS:,} trials in all."
-        )
     given = _stated(sigma=sigma, noise=noise, **parameters)
     _refuse_unknown(given, mechanisms)
     given |= {"lapse": lapse, "p": checked_p(p, levels)}
-    stimuli = balanced_stimuli(strengths, trials)
-    design = design_of(stimuli)
-    shown = checked_strengths(strengths)[:trials]
-    signal = _signal(design.strengths, shown, exponent, given)
-    rng, tables = np.random.default_rng(random_seed), []
-    for subject in range(subjects):
-        mechanism = mechanisms[subject % len(mechanisms)]
-        values = observer_values(mechanism, given)
-        rows = simulate_session(mechanism, stimuli, design, signal, values, rng)
-        tables.append(rows.assign(subject=subject + 1, observer=mechanism.name))
-    return pd.concat(tables, ignore_index=True)
+    formulas, rng = checked_formulas(covariates, mechanisms), np.random.default_rng(random_seed)
+    if (formulas is None) != (not slopes):
+        raise ValueError(
+            "covariates= and slopes= go together, as in covariates={'confidence': 'pupil'}, "
+            "slopes={('confidence', 'pupil'): 0.3}."
+        )
+    sessions = _sessions(trials, strengths, subjects, len(mechanisms))
+    ordered = isinstance(trials, pd.DataFrame)
+    if formulas and not ordered:
+        sessions = [x.sample(frac=1, random_state=rng) for x in sessions]
+    if isinstance(trials, pd.DataFrame):
+        shown = checked_strengths(trials["strength"].unique())
+    else:
+        shown = checked_strengths(strengths)[:trials]
+    signal_at = _transducer(shown, exponent, given)
+    stimuli = design_of(sessions[0])
+    people = []
+    for one, session in zip(cycle(mechanisms), sessions):
+        design = design_of(session, shown.max()) if ordered or formulas else stimuli
+        people.append(Person(one, design, signal_at(design.strengths), observer_values(one, given)))
+    if ordered or formulas:
+        table = pd.concat(sessions, ignore_index=True)
+        table = follow_covariates(people, table, formulas or {}, slopes or {}, rng)
+    else:
+        each = zip(people, sessions, strict=True)
+        table = pd.concat([simulate_session(*x, rng) for x in each], ignore_index=True)
+    names = np.repeat([one.mechanism.name for one in people], list(map(len, sessions)))
+    return table.assign(observer=names)
+
+
+def _sessions(
+    trials: int | pd.DataFrame, strengths: Sequence[float], subjects: int | None, usual: int
+) -> list[pd.DataFrame]:
+    """Return the stimuli of each subject."""
+    if isinstance(trials, pd.DataFrame):
+        if not {"target", "strength"} <= {*trials} or not trials["target"].isin([1, 2]).all():
+            raise ValueError("A table of trials= needs a 'target' of 1 or 2, and a 'strength'.")
+        trials = trials.astype({"target": int, "strength": float})
+        if "subject" in trials and subjects is None:
+            return [x for _, x in trials.groupby("subject", sort=False, dropna=False)]
+        if "subject" in trials and trials["subject"].nunique() > 1:
+            raise ValueError("The table of trials= names its subjects. Leave subjects= out.")
+    subjects = usual if subjects is None else subjects
+    count = len(trials) if isinstance(trials, pd.DataFrame) else trials
+    if min(subjects, count) < 1 or subjects * count > MOST_SIMULATED_TRIALS:
+        raise ValueError(
+            f"subjects={subjects} and trials={count} must be positive, and make at most "
+            f"{MOST_SIMULATED_TRIALS:,} trials in all."
+        )
+    stimuli = trials if isinstance(trials, pd.DataFrame) else balanced_stimuli(strengths, trials)
+    return [stimuli.assign(subject=place + 1) for place in range(subjects)]
 
 
 def balanced_stimuli(strengths: Sequence[float], trials: int) -> pd.DataFrame:
@@ -178,17 +225,10 @@ def balanced_stimuli(strengths: Sequence[float], trials: int) -> pd.DataFrame:
 
 
 def simulate_session(
-    mechanism: Mechanism,
-    stimuli: pd.DataFrame,
-    design: Design,
-    signal: np.ndarray,
-    values: Mapping[str, Any],
-    rng: np.random.Generator,
+    person: Person, stimuli: pd.DataFrame, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Return the stimuli in random order, with one observer's responses."""
-    drawn = kind_of(mechanism).session(mechanism, design, signal, values, rng)
-    response = drawn.pop("response")
-    rows = stimuli.assign(choice=(response > 0) + 1, confidence=np.abs(response), **drawn)
+    """Return the stimuli in random order, with a steady person's responses."""
+    rows = stimuli.assign(**person.respond(rng))
     return rows.iloc[rng.permutation(len(rows))].reset_index(drop=True)
 
 
@@ -199,7 +239,7 @@ def power_signal(strengths: np.ndarray, largest: float, exponent: float) -> np.n
     return largest * (strengths / largest) ** exponent
 
 
-def checked_strengths(strengths: Sequence[float]) -> np.ndarray:
+def checked_strengths(strengths: Sequence[float] | np.ndarray) -> np.ndarray:
     """Return a design's strengths as an array."""
     values = np.atleast_1d(np.asarray(strengths, dtype=float))
     if values.ndim > 1 or not (np.isfinite(values).all() and (values >= 0).all() and values.any()):
@@ -248,12 +288,12 @@ def observer_values(mechanism: Mechanism, given: Mapping[str, Any]) -> dict[str,
     return values
 
 
-def _signal(
-    at: np.ndarray, strengths: np.ndarray, exponent: float, given: dict[str, Any]
-) -> np.ndarray:
-    """Return the mean signal at some strengths. A list of drifts gives way to the strongest's."""
+def _transducer(
+    strengths: np.ndarray, exponent: float, given: dict[str, Any]
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the map from strength to signal. A list of drifts gives way to the strongest's."""
     if not np.ndim(given.get("drift", 0)):
-        return power_signal(at, strengths.max(), exponent)
+        return lambda at: power_signal(at, strengths.max(), exponent)
     drifts, order = np.asarray(given["drift"], dtype=float), np.argsort(strengths)
     fitting = drifts.shape == strengths.shape and exponent == 1 and drifts.any()
     if not (fitting and (np.diff(drifts[order], prepend=0) >= 0).all()):
@@ -262,7 +302,9 @@ def _signal(
             "it from 0 or more, and then with no exponent=."
         )
     given["drift"] = drifts.max()
-    return np.interp(at, strengths[order], drifts[order]) * strengths.max() / drifts.max()
+    return lambda at: (
+        np.interp(at, strengths[order], drifts[order]) * strengths.max() / drifts.max()
+    )
 
 
 def _stated(**values: Any) -> dict[str, Any]:

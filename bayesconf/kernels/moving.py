@@ -25,7 +25,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesconf.kernels.responses import places_of
-from bayesconf.kernels.special import exp, helper, inlined, kernel, normal_score, normal_tail
+from bayesconf.kernels.special import exp, helper, kernel, normal_score, normal_tail
 
 SENSITIVITY, CONFIDENCE, FIRST_BENT = range(3)
 #: The first node is for trials without a signal. The rest span the others.

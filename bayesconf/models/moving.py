@@ -42,13 +42,14 @@ def moving_observer(
 ) -> tuple[Any, ...]:
     """Return the moving kernels' arguments up to ``lapses``. ``trials`` has the next three.
 
-    ``bent`` names the later rows of the ``slopes``, and ``covariance`` is the covariates'. A move of
-    the criterion takes the thresholds with it. One of the observer's own parameters leaves the
+    ``bent`` names the later rows of the ``slopes``, and ``covariance`` is the covariates'. A move
+    of the criterion takes the thresholds with it. One of the observer's own parameters leaves the
     ratings' shares as they were, so that it is not also an effect on confidence.
     """
     sigma, shift, own = one.parameters[0], slopes[moving.CONFIDENCE], one.mechanism.priors
     signal = one.signal / sigma
-    nodes, reach = PlaceNodes().make_node(signal, slopes, *trials).outputs
+    placed: Any = PlaceNodes()(signal, slopes, *trials)
+    nodes, reach = placed
     variance = (shift[:, None] * covariance * shift).sum()
     masses = _before_noise(one.masses, pt.sqrt(1 + variance + blur**2))
     unbiased = np.zeros(1)

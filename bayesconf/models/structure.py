@@ -45,6 +45,20 @@ class Inner(NamedTuple):
     moving: tuple[Any, ...] = ()
 
 
+class Moves(NamedTuple):
+    """What moves a simulated person's parameters."""
+
+    structure: "Structure"
+    #: A value for each of the structure's slopes, and the covariates by trial and slope.
+    values: np.ndarray
+    covariates: np.ndarray
+
+    def arguments(self, design: Design) -> tuple[Any, ...]:
+        """Return the kernels' ``slopes``, ``covariates``, ``stimuli`` and ``blend``."""
+        centred = np.ascontiguousarray(covariate_data(self.covariates)["covariates"].T)
+        return self.structure.slope_rows * self.values, centred, design.stimuli, design.blend
+
+
 @dataclass(frozen=True)
 class Structure(ABC):
     """Everything that decides a model's graph, and its priors. The rest is data."""
@@ -157,9 +171,11 @@ class Structure(ABC):
         own = {
             x: (place, y.low, y.high) for place, (x, y) in enumerate(self.mechanism.priors.items())
         }
-        moves = [(own.get(x := slope_parts(y)[0], x), y in _REMEMBERED) for y in self.slopes]
+        moved = (slope_parts(name)[0] for name in self.slopes)
+        moves: list[Any] = [own.get(x, x) for x in moved]
+        moves += [name in _REMEMBERED for name in self.slopes]
         if any(x in own for x in self.moved):
-            moves.append((len(self.mechanism.constants), False))
+            moves.append(len(self.mechanism.constants))
         options = self.transducer, self.noisy, self.pooled
         return self.mechanism.code(self.simulated), *options, *kinds, *moves
 

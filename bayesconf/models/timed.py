@@ -143,7 +143,9 @@ def _logp(op: Any, observed: Any, *arguments: Any) -> Any:
     return pt.log(op.make_node(*arguments, response, time).out)
 
 
-def _random(op: Any, *arguments: np.ndarray, rng: np.random.Generator, size: Any = None) -> np.ndarray:
+def _random(
+    op: Any, *arguments: np.ndarray, rng: np.random.Generator, size: Any = None
+) -> np.ndarray:
     """Return a random signed confidence and time for each trial."""
     batch = () if size is None else tuple(size)
     cores = zip(arguments, op.takes, strict=False)

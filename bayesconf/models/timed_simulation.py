@@ -7,8 +7,10 @@ import numpy as np
 
 from bayesconf.data.design import Design, signed_confidence
 from bayesconf.kernels.accumulation import FAST_GUESS, LAPSE
+from bayesconf.kernels.moving_timed import draw_sloped
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
 from bayesconf.models.mechanisms import Mechanism
+from bayesconf.models.structure import Moves
 from bayesconf.models.timed import DECISION, kernel_parameters
 
 #: A person who takes some 0.9 s, and is right on 98% of the easiest trials.
@@ -31,10 +33,15 @@ def session(
     signal: np.ndarray,
     values: Mapping[str, Any],
     rng: np.random.Generator,
+    moves: Moves | None = None,
 ) -> dict[str, np.ndarray]:
     """Return a random ``response`` and ``rt`` for each trial."""
     observer = _observer(mechanism, signal / design.reference, design.weights, values)
-    response, rt = draw_timed(*observer, design.stimuli, design.blend, rng)
+    if moves is None:
+        response, rt = draw_timed(*observer, design.stimuli, design.blend, rng)
+    else:
+        slopes, *trials = moves.arguments(design)
+        response, rt = draw_sloped(*observer, slopes, 0.0, *trials, rng)
     return {"response": response, "rt": rt}
 
 

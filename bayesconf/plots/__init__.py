@@ -5,12 +5,14 @@ A figure of several panels takes and returns an array of Axes. ArviZ draws the p
 """
 
 from bayesconf.plots.comparison import evidence, recovery, shares, simplex, subjects
+from bayesconf.plots.covariates import changes
 from bayesconf.plots.observers import predictions, regions
 from bayesconf.plots.population import effects, interaction, people
 from bayesconf.plots.predictive import confidence, distributions, posterior, psychometric, roc
 from bayesconf.plots.timed import rating_times, thresholds, times
 
 __all__ = [
+    "changes",
     "confidence",
     "distributions",
     "effects",

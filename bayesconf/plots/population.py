@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.interface.canvas import PALETTE, grid_axes, name_axis, one_axes, plain
+from bayesconf.data.slopes import slopes_among
 from bayesconf.results.base import expect
 from bayesconf.results.estimates import Columns, Estimates
 from bayesconf.results.grid import At
@@ -29,7 +30,7 @@ def effects(study: PopulationFit, *, ax: Any = None) -> np.ndarray:
     """Draw each effect's posterior, with its mean and 90% interval. It takes an Axes a term.
 
     These are the rows of ``study.effects``. An effect on a log scale is drawn as a ratio. An
-    intercept is drawn only where it stands alone.
+    intercept is drawn only where it stands alone, or is a slope on a covariate.
     """
     expect(study, PopulationFit)
     meanings = [
@@ -37,7 +38,10 @@ def effects(study: PopulationFit, *, ax: Any = None) -> np.ndarray:
     ]
     compares = any(one.compared for one in meanings)
     rows = zip(meanings, study.effects.iterrows(), strict=True)
-    shown_rows: list[Any] = [(one, *row) for one, row in rows if one.compared or not compares]
+    shown_rows: list[Any] = [(one, *row) for one, row in rows]
+    slopes = slopes_among(study.links)
+    if compares or slopes:
+        shown_rows = [x for x in shown_rows if x[0].compared or x[1][0] in slopes]
     axes = grid_axes(ax, len(shown_rows), 1, (5.5, 1.6)).ravel()
     for panel, (meaning, (name, term), row) in zip(axes, shown_rows, strict=True):
         link = study.links[name].name
@@ -50,8 +54,9 @@ def effects(study: PopulationFit, *, ax: Any = None) -> np.ndarray:
         panel.plot(shown(row["mean"]), 0, "o", color="black")
         title = ", ".join([in_words(name), *(part.where for part in meaning.parts)])
         scale = "Log odds" if link == "logit" else ""
-        if compares:
+        if compares or slopes:
             panel.axvline(shown(0), color="0.4", linewidth=0.8, linestyle=":")
+        if meaning.compared:
             title = " ".join(described(in_words(name), meaning))
             title += _at_reference(study.estimates(name), meaning)
             scale = {"log": "Ratio", "logit": "Difference in log odds"}.get(link, "Difference")

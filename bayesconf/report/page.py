@@ -24,6 +24,8 @@ from bayesconf.results.subject import SubjectFit
 #: Settings that a page shows in other ways.
 _UNLISTED = (
     "priors",
+    "automatic",
+    "covariate_sds",
     "families",
     "links",
     "meanings",
@@ -36,15 +38,13 @@ TWO_SIGNALS = (
     "The max, bayes and weighted observers need two signals, such as two intervals give. Applied "
     "to a task with one stimulus, they assume two detectors, one for each answer."
 )
-ONE_DIFFUSION = (
-    "One diffusion makes every choice: its bounds do not move within a trial, or between trials."
-)
+ONE_DIFFUSION = "One diffusion makes every choice, and its bounds do not move within a trial."
 ONLY_THESE = (
     "Evidence ranks the observers that were fitted. One that was not may be better than all."
 )
 ONE_OBSERVER = [
     "Everyone follows this observer, and each parameter is normal over people on its scale.",
-    "Thresholds and sensitivity are steady within a condition. Name any other condition in by=.",
+    "Within a condition, parameters move only with covariates=. Name any other condition in by=.",
 ]
 
 

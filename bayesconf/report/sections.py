@@ -71,12 +71,27 @@ def subject_sections(fit: SubjectFit) -> Sections:
     return {
         "Evidence": [Rows(fit.evidence, FORMATS), picture(plots.evidence(fit), BARS)],
         "Posterior summary and diagnostics": [Rows(fit.diagnostics, FORMATS), *summaries],
+        **_changes(fit, fit.best),
         "Predictive checks": [
             CHECKS,
             *_predictive(fit, ""),
             picture(plots.predictions(fit), "What the leading observers predict."),
             *([] if fit.timed else [picture(plots.regions(fit), REGIONS)]),
         ],
+    }
+
+
+def _changes(fit: SubjectFit | GroupFit, leader: str) -> Sections:
+    slopes = fit.slopes[fit.slopes.index.get_level_values("observer") == leader]
+    if slopes.empty:
+        return {}
+    caption = f"The responses by each covariate, against what the {leader} observer predicts."
+    return {
+        "From trial to trial": [
+            picture(plots.changes(fit), caption),
+            f"The slopes under {leader}, for each unit of a term, with 90% intervals:",
+            Rows(slopes.droplevel("observer"), _PARAMETER_FORMATS, None),
+        ]
     }
 
 
@@ -123,6 +138,7 @@ def group_sections(group: GroupFit) -> Sections:
     return {
         "Comparison": [*wording_of(group).details(), *figures],
         "Parameters": _parameters(group),
+        **_changes(group, group.comparison.leader),
         "Posterior summary and diagnostics": [
             "Each subject's best observer, with its probability and ArviZ's summary of its σ or "
             f"drift. The sampler's error and Pareto k are the worst over observers. {RESAMPLING}",

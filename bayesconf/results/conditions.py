@@ -65,6 +65,11 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         return self._stacked(lambda group: group.parameters)
 
     @property
+    def slopes(self) -> pd.DataFrame:
+        """Every ``slopes``, indexed by (condition, subject, observer, parameter, term)."""
+        return self._stacked(lambda group: group.slopes)
+
+    @property
     def comparison(self) -> dict[Any, GroupComparison]:
         """Each condition's comparison."""
         return {condition: group.comparison for condition, group in self.items() if group.subjects}

@@ -12,10 +12,9 @@ import xarray as xr
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import frame_to_dataset
 from bayesconf.data.accuracy import reversed_scales
-from bayesconf.data.conditions import QUARTER
 from bayesconf.results.base import Result, findable, unanswered, under
 from bayesconf.results.comparison import GroupComparison, compare_group
-from bayesconf.results.pooling import HOLDS, MOVES, differing_columns
+from bayesconf.results.pooling import HOLDS, MOVES, differing_columns, unsteady
 from bayesconf.results.stacking import stack
 from bayesconf.results.subject import SubjectFit, pooled_doubts
 from bayesconf.results.timing import dependence_range
@@ -55,6 +54,11 @@ class GroupFit(Result):
         return findable(_keyed({one: fit.parameters for one, fit in self._fits.items()}))
 
     @cached_property
+    def slopes(self) -> pd.DataFrame:
+        """Every subject's ``slopes``, indexed by (subject, observer, parameter, term)."""
+        return findable(_keyed({one: fit.slopes for one, fit in self._fits.items()}))
+
+    @cached_property
     def pooling(self) -> pd.DataFrame:
         """Every subject's ``pooling``, indexed by (subject, column, observer)."""
         return _keyed({one: fit.pooling for one, fit in self._fits.items()})
@@ -80,16 +84,15 @@ class GroupFit(Result):
 
     @cached_property
     def confounds(self) -> list[str]:
-        """The pooled columns, time among them, that could decide the comparison.
+        """The pooled columns that could decide the comparison.
 
-        Allowing for one changes the answer, or it is a condition and most people fit no untimed
-        observer.
+        Allowing for one changes the answer, or most people fit no untimed observer.
         """
         misfit = 2 * len(self._who(lambda fit: fit.misfit)) > len(self.subjects)
         pooled = self.comparison
 
         def decides(column: str) -> bool:
-            if misfit and column != QUARTER and not self.settings["timed"]:
+            if misfit and not self.settings["timed"]:
                 return True
             gains = self._by_subject(lambda fit: fit.gains(column))
             apart = self._compare(pooled.log_evidence + gains)
@@ -160,6 +163,7 @@ class GroupFit(Result):
         return {
             "evidence": self.evidence.join(self.diagnostics),
             "parameters": self.parameters,
+            **({"slopes": self.slopes} if len(self.slopes) else {}),
             "comparison": table.join(intervals),
             **({} if comparison.families is None else {"families": comparison.families}),
             "t_tests": comparison.t_tests,
@@ -187,7 +191,7 @@ class GroupFit(Result):
         doubts += self._objections
         if not self.confounds:
             doubts += pooled_doubts(self._differing, [])
-        return doubts
+        return doubts + unsteady([fit.pooling for fit in self.subjects.values()])
 
     def _who(self, applies: Callable[[SubjectFit], bool]) -> list[Any]:
         return [one for one, fit in self.subjects.items() if applies(fit)]

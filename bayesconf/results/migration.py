@@ -19,7 +19,7 @@ def recovery_settings(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def fit_settings(saved: dict[str, Any]) -> dict[str, Any]:
-    """Add those, and the record of the reading, which formats 1 to 3 lacked."""
+    """Add those, and the record of the reading and the covariates, which formats 1 to 3 lacked."""
     return _with_defaults(recovery_settings(saved), _unread())
 
 
@@ -45,7 +45,8 @@ def population_checks(
 
 
 def _unread() -> dict[str, Any]:
-    return {"origins": {}, "choices": [], "vouched": False, "has_times": False}
+    steady = {"covariates": None, "automatic": False}
+    return {"origins": {}, "choices": [], "vouched": False, "has_times": False} | steady
 
 
 def _with_defaults(saved: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from bayesconf._shared.doubts import Doubt
+from bayesconf.data.conditions import QUARTER
+
 #: Responses are said to differ by a column below this p-value, combined over people.
 DIFFERS = 0.01
 #: An answer holds if it keeps this probability when a column is allowed for. Gains are rough, so
@@ -22,7 +25,17 @@ def pooling_table(rows: Mapping[tuple[str, str], tuple[float, float]]) -> pd.Dat
 
 
 def differing_columns(tables: Sequence[pd.DataFrame]) -> list[str]:
-    """Return the columns by which responses differ, the clearest first, by Fisher's method."""
+    """Return the conditions by which responses differ, the clearest first."""
+    return [column for column in _differing(tables) if column != QUARTER]
+
+
+def unsteady(tables: Sequence[pd.DataFrame]) -> list[Doubt]:
+    """Return the doubt, if responses change over the trials in a way that the models lack."""
+    return [Doubt("unsteady")] if QUARTER in _differing(tables) else []
+
+
+def _differing(tables: Sequence[pd.DataFrame]) -> list[str]:
+    """Join people's p-values by Fisher's method."""
     p_values = pd.concat([x["p_value"].groupby("column").first() for x in tables])
     logs = np.log(p_values.clip(lower=1e-300)).groupby("column").agg(["sum", "size"])
     differs = chdtrc(2 * logs["size"], -2 * logs["sum"]) < DIFFERS

@@ -17,6 +17,7 @@ from bayesconf.results import population_doubts
 from bayesconf.results.base import Result, findable, unanswered
 from bayesconf.results.estimates import Columns, Estimates, signed_summary, summary
 from bayesconf.results.grid import At, Grid
+from bayesconf.results.slopes import population_slopes
 
 GROUPS = ("posterior", "sample_stats", "constant_data")
 TABLES = ("cells", "checks", "failures", "left_out")
@@ -65,6 +66,14 @@ class PopulationFit(Result):
         """By (parameter, term), on the link's scale: a positive parameter's are on its log."""
         tables = {name: self._signed(f"{name}_effect") for name in self.settings["effects"]}
         return findable(pd.concat(tables, names=["parameter", "term"]))
+
+    @cached_property
+    def slopes(self) -> pd.DataFrame:
+        """By (parameter, term): the mean over people of each slope on a covariate.
+
+        ``effects``, ``means`` and the rest name such a slope as in ``"confidence~pupil"``.
+        """
+        return population_slopes(self._posterior, self.settings["effects"])
 
     def means(self, parameter: str, by: Columns = None, *, at: At = None) -> pd.DataFrame:
         """Return the median person's value in each condition or group, on the parameter's scale.
@@ -207,6 +216,7 @@ class PopulationFit(Result):
         checks = self.checks.drop(columns="trials")
         return {
             "effects": self.effects,
+            **({"slopes": self.slopes} if len(self.slopes) else {}),
             "typical": self.typical,
             **({"correlations": self.correlations} if len(self.correlations) else {}),
             "subjects": pd.concat([self.subjects, checks], axis=1),

@@ -13,12 +13,13 @@ from scipy.special import softmax
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import frame_to_dataset, to_json
 from bayesconf.data.accuracy import near_chance, nothing_to_learn, reversed_scales
-from bayesconf.data.conditions import QUARTER
+from bayesconf.data.slopes import slopes_among
 from bayesconf.data.times import find_deadline
 from bayesconf.reading.checks.common import chance_of_fall
 from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
 from bayesconf.results.comparison import INTERVAL
-from bayesconf.results.pooling import HOLDS, differing_columns
+from bayesconf.results.pooling import HOLDS, differing_columns, unsteady
+from bayesconf.results.slopes import subject_slopes
 from bayesconf.results.timing import dependence_range
 
 #: An observer with this probability is named as the answer.
@@ -53,9 +54,9 @@ class SubjectFit(Result):
         for the choices alone (``psychometric_p``). A timed observer's first check includes the
         times, and ``chronometric_p`` is for the choices and times without the ratings.
     pooling
-        By (column, observer), for time and for each column of conditions: the ``p_value`` of
-        responding alike in all its parts, and the nats that the observer would ``gain`` from
-        parameters for each part, where there was reason to compute that.
+        By (column, observer), for each column of conditions: the ``p_value`` of responding alike in
+        all its parts, and the nats that the observer would ``gain`` from parameters for each part,
+        where there was reason to compute that. Unless ``covariates="auto"``, time is tested too.
     idata
         An ArviZ DataTree for each observer. Its ``response`` is confidence signed by choice, and
         a timed observer's also has ``rt``.
@@ -104,9 +105,9 @@ class SubjectFit(Result):
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
-        """By (observer, parameter), all but ``p``: the posterior ``mean``, ``lower`` and ``upper``.
+        """By (observer, parameter), the posterior ``mean``, ``lower`` and ``upper``.
 
-        The interval holds 90%.
+        The interval holds 90%. It has all but ``p`` and the ``slopes``.
         """
         draws = {}
         for observer, tree in self.idata.items():
@@ -114,12 +115,17 @@ class SubjectFit(Result):
                 if "strength" in array.dims:
                     for place, strength in enumerate(array["strength"].to_numpy()):
                         draws[observer, f"{name}[{strength:.6g}]"] = array.to_numpy()[..., place]
-                elif array.ndim == 2 and name not in RESTATED:
+                elif array.ndim == 2 and name not in RESTATED and not slopes_among([name]):
                     draws[observer, name] = array.to_numpy()
         values = np.array([array.ravel() for array in draws.values()])
         lower, upper = np.quantile(values, INTERVAL, axis=1)
         index = pd.MultiIndex.from_tuples(list(draws), names=["observer", "parameter"])
         return pd.DataFrame({"mean": values.mean(axis=1), "lower": lower, "upper": upper}, index)
+
+    @cached_property
+    def slopes(self) -> pd.DataFrame:
+        """By (observer, parameter, term): the same for each slope, and ``probability_positive``."""
+        return subject_slopes(self.idata)
 
     def entered_as(self, observer: str) -> str:
         """Return the observer that stands for this one: itself, unless it has a twin here."""
@@ -132,15 +138,15 @@ class SubjectFit(Result):
 
     @cached_property
     def confounds(self) -> list[str]:
-        """The pooled columns, time among them, that could decide the comparison.
+        """The pooled columns that could decide the comparison.
 
-        Allowing for one changes the answer, or it is a condition and no observer fits. Timed
-        observers so seldom fit real times in full that their misfit points to no column.
+        Allowing for one changes the answer, or no observer fits. Timed observers so seldom fit real
+        times in full that their misfit points to no column.
         """
         pooled, family = self.evidence["probability"], self.settings["families"]
 
         def decides(column: str) -> bool:
-            if self.misfit and column != QUARTER and not self.timed:
+            if self.misfit and not self.timed:
                 return True
             evidence = self.evidence["log_evidence"] + self.gains(column)
             apart = pd.Series(softmax(evidence.to_numpy()), evidence.index)
@@ -182,7 +188,7 @@ class SubjectFit(Result):
             doubts.append(Doubt("accuracy_falls", size=chance))
         if (chance := reversed_scales([self.trials])[0]) > 0:
             doubts.append(Doubt("reversed_scale", size=chance))
-        doubts += pooled_doubts(self._differing, self.confounds)
+        doubts += pooled_doubts(self._differing, self.confounds) + unsteady([self.pooling])
         return [x._replace(who=self.subject) for x in doubts]
 
     @cached_property

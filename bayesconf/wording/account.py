@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.interface.wording import columns_read, sentences, tally
+from bayesconf.wording.slopes import formulas
 
 
 def account(
@@ -59,7 +60,7 @@ def models(settings: Mapping[str, Any]) -> str:
     if noisy:
         whose = f" for {', '.join(noisy)}" if isinstance(noisy, list) else ""
         noise = f" and metacognitive noise{whose}"
-    parts = [f"Fitted with a {settings['transducer']} transducer{noise}."]
+    parts = [f"Fitted with a {settings['transducer']} transducer{noise}.", formulas(settings)]
     if twins := " and ".join(f"{x} is {y}" for x, y in settings.get("twins", {}).items()):
         parts.append(f"With one strength, {twins}, so each such model is entered once.")
     if settings["timed"]:

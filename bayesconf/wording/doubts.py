@@ -9,7 +9,7 @@ from typing import Any
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.interface.wording import Phrase, joined
-from bayesconf.data.conditions import QUARTER
+from bayesconf.data.changes import PRACTICE, RECENT_RATINGS
 from bayesconf.results.group import GroupFit
 from bayesconf.results.subject import SubjectFit
 from bayesconf.wording.comparison import ComparisonWording
@@ -79,22 +79,18 @@ def _choices_remedy(fit: Compared, cases: Cases) -> str:
 
 
 def _how_responses_differ(cases: Cases) -> str:
-    named = joined([repr(x.about) for x in cases if x.about != QUARTER])
-    clauses = ["change over the trials"] if any(x.about == QUARTER for x in cases) else []
-    if named:
-        clauses.append(f"differ by {named}, which the fit pooled")
-    return f"responses {' and '.join(clauses)}"
+    return f"responses differ by {joined([repr(x.about) for x in cases])}, which the fit pooled"
+
+
+def _follow_time(fit: Compared, cases: Cases) -> str:
+    if not fit.settings["covariates"]:
+        return "Use covariates='auto'."
+    return f"Add {PRACTICE} and {RECENT_RATINGS} to the formulas, as covariates='auto' does."
 
 
 def _fit_apart(fit: Compared, cases: Cases) -> str:
-    # Conditions in blocks look like a change over time, so they are the first thing to try.
-    column = min((x.about for x in cases), key=lambda column: column == QUARTER)
-    already = as_list(fit.settings.get("by", []))
-    if column in already:
-        return "They change even within this quarter: rely on the quarters that are steady."
+    column, already = cases[0].about, as_list(fit.settings.get("by", []))
     call = f"fit_group(trials, by={[*already, column] if already else column!r})"
-    if column == QUARTER:
-        return f"Fit each quarter of a person's trials apart, with {call}."
     people = ""
     if isinstance(fit, SubjectFit) or len(fit.subjects) == 1:
         people = (
@@ -178,6 +174,12 @@ PHRASES = {
         ),
         _fit_apart,
         apart=True,
+    ),
+    "unsteady": Phrase(
+        "The responses change over the trials, and the models do not. A person who learns, or "
+        "whose use of the scale wanders, can look like another observer.",
+        _follow_time,
+        caveat="Do not rely on this: the responses change over the trials, and the models do not.",
     ),
     "misfit": Phrase(
         "The best observer fails the posterior predictive check{whom}, with p = {size}. So it is "

@@ -9,6 +9,7 @@ import numpy as np
 from bayesconf._shared.formulas.terms import Meaning
 from bayesconf._shared.interface.wording import joined
 from bayesconf.data.formulas import ROUNDING
+from bayesconf.data.slopes import slope_parts, slopes_among
 from bayesconf.results.comparison import INTERVAL
 from bayesconf.results.estimates import Estimates, signed_summary
 from bayesconf.results.grid import unit_of
@@ -52,7 +53,9 @@ def _sentences(one: Estimates, prior_only: list[str]) -> Iterator[Sentence]:
     if silent.all():
         yield Sentence(f"The data say nothing of {one.name}.")
         return
-    if not any(meaning.compared for meaning in meanings):
+    if slopes_among([one.name]):
+        yield _slope(one)
+    elif not any(meaning.compared for meaning in meanings):
         yield Sentence(_levels(one))
     for places, weights, over in one.grid.effects():
         averaged = f", averaged over {joined(over)}" if over else ""
@@ -70,6 +73,22 @@ def _sentences(one: Estimates, prior_only: list[str]) -> Iterator[Sentence]:
         rows = rows.assign(unknown=unknown, none=one.evidence_for_none(draws, weights, prior_sd))
         for place, row in zip(places, rows.itertuples(), strict=True):
             yield _effect(one, meanings[place], row, averaged)
+
+
+def _slope(one: Estimates) -> Sentence:
+    """State a slope on a covariate, averaged over the cells."""
+    (parameter, term), cells = slope_parts(one.name), len(one.grid.cells)
+    (row,) = signed_summary(one.linked(np.full((1, cells), 1 / cells))).itertuples()
+    size = f"slope {row.mean:.2g}, 90% interval {row.lower:.2g} to {row.upper:.2g}"
+    if row.lower <= 0 <= row.upper:
+        return Sentence(f"The data do not settle whether {parameter} follows {term} ({size}).")
+    claim = f"{parameter} {'rises' if row.mean > 0 else 'falls'} with {term}"
+    probability = max(row.probability_positive, 1 - row.probability_positive)
+    return Sentence(_stated(claim, parameter, probability, f"{size}; "))
+
+
+def _spoken(name: str) -> str:
+    return "the slope of {} on {}".format(*slope_parts(name)) if slopes_among([name]) else name
 
 
 def described(name: str, meaning: Meaning) -> tuple[str, str]:
@@ -90,10 +109,10 @@ def _effect(one: Estimates, meaning: Meaning, row: Any, averaged: str) -> Senten
         unit = " in log odds" if one.link.name == "logit" else ""
         return f"{_two_digits(value)} {direction}{unit}"
 
-    what, where = described(one.name, meaning)
+    what, where = described(_spoken(one.name), meaning)
     if row.unknown:
         return Sentence(f"The data say nothing of whether {what} differs {where}{averaged}.")
-    if what != one.name and one.link.name == "log":
+    if what != _spoken(one.name) and one.link.name == "log":
         what += ", as a ratio,"
     interval = f"90% interval {amount(row.lower)} to {amount(row.upper)}"
     probability = max(row.probability_positive, 1 - row.probability_positive)
@@ -120,7 +139,7 @@ def _stated(claim: str, name: str, probability: float, interval: str = "") -> st
 def _whole_term(name: str, meaning: Meaning, draws: np.ndarray, averaged: str) -> tuple[str, bool]:
     """Say and tell whether any of a term's effects is there, by how far out zero lies."""
     crossed = "the interaction of " if len(meaning.factors) > 1 else ""
-    claim = f"{name} differs with {crossed}{joined(sorted(meaning.columns))}{averaged}"
+    claim = f"{_spoken(name)} differs with {crossed}{joined(sorted(meaning.columns))}{averaged}"
     if not draws.size:
         return f"The data say nothing of whether {claim}.", False
     centred = np.vstack([np.zeros(draws.shape[1]), draws]) - draws.mean(axis=0)

@@ -61,6 +61,13 @@ def _observer(study: PopulationFit) -> Iterator[str]:
             "Ratings could also rise with strength on correct and error trials alike (by "
             f"{_typical(study, 'strength_bias'):.2f} in log odds for each SD of the signal)."
         )
+    if settings["covariates"]:
+        each = [f"{x} on {y}" for x, y in settings["covariates"].items()]
+        yield (
+            f"From trial to trial we regressed {joined(each)}. Covariates were centred within each "
+            "participant and condition. Positive parameters moved on the log scale, and confidence "
+            "by a shift of its thresholds on the probit scale."
+        )
     where = " in each condition" if settings["conditions"] else ""
     yield (
         f"The model allowed for lapses (at a median rate of {_typical(study, 'lapse'):.3f}), and "

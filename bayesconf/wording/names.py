@@ -1,5 +1,7 @@
 """Parameters and observers as a paper names them."""
 
+from bayesconf.data.slopes import slope_parts, slopes_among
+
 PARAMETERS = {
     "m_ratio": "M-ratio",
     "confidence": "mean confidence",
@@ -70,6 +72,9 @@ REFERENCES = {
 
 def in_words(parameter: str) -> str:
     """Return a parameter's name for a sentence. A user's own stays as it is."""
+    if slopes_among([parameter]):
+        moved, term = slope_parts(parameter)
+        return f"slope of {moved if moved == 'confidence' else in_words(moved)} on {term}"
     return PARAMETERS.get(parameter, parameter)
 
 

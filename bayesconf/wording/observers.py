@@ -16,6 +16,7 @@ from bayesconf.results.subject import SETTLED, SubjectFit
 from bayesconf.wording.account import account, thinned
 from bayesconf.wording.comparison import MOST_NAMED, ComparisonWording
 from bayesconf.wording.doubts import PHRASES, UNINFORMATIVE
+from bayesconf.wording.slopes import what_changed
 
 EVIDENCE_FORMATS = {"log_evidence": ".2f", "pareto_k": ".2f", "predictive_p": ".2f"}
 #: Said wherever Max is named. Evidence favours the simpler of two nested models near their meeting.
@@ -41,8 +42,10 @@ class SubjectWording(Wording[SubjectFit]):
         if fit.uninformative:
             why = UNINFORMATIVE[fit.uninformative]
             return f"These trials say nothing of how confidence is computed: {why}."
+        changed = what_changed(fit.slopes, fit.best)
         if len(ranked) == 1:
-            return f"Only {fit.best} was fitted, so there is nothing to compare it with."
+            alone = f"Only {fit.best} was fitted, so there is nothing to compare it with."
+            return sentences(alone, changed)
         depends = list(_dependence(fit._dependence, "this person's"))
         if objections := self.said("conclusion"):
             return sentences(*objections, *depends)
@@ -54,7 +57,8 @@ class SubjectWording(Wording[SubjectFit]):
         else:
             verdict = f"Of these observers, {fit.best} explains this person's confidence best"
         nested = MAX_IS_WEV if fit.best == "max" and ranked.iloc[0] >= SETTLED else ""
-        return sentences(f"{verdict} (probabilities: {odds}).", *depends, *self.caveats(), nested)
+        verdict += f" (probabilities: {odds})."
+        return sentences(verdict, *depends, changed, *self.caveats(), nested)
 
     def details(self) -> Iterator[Block]:
         fit = self.result
@@ -99,7 +103,8 @@ class GroupWording(Wording[GroupFit]):
         here = f"Among the {len(group.subjects)} people here, the best observer is {counts}."
         here = here if len(group.subjects) > 1 else ""
         nested = MAX_IS_WEV if group.winner == "max" and len(group.comparison.table) > 1 else ""
-        return sentences(*verdict, here, *self.caveats(), nested)
+        changed = what_changed(group.slopes, group.comparison.leader)
+        return sentences(*verdict, here, changed, *self.caveats(), nested)
 
     def details(self) -> Iterator[Block]:
         group = self.result

@@ -1,7 +1,7 @@
 """The first level of a population: what one person's trials in one condition say."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -46,6 +46,8 @@ class CellSettings(Settings):
     #: Whether any cell has several strengths, and the value of each level of confidence.
     several_strengths: bool = True
     ratings: tuple[float, ...] = ()
+    #: By slope, its covariate's SD within the cells.
+    covariate_sds: dict[str, float] = field(default_factory=dict)
 
     @property
     def _biased(self) -> bool:
@@ -57,7 +59,7 @@ class CellSettings(Settings):
 
     def structure(self, design: Design) -> Structure:
         """Return a cell's structure. Even with one strength it has every parameter of the rest."""
-        (structure,) = self.structures(design, None)
+        (structure,) = self.structures(design, None, self.covariate_sds)
         transducer = "power" if self.transducer == "power" else structure.transducer
         priors = {STRENGTH_BIAS: STRENGTH_BIAS_PRIOR} if self._biased else {}
         replaced = {**priors, **structure.replaced}
@@ -152,7 +154,7 @@ def fit_cell(subject: Subject, settings: CellSettings) -> CellFit:
     }
     gains = _information((pooled - centres) / widths, log_weights)
     # Without an error, sensitivity has no upper bound, and all else is measured against it.
-    gains[: len(links)] *= errs(trials)
+    gains[: len(links) - len(observer.moving)] *= errs(trials)
     checks |= {f"{x}_information": y for x, y in zip([*links, *summaries], gains, strict=True)}
     checks |= settings.kind.limits(trials)
     step, none = CHECK_DRAWS // KEPT_DRAWS, np.empty((0, len(trials)), np.float32)

@@ -10,6 +10,7 @@ from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source
 from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
 from bayesconf.fitting.population.sampling import sample_population
+from bayesconf.fitting.settings import Covariates
 from bayesconf.models.observers import ObserverLike
 from bayesconf.reading.scale import Levels
 from bayesconf.reading.study import Reading
@@ -24,6 +25,7 @@ def fit_population(
     by: str | Sequence[str] | None = None,
     levels: Levels = None,
     reading: Reading = None,
+    covariates: Covariates = None,
     transducer: str = "auto",
     metacognitive_noise: bool = False,
     priors: Mapping[str, Any] | None = None,
@@ -56,6 +58,9 @@ def fit_population(
     by
         Further conditions within people. They get no row in ``effects``, but their own
         parameters and thresholds, and a row in ``subjects`` and ``correlations``.
+    covariates
+        Formulas over single trials, as in ``fit_subject``. Each slope is pooled over people, and
+        ``{"confidence": "pupil * group"}`` asks whether it differs by group.
     levels, reading, transducer, metacognitive_noise, likelihood, max_draws, random_seed
         As in ``fit_subject``.
     priors
@@ -69,7 +74,7 @@ def fit_population(
     Returns
     -------
     PopulationFit
-        With a ``conclusion``, ``effects``, ``means``, ``contrasts``, ``subjects``,
+        With a ``conclusion``, ``effects``, ``slopes``, ``means``, ``contrasts``, ``subjects``,
         ``correlations``, a paragraph of ``methods``, and an ArviZ DataTree in ``idata``.
 
     Examples
@@ -91,6 +96,7 @@ def fit_population(
         max_draws=max_draws,
         random_seed=random_seed,
         priors=priors,
+        covariates=covariates,
     )
     if not isinstance(draws, int | np.integer) or draws < 10:
         raise ValueError(f"draws={draws!r} must be a whole number, and at least 10.")

@@ -22,6 +22,7 @@ from bayesconf.data.formulas import (
 )
 from bayesconf.data.links import Link
 from bayesconf.data.sensitivity import reference_strengths
+from bayesconf.data.slopes import covariate_sds, slopes_among
 from bayesconf.data.subjects import Subject, left_out_table, split_subjects, without_trials
 from bayesconf.data.times import with_shared_deadline
 from bayesconf.fitting.batch import fit_each
@@ -83,7 +84,11 @@ def prepare(
     named, asked = formula_columns(formulas.values()), [] if by is None else as_list(by)
     study = settings.kind.prepare(checked_study(source, levels, reading, [*named, *asked]))
     study = replace(study, ranked=ranking(study.ranked, study.trials["strength"]))
-    cells, members, design = _divide(study, named, asked)
+    study, between = settings.with_covariates(study, [*named, *asked])
+    for name in [*between, *slopes_among(study.columns)]:
+        terms_of = [formulas[name]] if formulas.get(name, "1") != "1" else []
+        formulas[name] = " + ".join(dict.fromkeys(terms_of + between.get(name, []))) or "1"
+    cells, members, design = _divide(study, formula_columns(formulas.values()), asked)
     conditions, linear = design["conditions"], settings.transducer == "linear"
     settings = _for_study(settings, study, members)
     structure = settings.structure(build_design(np.array([1, 1]), np.array([1, 2])))
@@ -119,7 +124,8 @@ def prepare(
     checks = pd.DataFrame([fit.checks for fit in fits]).assign(reversed_p=reversed_p[cells.index])
     checks.insert(0, "trials", [len(one.trials) for one in members])
     for guessed in _at_chance(members, condition):
-        checks.loc[guessed, [f"{x}_information" for x in structure.scalars[1:]]] = 0.0
+        untold = (x for x in structure.scalars[1:] if x not in structure.moving)
+        checks.loc[guessed, [f"{x}_information" for x in untold]] = 0.0
     design |= {"effects": formulas, "links": {x: list(astuple(y)) for x, y in links.items()}}
     fields = {
         "cells": cells.reset_index(drop=True),
@@ -176,6 +182,7 @@ def _for_study(settings: CellSettings, study: Study, members: Sequence[Subject])
         transducer=choose_transducer(settings.transducer, _most_strengths(members), study.ranked),
         several_strengths=any(one.trials["strength"].nunique() > 1 for one in members),
         ratings=tuple(levels.tolist()),
+        covariate_sds=covariate_sds(one.trials for one in members),
     )
 
 

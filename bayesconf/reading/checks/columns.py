@@ -122,8 +122,8 @@ def refuse_response_as_covariate(name: Any, values: pd.Series, trials: pd.DataFr
         )
     if any(variance_given(*keys) < GIVEN_AWAY * variance_given() - 1e-12 for keys in outcomes):
         raise ValueError(
-            f"{name!r} gives away the same trial's choice, rating, accuracy or time, so it cannot be "
-            "a covariate of that trial. Name what was there before the response, or its lag()."
+            f"{name!r} gives away the same trial's choice, rating, accuracy or time, so it cannot "
+            "be a covariate of that trial. Name what was there before the response, or its lag()."
         )
 
 
