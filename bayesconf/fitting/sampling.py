@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from threading import Lock
 from typing import Any
@@ -16,6 +16,7 @@ from bayesconf.data.subjects import Subject
 from bayesconf.fitting.compiled import compiled_density, log_terms_of
 from bayesconf.fitting.settings import Settings
 from bayesconf.inference.importance import WeightedSample, sample_adaptively, sample_fixed
+from bayesconf.inference.scoring import near_posterior
 from bayesconf.models.structure import Structure
 from bayesconf.models.untimed import simulation_points
 
@@ -80,6 +81,8 @@ def sample_posterior(
         return sample_fixed(log_density, draw, rng, simulated=simulated)
     tolerance, most = settings.goal(simulated)
     start = density.draw_prior(START_DRAWS, paper, rng)
+    if structure.slopes:  # Each draw is dear, and most would go to finding the posterior.
+        start = near_posterior(partial(density.pointwise, data), start, rng)
     return sample_adaptively(
         log_density, start, rng, tolerance, max_draws=most, simulated=simulated
     )

@@ -70,6 +70,12 @@ class Density:
 
         return log_terms
 
+    def pointwise(self, data: Data, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log prior with any potentials, and each observation's log likelihood."""
+        found = (self._terms(data, *batch) for batch in self._batches(data)(points))
+        prior, potential, each = map(np.concatenate, zip(*found, strict=True))
+        return prior + potential, each
+
     def log_priors(self, draws: Sequence[np.ndarray], data: Data) -> tuple[np.ndarray, ...]:
         """Return each free variable's log prior at its draws, on its own scale."""
         return self._log_priors(data, *draws)

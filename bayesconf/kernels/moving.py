@@ -30,10 +30,6 @@ from bayesconf.kernels.special import exp, helper, kernel, normal_score, normal_
 SENSITIVITY, CONFIDENCE, FIRST_BENT = range(3)
 #: The first node is for trials without a signal. The rest span the others.
 NODES = 8
-#: Scores curve less as the signal grows, so nodes are even in the log of the signal plus this.
-NODE_OFFSET = 1.0
-#: Nodes and sheets lie at least this far apart, so that nothing is divided by zero.
-LEAST_SPAN = 1e-3
 #: The score of a threshold that is always passed.
 CERTAIN = 50.0
 #: A draw takes this many uniform numbers: for a lapse, the choice and the rating.
@@ -75,32 +71,6 @@ def trial_signals(
     for trial in range(len(blend)):
         found[trial] = max(found[trial], 0.0) * exp(log_gain[trial])
     return found
-
-
-@kernel
-def place_nodes(
-    signal: np.ndarray,
-    slopes: np.ndarray,
-    covariates: np.ndarray,
-    stimuli: np.ndarray,
-    blend: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the ``nodes`` and the ``reach`` that span these trials."""
-    moves, weakest, strongest = moves_of(slopes, covariates), 1e100, 0.0
-    for own in trial_signals(signal, moves[SENSITIVITY], stimuli, blend):
-        weakest, strongest = min(weakest, own if own > 0 else 1e100), max(strongest, own)
-    weakest = min(weakest, strongest + LEAST_SPAN)
-    growth = (max(strongest, weakest + LEAST_SPAN) + NODE_OFFSET) / (weakest + NODE_OFFSET)
-    nodes, reach = np.zeros(NODES), np.empty(len(slopes) - FIRST_BENT)
-    for node in range(1, NODES):
-        gained = growth ** ((node - 1) / (NODES - 2)) - 1
-        nodes[node] = weakest + gained * (weakest + NODE_OFFSET)
-    for bent in range(len(reach)):
-        largest = LEAST_SPAN
-        for move in moves[FIRST_BENT + bent]:
-            largest = max(largest, abs(move))
-        reach[bent] = largest
-    return nodes, reach
 
 
 @helper

@@ -12,15 +12,12 @@ from bayesconf.kernels import moving
 from bayesconf.models.ops import MATRIX, SCALAR, TAILS, TRIALS, VECTOR
 from bayesconf.models.responses import LEAST_PROBABILITY, Perceiver, response_tails
 
+#: Scores curve less as the signal grows, so nodes are even in the log of the signal plus this.
+NODE_OFFSET = 1.0
+#: Nodes and sheets lie at least this far apart, so that nothing is divided by zero.
+LEAST_SPAN = 1e-3
 _OBSERVER = (TAILS, VECTOR, VECTOR, VECTOR, MATRIX, SCALAR, MATRIX)
 _TRIALS = (MATRIX, *TRIALS[:2])
-
-
-class PlaceNodes(KernelOp):
-    """(signal, slopes, covariates, stimuli, blend) to (nodes, reach)."""
-
-    kernel = staticmethod(moving.place_nodes)
-    takes, gives = (VECTOR, MATRIX, *_TRIALS), (VECTOR, VECTOR)
 
 
 class MovingProbabilities(KernelOp):
@@ -38,9 +35,9 @@ class MovingDraws(KernelOp):
 
 
 def moving_observer(
-    one: Perceiver, bent: Sequence[str], slopes: Any, blur: Any, covariance: Any, trials: Sequence
+    one: Perceiver, bent: Sequence[str], slopes: Any, blur: Any, covariance: Any, covariates: Any
 ) -> tuple[Any, ...]:
-    """Return the moving kernels' arguments up to ``lapses``. ``trials`` has the next three.
+    """Return the moving kernels' arguments up to ``lapses``.
 
     ``bent`` names the later rows of the ``slopes``, and ``covariance`` is the covariates'. A move
     of the criterion takes the thresholds with it. One of the observer's own parameters leaves the
@@ -48,8 +45,7 @@ def moving_observer(
     """
     sigma, shift, own = one.parameters[0], slopes[moving.CONFIDENCE], one.mechanism.priors
     signal = one.signal / sigma
-    placed: Any = PlaceNodes()(signal, slopes, *trials)
-    nodes, reach = placed
+    nodes, reach = _spans(signal, slopes, covariates)
     variance = (shift[:, None] * covariance * shift).sum()
     masses = _before_noise(one.masses, pt.sqrt(1 + variance + blur**2))
     unbiased = np.zeros(1)
@@ -66,6 +62,19 @@ def moving_observer(
             )
     tails = pt.concatenate(sheets, axis=1) if len(sheets) > 1 else sheets[0]
     return tails, nodes, reach, signal, slopes, pt.as_tensor(blur), one.lapses + 0 * one.p
+
+
+def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
+    """Return the ``nodes`` and the ``reach`` that span all that these covariates can do."""
+    ends = slopes * covariates.min(axis=1), slopes * covariates.max(axis=1)
+    lowest, highest = pt.minimum(*ends).sum(axis=1), pt.maximum(*ends).sum(axis=1)
+    strongest = signal.max() * pt.exp(highest[moving.SENSITIVITY])
+    weakest = pt.where(signal > 0, signal, signal.max()).min() * pt.exp(lowest[moving.SENSITIVITY])
+    first = weakest + NODE_OFFSET
+    growth = (pt.maximum(strongest, weakest + LEAST_SPAN) + NODE_OFFSET) / first
+    nodes = weakest + first * (growth ** np.linspace(0, 1, moving.NODES - 1) - 1)
+    reach = pt.maximum(pt.maximum(highest, -lowest), LEAST_SPAN)
+    return pt.concatenate([[0.0], nodes]), reach[moving.FIRST_BENT :]
 
 
 def _before_noise(masses: Any, widening: Any) -> Any:

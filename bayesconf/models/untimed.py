@@ -96,8 +96,8 @@ class UntimedStructure(Structure):
             inner = Inner(response_table(one), parameters, signal)
             observed = {"observed": given["signed_confidence"], "dims": "trial"}
             if slopes:
-                bent, trials = self.moved[FIRST_BENT:], draft.moving_trials
-                moving = moving_observer(one, bent, *slopes, given["covariance"], trials)
+                bent, covariates = self.moved[FIRST_BENT:], draft.moving_trials[0]
+                moving = moving_observer(one, bent, *slopes, given["covariance"], covariates)
                 draft.observe("response", moving, moving_logp, MovingDraws(), UNIFORMS, **observed)
                 return draft.model, inner._replace(moving=moving)
             arguments = inner.table, given["trial_stimuli"], given["blend"]

@@ -50,11 +50,13 @@ def changes(
     axes = grid_axes(ax, -(-len(panels) // columns), columns, (3.2, 2.5))
     for panel, ((measure, term), name) in zip(axes.flat, panels.items(), strict=False):
         x = trials[name].reset_index(drop=True)
-        if x.nunique() > MOST_BINS:
+        whole = x.where(x == x.round())  # Where a run begins, a lag is a mean instead.
+        if whole.nunique() <= MOST_BINS and 2 * whole.count() > len(x):
+            x = whole
+            panel.set_xticks(x.dropna().unique())
+        elif x.nunique() > MOST_BINS:
             bins = np.ceil(MOST_BINS * x.groupby(person).rank(pct=True))
             x = x.groupby(bins).transform("mean")
-        elif (x == x.round()).all():
-            panel.set_xticks(x.unique())
         means = _means(data, measure, person, x.to_numpy())
         against_band(panel, means.index.to_numpy(), means.to_numpy().T, data)
         label = "Trials done" if term == PRACTICE else as_title(TERMS.get(term, "")) or term

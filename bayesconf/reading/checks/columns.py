@@ -115,7 +115,7 @@ def refuse_response_as_covariate(name: Any, values: pd.Series, trials: pd.DataFr
         left, freedom = ranks - groups.transform("mean"), len(ranks) - groups.ngroups
         return (left**2).sum() / freedom if freedom >= FEWEST_ERRORS else np.nan
 
-    outcomes = [(trials["choice"], trials["confidence"])]
+    outcomes: list[Any] = [(trials["choice"], trials["confidence"])]
     if "rt" in trials and trials["rt"].dtype.kind == "f":
         outcomes.append(
             (np.ceil(TIME_BINS * trials["rt"].groupby(person).rank(pct=True)).fillna(0),)
