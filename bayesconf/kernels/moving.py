@@ -1,21 +1,24 @@
 """Choices and ratings of a person whose parameters move with each trial's covariates.
 
-The tails are computed at a few *nodes*, and interpolated to each trial as normal scores: that of
-the choice, and given the choice those of passing each threshold. They are nearly linear in the
-signal. The arguments are those of ``responses``, and:
+The tails are computed at a few signals (*nodes*) and thresholds (*knots*), and interpolated to each
+trial as normal scores: that of the choice, and given the choice that of passing a threshold. They
+are nearly linear in both. The arguments are those of ``responses``, and:
 
 ``slopes``, shape (2 + B, T), and ``covariates``, shape (T, n)
-    Their product moves the log of the signal, the ratings' scores, and B parameters that *bend*
+    Their product moves the log of the signal, the confidence variable, and B parameters that *bend*
     the scores: the criterion, and the observer's own.
 ``signal``, shape (S,), and ``nodes``, shape (NODES,)
     The mean signal over σ, at the design's strengths and at the nodes.
+``knots``, shape (2, K + 1)
+    By choice, the K − 1 thresholds and one more at each end. They are on the confidence variable's
+    normal score among the trials with that choice, which is also the unit of its moves.
 ``reach``, shape (B,)
     The largest move of each bending parameter.
-``tails``, shape (2, (1 + 2 B) × NODES, 2, K)
-    The tails at the nodes, in *sheets*: with nothing bent, and then with each parameter at minus
-    and plus its reach. A trial's scores are quadratic in each, and add up over them.
+``tails``, shape (2, (1 + 2 B) × NODES, 2, K + 2)
+    The tails at the nodes and knots, in *sheets*: with nothing bent, and then with each parameter
+    at minus and plus its reach. A trial's scores are quadratic in each, and add up over them.
 ``blur``
-    The SD of further noise on the ratings' scores.
+    The SD of further noise on the confidence variable.
 ``lapses``, shape (2, K)
     The probability of giving each response as a lapse.
 """
@@ -30,8 +33,8 @@ from bayesconf.kernels.special import exp, helper, kernel, normal_score, normal_
 SENSITIVITY, CONFIDENCE, FIRST_BENT = range(3)
 #: The first node is for trials without a signal. The rest span the others.
 NODES = 8
-#: The score of a threshold that is always passed.
-CERTAIN = 50.0
+#: The thresholds under the lowest rating and over the highest lie this far out.
+FAR = 50.0
 #: A draw takes this many uniform numbers: for a lapse, the choice and the rating.
 UNIFORMS = 3
 
@@ -43,7 +46,7 @@ class Positions(NamedTuple):
     column: np.ndarray
     fraction: np.ndarray
     weights: np.ndarray
-    #: What is added to its ratings' scores.
+    #: What is added to its confidence variable.
     shift: np.ndarray
 
 
@@ -74,35 +77,35 @@ def trial_signals(
 
 
 @helper
-def _scores(tails: np.ndarray) -> np.ndarray:
+def _scores(tails: np.ndarray, knots: np.ndarray, blur: float) -> np.ndarray:
     """Return normal scores by sheet, raveled over (choice, place, target, node).
 
-    A choice's places hold its own score, and then those of reaching each rating and of passing the
-    last.
+    A choice's places hold its own score, and then those of passing each knot. Noise flattens a
+    score that falls at the rate g by √(1 + g² blur²).
     """
-    sheets, levels = tails.shape[1] // NODES, tails.shape[3]
-    shares = np.empty((sheets, 2, levels + 2, 2, NODES))
+    sheets, places = tails.shape[1] // NODES, tails.shape[3]
+    shares = np.empty((sheets, 2, places, 2 * NODES))
     for sheet in range(sheets):
-        for target in range(2):
-            for node in range(NODES):
-                for choice in range(2):
-                    own = tails[target, sheet * NODES + node, choice]
-                    shares[sheet, choice, 0, target, node], whole = own[0], 1 / (own[0] + 1e-300)
-                    for level in range(levels):
-                        shares[sheet, choice, level + 1, target, node] = own[level] * whole
-                    shares[sheet, choice, levels + 1, target, node] = 0.0
+        for column in range(2 * NODES):
+            for choice in range(2):
+                own = tails[column // NODES, sheet * NODES + column % NODES, choice]
+                shares[sheet, choice, 0, column], whole = own[0], 1 / (own[0] + 1e-300)
+                for place in range(1, places):
+                    shares[sheet, choice, place, column] = own[place] * whole
     flat = shares.reshape(-1)
     for index in range(flat.size):
         flat[index] = normal_score(flat[index])
     for sheet in range(sheets):
-        for target in range(2):
-            for node in range(NODES):
-                first, second = shares[sheet, 0, 0, target, node], shares[sheet, 1, 0, target, node]
-                rarer = first if first < second else -second  # Its tail is the more exact.
-                shares[sheet, 0, 0, target, node], shares[sheet, 1, 0, target, node] = rarer, -rarer
-                for choice in range(2):
-                    shares[sheet, choice, 1, target, node] = CERTAIN
-                    shares[sheet, choice, levels + 1, target, node] = -CERTAIN
+        for column in range(2 * NODES):
+            first, second = shares[sheet, 0, 0, column], shares[sheet, 1, 0, column]
+            rarer = first if first < second else -second  # Its tail is the more exact.
+            shares[sheet, 0, 0, column], shares[sheet, 1, 0, column] = rarer, -rarer
+            for choice in range(2 if blur else 0):
+                own = shares[sheet, choice, 1:, column]
+                rate = (own[0] - own[-1]) / (knots[choice, -1] - knots[choice, 0])
+                kept = 1 / np.sqrt(1 + (rate * blur) ** 2)
+                for knot in range(len(own)):
+                    own[knot] *= kept
     return shares.reshape(sheets, -1)
 
 
@@ -136,15 +139,45 @@ def _positions(
 
 
 @helper
-def _interpolated(scores: np.ndarray, at: Positions, rows: np.ndarray, place: int) -> np.ndarray:
-    """Return each trial's score so many places after its row of (choice, place)."""
-    found = np.zeros(len(rows))
+def _choosing(scores: np.ndarray, at: Positions, choice: np.ndarray) -> np.ndarray:
+    """Return the score of making a choice on each trial."""
+    found, one = np.zeros(len(choice)), np.uint64(1)
     for sheet in range(len(scores)):
         own, weights = scores[sheet], at.weights[sheet]
-        for trial in range(len(rows)):
-            index = np.uint64((rows[trial] + place) * 2 * NODES + at.column[trial])
-            rise = own[index + np.uint64(1)] - own[index]
+        for trial in range(len(choice)):
+            index = np.uint64(choice[trial] * (len(own) // 2) + at.column[trial])
+            rise = own[index + one] - own[index]
             found[trial] += weights[trial] * (own[index] + at.fraction[trial] * rise)
+    return found
+
+
+@helper
+def _reaching(
+    scores: np.ndarray, knots: np.ndarray, at: Positions, choice: np.ndarray, level: np.ndarray
+) -> np.ndarray:
+    """Return the score of reaching a level, from 0 to K, on each trial with that choice."""
+    count, size, flat = len(choice), knots.shape[1], knots.reshape(-1)
+    cuts, below, up, found = flat.copy(), choice * size, np.empty(count), np.empty(count)
+    cuts[::size], cuts[size - 1 :: size] = -FAR, FAR
+    for trial in range(count):
+        up[trial] = cuts[np.uint64(below[trial] + level[trial])] - at.shift[trial]
+    for knot in range(1, size - 1):
+        first, second = knots[0, knot], knots[1, knot]
+        for trial in range(count):
+            below[trial] += up[trial] >= (second if choice[trial] else first)
+    one, row = np.uint64(1), np.uint64(2 * NODES)
+    for trial in range(count):
+        lower, upper = flat[np.uint64(below[trial])], flat[np.uint64(below[trial]) + one]
+        inside = min(max(up[trial], lower), upper)
+        found[trial], up[trial] = inside - up[trial], (inside - lower) / (upper - lower + 1e-300)
+        below[trial] = (below[trial] + choice[trial] + 1) * 2 * NODES + at.column[trial]
+    for sheet in range(len(scores)):
+        own, weights = scores[sheet], at.weights[sheet]
+        for trial in range(count):
+            index, across = np.uint64(below[trial]), at.fraction[trial]
+            low = own[index] + across * (own[index + one] - own[index])
+            high = own[index + row] + across * (own[index + row + one] - own[index + row])
+            found[trial] += weights[trial] * (low + up[trial] * (high - low))
     return found
 
 
@@ -152,6 +185,7 @@ def _interpolated(scores: np.ndarray, at: Positions, rows: np.ndarray, place: in
 def moving_probabilities(
     tails: np.ndarray,
     nodes: np.ndarray,
+    knots: np.ndarray,
     reach: np.ndarray,
     signal: np.ndarray,
     slopes: np.ndarray,
@@ -163,19 +197,17 @@ def moving_probabilities(
     response: np.ndarray,
 ) -> np.ndarray:
     """Return the probability of each trial's signed confidence."""
-    scores, levels, count = _scores(tails), tails.shape[3], len(response)
+    scores, count = _scores(tails, knots, blur), len(response)
     at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stimuli, blend)
-    choices, ratings, found = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+    choice, level, found = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
     for trial in range(count):
-        choice, level = places_of(response[trial], levels)
-        choices[trial], ratings[trial] = choice * (levels + 2), choice * (levels + 2) + level
-        found[trial] = lapses[choice, level]
-    chosen = _interpolated(scores, at, choices, 0)
-    reached, passed = _interpolated(scores, at, ratings, 1), _interpolated(scores, at, ratings, 2)
-    kept, scale, shift = 1 - lapses.sum(), -1 / np.sqrt(1 + blur * blur), at.shift
+        choice[trial], level[trial] = places_of(response[trial], lapses.shape[1])
+        found[trial] = lapses[choice[trial], level[trial]]
+    chosen, kept = _choosing(scores, at, choice), 1 - lapses.sum()
+    reached = _reaching(scores, knots, at, choice, level)
+    passed = _reaching(scores, knots, at, choice, level + 1)
     for trial in range(count):
-        rated = normal_tail(scale * (reached[trial] + shift[trial]))[0]
-        rated -= normal_tail(scale * (passed[trial] + shift[trial]))[0]
+        rated = normal_tail(-reached[trial])[0] - normal_tail(-passed[trial])[0]
         found[trial] += kept * normal_tail(-chosen[trial])[0] * max(rated, 0.0)
     return found
 
@@ -184,6 +216,7 @@ def moving_probabilities(
 def draw_moving_responses(
     tails: np.ndarray,
     nodes: np.ndarray,
+    knots: np.ndarray,
     reach: np.ndarray,
     signal: np.ndarray,
     slopes: np.ndarray,
@@ -195,24 +228,21 @@ def draw_moving_responses(
     uniforms: np.ndarray,
 ) -> np.ndarray:
     """Return a signed confidence for each trial, given ``uniforms`` of shape (UNIFORMS, n)."""
-    scores, levels, count = _scores(tails), tails.shape[3], len(blend)
+    scores, levels, count = _scores(tails, knots, blur), lapses.shape[1], len(blend)
     at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stimuli, blend)
-    rows, level, needed = np.zeros(count, np.int64), np.zeros(count, np.int64), np.empty(count)
-    first = _interpolated(scores, at, rows, 0)
+    choice, rating, needed = np.zeros(count, np.int64), np.ones(count, np.int64), np.empty(count)
+    first = _choosing(scores, at, choice)
     for trial in range(count):
-        rows[trial] = (levels + 2) * (normal_score(uniforms[1, trial]) > first[trial])
-        needed[trial] = np.sqrt(1 + blur * blur) * normal_score(uniforms[2, trial])
-    for place in range(1, levels + 1):
-        reached = _interpolated(scores, at, rows, place)
-        for trial in range(count):
-            level[trial] += reached[trial] + at.shift[trial] > needed[trial] or place == 1
+        choice[trial] = normal_score(uniforms[1, trial]) > first[trial]
+        needed[trial] = normal_score(uniforms[2, trial])
+    for level in range(1, levels):
+        rating += _reaching(scores, knots, at, choice, np.full(count, level)) > needed
     lapsed = np.cumsum(lapses)
     for trial in range(count):
-        choice = rows[trial] // (levels + 2)
         if uniforms[0, trial] < lapsed[-1]:
             category = 0
             while lapsed[category] <= uniforms[0, trial]:
                 category += 1
-            choice, level[trial] = category // levels, category % levels + 1
-        level[trial] *= 2 * choice - 1
-    return level
+            choice[trial], rating[trial] = category // levels, category % levels + 1
+        rating[trial] *= 2 * choice[trial] - 1
+    return rating

@@ -16,7 +16,9 @@ from bayesconf.models.responses import LEAST_PROBABILITY, Perceiver, response_ta
 NODE_OFFSET = 1.0
 #: Nodes and sheets lie at least this far apart, so that nothing is divided by zero.
 LEAST_SPAN = 1e-3
-_OBSERVER = (TAILS, VECTOR, VECTOR, VECTOR, MATRIX, SCALAR, MATRIX)
+#: The outer knots lie this far beyond the thresholds, which few trials move further.
+MARGIN = 1.0
+_OBSERVER = (TAILS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX, SCALAR, MATRIX)
 _TRIALS = (MATRIX, *TRIALS[:2])
 
 
@@ -47,7 +49,7 @@ def moving_observer(
     signal = one.signal / sigma
     nodes, reach = _spans(signal, slopes, covariates)
     variance = (shift[:, None] * covariance * shift).sum()
-    masses = _before_noise(one.masses, pt.sqrt(1 + variance + blur**2))
+    knots, masses = _knots(one.masses, pt.sqrt(1 + variance + blur**2))
     unbiased = np.zeros(1)
     biases = unbiased if {*bent} <= {*own} else np.array([0.0, 1.0, -1.0]) * reach[0]
     sheets = [response_tails(one, masses, nodes * sigma, biases)]
@@ -61,7 +63,7 @@ def moving_observer(
                 response_tails(one._replace(parameters=there), masses, nodes * sigma, unbiased)
             )
     tails = pt.concatenate(sheets, axis=1) if len(sheets) > 1 else sheets[0]
-    return tails, nodes, reach, signal, slopes, pt.as_tensor(blur), one.lapses + 0 * one.p
+    return tails, nodes, knots, reach, signal, slopes, pt.as_tensor(blur), one.lapses + 0 * one.p
 
 
 def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
@@ -77,11 +79,16 @@ def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
     return pt.concatenate([[0.0], nodes]), reach[moving.FIRST_BENT :]
 
 
-def _before_noise(masses: Any, widening: Any) -> Any:
-    """Return the masses that come to about these once the ratings' scores spread by a factor."""
+def _knots(masses: Any, widening: Any) -> tuple[Any, Any]:
+    """Return the ``knots`` and their masses.
+
+    The thresholds give the ratings' shares once the confidence variable has spread by a factor.
+    """
     fractions = pt.clip(masses[:, 1:] / masses[:, :1], 1e-15, 1 - 1e-15)
-    narrow = pt.erfc(widening * pt.erfcinv(2 * fractions)) / 2
-    return pt.concatenate([masses[:, :1], masses[:, :1] * narrow], axis=1)
+    inner = widening * 2**0.5 * pt.erfcinv(2 * fractions)
+    knots = pt.concatenate([inner[:, :1] - MARGIN, inner, inner[:, -1:] + MARGIN], axis=1)
+    above = masses[:, :1] * pt.erfc(knots / 2**0.5) / 2
+    return knots, pt.concatenate([masses[:, :1], above], axis=1)
 
 
 def moving_logp(response: Any, *arguments: Any) -> Any:

@@ -25,9 +25,9 @@ EXPONENT = Prior(pm.LogNormal.dist(0, 0.75))
 #: The free variables of each transducer.
 GROWTH = {"linear": [], "power": ["exponent"], "free": ["steps"]}
 #: Where a person's use of the scale wanders, their earlier ratings show only a part of that. The
-#: rest is noise, whose SD is ``wander`` times that of the part shown. For an AR(1) with an SD of 0.3
-#: to 1 in scores and a memory of 10 to 50 trials, the Kalman filter leaves a ratio of 0.5 to 1.5.
-WANDER = Prior(pm.LogNormal.dist(-0.3, 0.4), low=0)
+#: rest is noise, whose SD is ``wander`` times that of the part shown. For an AR(1) with an SD of
+#: 0.3 to 1 and a memory of 10 to 50 trials, the Kalman filter leaves a ratio of 0.5 to 2.
+WANDER = Prior(pm.LogNormal.dist(0, 0.5), low=0)
 _REMEMBERED = [slope_name("confidence", x) for x in (RECENT_RATINGS, LAST_RATING)]
 
 
