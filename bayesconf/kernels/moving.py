@@ -17,8 +17,9 @@ are nearly linear in both. The arguments are those of ``responses``, and:
 ``tails``, shape (2, (1 + 2 B) × NODES, 2, K + 2)
     The tails at the nodes and knots, in *sheets*: with nothing bent, and then with each parameter
     at minus and plus its reach. A trial's scores are quadratic in each, and add up over them.
-``blur``
-    The SD of further noise on the confidence variable.
+``blur`` and ``stretch``
+    The SD of further noise on the confidence variable, and λ, where a move of it takes the
+    threshold at u down at the rate 1 + λ u.
 ``lapses``, shape (2, K)
     The probability of giving each response as a lapse.
 """
@@ -34,7 +35,9 @@ SENSITIVITY, CONFIDENCE, FIRST_BENT = range(3)
 #: The first node is for trials without a signal. The rest span the others.
 NODES = 8
 #: The thresholds under the lowest rating and over the highest lie this far out.
-FAR = 50.0
+FAR = 1e30
+#: A smaller ``stretch`` is taken as this, which changes nothing and can be divided by.
+LEAST_STRETCH = 1e-5
 #: A draw takes this many uniform numbers: for a lapse, the choice and the rating.
 UNIFORMS = 3
 
@@ -46,7 +49,8 @@ class Positions(NamedTuple):
     column: np.ndarray
     fraction: np.ndarray
     weights: np.ndarray
-    #: What is added to its confidence variable.
+    #: Its thresholds are the usual ones times the ``scale``, plus the ``shift``.
+    scale: np.ndarray
     shift: np.ndarray
 
 
@@ -115,6 +119,7 @@ def _positions(
     reach: np.ndarray,
     signal: np.ndarray,
     moves: np.ndarray,
+    stretch: float,
     stimuli: np.ndarray,
     blend: np.ndarray,
 ) -> Positions:
@@ -135,7 +140,12 @@ def _positions(
             weights[0, trial] -= x * x
             weights[1 + 2 * bent, trial] = x * (x - 1) / 2
             weights[2 + 2 * bent, trial] = x * (x + 1) / 2
-    return Positions(column, fraction, weights, moves[CONFIDENCE])
+    scale, shift = np.empty(count), np.empty(count)
+    stretch = stretch if abs(stretch) > LEAST_STRETCH else LEAST_STRETCH
+    for trial in range(count):
+        scale[trial] = exp(-stretch * moves[CONFIDENCE, trial])
+        shift[trial] = (scale[trial] - 1) / stretch
+    return Positions(column, fraction, weights, scale, shift)
 
 
 @helper
@@ -160,7 +170,7 @@ def _reaching(
     cuts, below, up, found = flat.copy(), choice * size, np.empty(count), np.empty(count)
     cuts[::size], cuts[size - 1 :: size] = -FAR, FAR
     for trial in range(count):
-        up[trial] = cuts[np.uint64(below[trial] + level[trial])] - at.shift[trial]
+        up[trial] = cuts[np.uint64(below[trial] + level[trial])] * at.scale[trial] + at.shift[trial]
     for knot in range(1, size - 1):
         first, second = knots[0, knot], knots[1, knot]
         for trial in range(count):
@@ -190,6 +200,7 @@ def moving_probabilities(
     signal: np.ndarray,
     slopes: np.ndarray,
     blur: float,
+    stretch: float,
     lapses: np.ndarray,
     covariates: np.ndarray,
     stimuli: np.ndarray,
@@ -198,7 +209,7 @@ def moving_probabilities(
 ) -> np.ndarray:
     """Return the probability of each trial's signed confidence."""
     scores, count = _scores(tails, knots, blur), len(response)
-    at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stimuli, blend)
+    at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stretch, stimuli, blend)
     choice, level, found = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
     for trial in range(count):
         choice[trial], level[trial] = places_of(response[trial], lapses.shape[1])
@@ -221,6 +232,7 @@ def draw_moving_responses(
     signal: np.ndarray,
     slopes: np.ndarray,
     blur: float,
+    stretch: float,
     lapses: np.ndarray,
     covariates: np.ndarray,
     stimuli: np.ndarray,
@@ -229,7 +241,7 @@ def draw_moving_responses(
 ) -> np.ndarray:
     """Return a signed confidence for each trial, given ``uniforms`` of shape (UNIFORMS, n)."""
     scores, levels, count = _scores(tails, knots, blur), lapses.shape[1], len(blend)
-    at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stimuli, blend)
+    at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stretch, stimuli, blend)
     choice, rating, needed = np.zeros(count, np.int64), np.ones(count, np.int64), np.empty(count)
     first = _choosing(scores, at, choice)
     for trial in range(count):

@@ -18,7 +18,7 @@ NODE_OFFSET = 1.0
 LEAST_SPAN = 1e-3
 #: The outer knots lie this far beyond the thresholds, which few trials move further.
 MARGIN = 1.0
-_OBSERVER = (TAILS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX, SCALAR, MATRIX)
+_OBSERVER = (TAILS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX, SCALAR, SCALAR, MATRIX)
 _TRIALS = (MATRIX, *TRIALS[:2])
 
 
@@ -37,7 +37,13 @@ class MovingDraws(KernelOp):
 
 
 def moving_observer(
-    one: Perceiver, bent: Sequence[str], slopes: Any, blur: Any, covariance: Any, covariates: Any
+    one: Perceiver,
+    bent: Sequence[str],
+    slopes: Any,
+    blur: Any,
+    stretch: Any,
+    covariance: Any,
+    covariates: Any,
 ) -> tuple[Any, ...]:
     """Return the moving kernels' arguments up to ``lapses``.
 
@@ -49,7 +55,7 @@ def moving_observer(
     signal = one.signal / sigma
     nodes, reach = _spans(signal, slopes, covariates)
     variance = (shift[:, None] * covariance * shift).sum()
-    knots, masses = _knots(one.masses, pt.sqrt(1 + variance + blur**2))
+    knots, masses = _knots(one.masses, pt.sqrt(1 + variance + blur**2), variance * stretch / 2)
     unbiased = np.zeros(1)
     biases = unbiased if {*bent} <= {*own} else np.array([0.0, 1.0, -1.0]) * reach[0]
     sheets = [response_tails(one, masses, nodes * sigma, biases)]
@@ -63,7 +69,16 @@ def moving_observer(
                 response_tails(one._replace(parameters=there), masses, nodes * sigma, unbiased)
             )
     tails = pt.concatenate(sheets, axis=1) if len(sheets) > 1 else sheets[0]
-    return tails, nodes, knots, reach, signal, slopes, pt.as_tensor(blur), one.lapses + 0 * one.p
+    return (
+        tails,
+        nodes,
+        knots,
+        reach,
+        signal,
+        slopes,
+        *map(pt.as_tensor, (blur, stretch)),
+        one.lapses + 0 * one.p,
+    )
 
 
 def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
@@ -79,13 +94,14 @@ def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
     return pt.concatenate([[0.0], nodes]), reach[moving.FIRST_BENT :]
 
 
-def _knots(masses: Any, widening: Any) -> tuple[Any, Any]:
+def _knots(masses: Any, widening: Any, rise: Any) -> tuple[Any, Any]:
     """Return the ``knots`` and their masses.
 
-    The thresholds give the ratings' shares once the confidence variable has spread by a factor.
+    The thresholds give the ratings' shares once the moves have spread the confidence variable by a
+    factor, and raised their mean by the ``rise``.
     """
     fractions = pt.clip(masses[:, 1:] / masses[:, :1], 1e-15, 1 - 1e-15)
-    inner = widening * 2**0.5 * pt.erfcinv(2 * fractions)
+    inner = widening * 2**0.5 * pt.erfcinv(2 * fractions) - rise
     knots = pt.concatenate([inner[:, :1] - MARGIN, inner, inner[:, -1:] + MARGIN], axis=1)
     above = masses[:, :1] * pt.erfc(knots / 2**0.5) / 2
     return knots, pt.concatenate([masses[:, :1], above], axis=1)

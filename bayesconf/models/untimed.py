@@ -10,6 +10,7 @@ import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.program import Program
 from bayesconf.data.design import Design, response_categories, signed_confidence
+from bayesconf.data.slopes import slope_parts
 from bayesconf.kernels.moving import FIRST_BENT, NODES, UNIFORMS
 from bayesconf.kernels.points import quasi_random_points
 from bayesconf.models.moving import MovingDraws, moving_logp, moving_observer
@@ -23,6 +24,9 @@ POINTS, POINTS_TRIALS = 32_768, 480
 EXAMPLE_STRENGTH = 3.0
 #: A model has this parameter only if it is given a prior for it, as a population's cells may be.
 STRENGTH_BIAS = "strength_bias"
+#: High thresholds may move more than low ones, or less. For a Difference observer it is about 0.4
+#: if all are multiplied, as when the noise falls, and about −0.3 if all gain the same amount.
+STRETCH = Prior(pm.Normal.dist(0, 0.3))
 
 
 class UntimedStructure(Structure):
@@ -36,7 +40,7 @@ class UntimedStructure(Structure):
         **dict.fromkeys(["sigma", "exponent", "noise"], (0.0, np.inf)),
         **dict.fromkeys(["lapse", "steps"], (0.0, 1.0)),
     }
-    PRIORS: ClassVar = {"noise": Prior(pm.HalfNormal.dist(1))}
+    PRIORS: ClassVar = {"noise": Prior(pm.HalfNormal.dist(1)), "stretch": STRETCH}
     SHOWN: ClassVar = {"log10_lapse": "lapse", "steps": "d_prime", "cells": "p"}
     BY_TRIAL = ("signed_confidence", "trial_stimuli", "blend")
     MOVABLE = ("d_prime", "confidence", "criterion")
@@ -49,6 +53,11 @@ class UntimedStructure(Structure):
         if STRENGTH_BIAS in self.replaced:
             further.append(STRENGTH_BIAS)
         return ["sigma", lapse, *own, *growth, *further, *self.moving, "cells"]
+
+    @property
+    def moving(self) -> list[str]:
+        shifts = any(slope_parts(name)[0] == "confidence" for name in self.slopes)
+        return [*super().moving, "stretch"] if shifts else super().moving
 
     def prior_scales(self, design: Design, trials: pd.DataFrame) -> dict[str, float]:
         return {} if "sigma" in self.priors else {"sigma": design.reference}
@@ -86,6 +95,7 @@ class UntimedStructure(Structure):
             noise = state("noise") if self.noisy else None
             bias = state(STRENGTH_BIAS) if STRENGTH_BIAS in self.replaced else None
             slopes = draft.slopes() if self.slopes else ()
+            stretch = state("stretch") if "stretch" in self.free else np.float64(0)
             shares = pm.Dirichlet.dist(given["concentration"])
             p = state("cells", shares, ("cell",), default_transform=StickBreaking())
             p = p.reshape((2, -1))
@@ -97,7 +107,9 @@ class UntimedStructure(Structure):
             observed = {"observed": given["signed_confidence"], "dims": "trial"}
             if slopes:
                 bent, covariates = self.moved[FIRST_BENT:], draft.moving_trials[0]
-                moving = moving_observer(one, bent, *slopes, given["covariance"], covariates)
+                moving = moving_observer(
+                    one, bent, *slopes, stretch, given["covariance"], covariates
+                )
                 draft.observe("response", moving, moving_logp, MovingDraws(), UNIFORMS, **observed)
                 return draft.model, inner._replace(moving=moving)
             arguments = inner.table, given["trial_stimuli"], given["blend"]

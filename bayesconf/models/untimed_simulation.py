@@ -75,7 +75,7 @@ def _moved(
         trials = covariates, pt.lmatrix(), blend
         covariance = pt.dot(covariates, covariates.T) / covariates.shape[1]
         observer = moving_observer(
-            one, structure.moved[FIRST_BENT:], slopes, np.float64(0), covariance, covariates
+            one, structure.moved[FIRST_BENT:], slopes, *np.zeros(2), covariance, covariates
         )
         drawn = MovingDraws().make_node(*observer, *trials, uniforms).out
         _evaluators[key] = Program([*inputs, slopes, *trials, uniforms], [drawn])
