@@ -7,22 +7,28 @@ from typing import Any
 import numpy as np
 import pymc as pm
 from arviz_base import dict_to_dataset
-from pytensor.graph.traversal import ancestors
 
+from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import listing
-from bayesconf._shared.graphs.internals import family_of, frozen
+from bayesconf._shared.graphs.internals import frozen, is_built_on
 from bayesconf._shared.graphs.program import Program
 from bayesconf._shared.interface.waiting import progress
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS
 from bayesconf.fitting.sampling import on_one_thread
-from bayesconf.inference.importance import LEAST_MAX_DRAWS, MOST_DRAWS
-from bayesconf.inference.integration import integrate
+from bayesconf.inference.importance import LARGEST_PARETO_K, LEAST_MAX_DRAWS, MOST_DRAWS
+from bayesconf.inference.integration import Integral, integrate
 from bayesconf.inference.joint import Joint
 from bayesconf.results.base import CHAINS
 from bayesconf.results.evidence import Evidence
 
 #: Past this many parameters the draws take gigabytes, and are seldom worth anything.
 MOST_PARAMETERS = 300
+#: Past this many, their number is the likeliest reason for uneven weights.
+MANY_PARAMETERS = 50
+#: A share of the posterior that is this small may be lost without a doubt.
+SLIGHT = 0.015
+#: A prior whose integral is less certain than this, and than the tolerance, may have none.
+UNSURE_PRIOR = 0.05
 
 
 def evidence(
@@ -88,13 +94,17 @@ def _checked(model: Any) -> pm.Model:
             f"evidence needs continuous parameters, but these are discrete: {listing(discrete)}. "
             "Sum them out, as pm.Mixture does, or drop the missing values that they stand for."
         )
-    improper = pm.Flat, pm.HalfFlat
-    behind = {x.name: map(family_of, ancestors([x])) for x in model.free_RVs}
-    for name in (x for x, ops in behind.items() if any(isinstance(y, improper) for y in ops)):
-        raise ValueError(
-            f"The prior of {name!r} is improper (Flat or HalfFlat), so the model has no evidence. "
-            "Give it a proper prior. The evidence depends on its width."
-        )
+    for rv in model.free_RVs:
+        if is_built_on(model, rv, "Flat"):
+            raise ValueError(
+                f"The prior of {rv.name!r} is improper (Flat or HalfFlat), so the model has no "
+                "evidence. Give it a proper prior. The evidence depends on its width."
+            )
+        if is_built_on(model, rv, "Censored", "Hurdle", "DiracDelta"):
+            raise ValueError(
+                f"The prior of {rv.name!r} puts mass on single values, so it is not continuous. "
+                "Use pm.Truncated, or find the evidence with it fixed and with it free."
+            )
     return model
 
 
@@ -103,8 +113,7 @@ def _estimate(
 ) -> Evidence:
     idata = pm.to_inference_data(prior={}, model=model)  # It has only the data.
     idata = idata.drop_nodes(["prior", "prior_predictive"], errors="ignore")
-    known: dict[str, Any] = {"idata": idata, "tolerance": tolerance}
-    known["potentials"] = [x.name for x in model.potentials]
+    known: dict[str, Any] = {"idata": idata, "potentials": [x.name for x in model.potentials]}
     if not model.free_RVs:
         (exact,) = Program([], frozen([model.logp()]))()
         return Evidence(float(exact), 0.0, math.nan, **known)
@@ -114,32 +123,53 @@ def _estimate(
             f"The model has {size:,} parameters, and evidence takes at most {MOST_PARAMETERS}. "
             "Integrate some out, or compare predictions with pm.sample and az.loo."
         )
-    # The posterior's integral, and then the prior's if that may not be one. Their errors add.
-    parts = [(model.free_RVs, [*model.observed_RVs, *model.potentials])]
-    parts += [(joint.unnormalised, [])] if joint.unnormalised else []
-    each = tolerance / math.sqrt(len(parts))
-    integrals = [
-        integrate(joint.height(free, others), joint.prior(free), rng, each, max_draws, starts)
-        for free, others in parts
-    ]
-    sample, *priors = samples = [x.sample for x in integrals]
-    draws = joint.variables(sample.points[sample.resample(POSTERIOR_DRAWS, rng)])
+    # The prior's integral is needed too if it may not be one, and the two errors add.
+    unnormalised = [x.name for x in joint.unnormalised]
+    each = tolerance / math.sqrt(2 if unnormalised else 1)
+
+    def integral(free: list[Any], *others: Any) -> Integral:
+        height = joint.height(free, others)
+        return integrate(height, joint.prior(free), rng, each, max_draws, starts)
+
+    priors = [integral(joint.unnormalised)] if unnormalised else []
+    if any(max(x.sample.standard_error, x.unreached) > max(each, UNSURE_PRIOR) for x in priors):
+        raise ValueError(
+            f"The prior of {listing(unnormalised)} may not integrate to one, and its integral "
+            "could not be found. If it is improper, the model has no evidence: give it a proper "
+            "prior. Otherwise write it in its non-centred form, or raise max_draws."
+        )
+    posterior = integral(model.free_RVs, *model.observed_RVs, *model.potentials)
+    integrals, sample = [posterior, *priors], posterior.sample
+    points = sample.points[sample.resample(POSTERIOR_DRAWS, rng)]
+    draws = joint.variables(points)
     idata["posterior"] = dict_to_dataset(
         {name: x.reshape(CHAINS, -1, *x.shape[1:]) for name, x in draws.items()},
         coords={name: np.array(x) for name, x in model.coords.items() if x is not None},
         dims={name: list(x) for name, x in model.named_vars_to_dims.items()},
     )
-    log_prior_mass = sum(x.log_evidence for x in priors)
+    error = math.hypot(*(x.sample.standard_error for x in integrals))
+    pareto_k = max(x.sample.pareto_k for x in integrals)
+    checks = [
+        Doubt("standard_error", None, "this model", error, tolerance),
+        Doubt("pareto_k", None, "this model", pareto_k, LARGEST_PARETO_K),
+        Doubt("unreached", size=max(x.unreached for x in integrals), against=max(error, SLIGHT)),
+        Doubt("missed_modes", size=max(x.unseen for x in integrals), against=max(error, SLIGHT)),
+        *(Doubt("rounding", None, *pair, SLIGHT) for pair in joint.rounded(points).items()),
+    ]
+    doubts = [x for x in checks if x.size > x.against]
+    if doubts and size > MANY_PARAMETERS:
+        doubts.append(Doubt("many_dimensions", size=size, against=MANY_PARAMETERS))
+    log_prior_mass = sum(x.sample.log_evidence for x in priors)
     return Evidence(
         log_evidence=sample.log_evidence - log_prior_mass,
-        standard_error=math.hypot(*(x.standard_error for x in samples)),
-        pareto_k=max(x.pareto_k for x in samples),
+        standard_error=error,
+        pareto_k=pareto_k,
         dimensions=size,
         draws=len(sample.points),
         effective_draws=sample.effective_draws,
-        modes=integrals[0].modes,
-        unseen=max(x.unseen for x in integrals),
-        normalised=[x.name for x in joint.unnormalised],
+        modes=posterior.modes,
+        normalised=unnormalised,
         log_prior_mass=log_prior_mass,
+        _doubts=doubts,
         **known,
     )

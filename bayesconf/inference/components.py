@@ -64,7 +64,10 @@ class Mixture:
         """Return draws and their log density."""
         counts = zip(self.components, rng.multinomial(count, self._shares), strict=True)
         points = np.vstack([x.draw(int(n), rng) for x, n in counts if n])
-        return points, logsumexp(self._log_joint(points), axis=0)
+        return points, self.log_density(points)
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        return logsumexp(self._log_joint(points), axis=0)
 
     def refit(self, points: np.ndarray, weights: np.ndarray) -> Self:
         """Take one step of expectation-maximisation."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,8 @@ class WeightedSample:
     standard_error: float
     effective_draws: float
     pareto_k: float
+    #: What they were drawn from, if that was adapted.
+    proposal: Any = None
 
     def meets(self, tolerance: float) -> bool:
         return self.standard_error <= tolerance and self.pareto_k <= LARGEST_PARETO_K
@@ -98,7 +100,7 @@ def sample_adaptively(
             batches.append(_batch(log_density, proposal.draw, size, rng))
         sample, drawn = _summarise(batches, simulated), len(batches) * size
         if sample.meets(tolerance) or drawn >= max_draws:
-            return sample
+            return replace(sample, proposal=proposal)
         needed = drawn * max((sample.standard_error / tolerance) ** 2, 1)
         unsound = sample.pareto_k > LARGEST_PARETO_K
         if (

@@ -12,14 +12,18 @@ from bayesconf.inference.proposal import SCORES, Proposal
 
 #: Each round of searches chooses its starts from this many points like the prior's.
 CLOUD = 4_096
-#: A third of the starts are this many times as far out, for modes that the prior did not expect.
-WIDENING = 3
+#: A third of the starts lie so many times as far out, for modes that the prior did not expect.
+WIDENING = 2, 1_000
 #: Up to so many rounds are run, until each mode that matters has been found so many times.
 SEARCH_ROUNDS, ENOUGH_HITS = 4, 5
 #: So many modes get a component, unless their share of the mass is below this.
 MOST_MODES, NEGLIGIBLE = 32, 1e-4
 #: The sampler takes this for −inf, since it would refuse a density that is mostly zero.
 IMPOSSIBLE = -1e100
+#: So many chains check the proposal, each for so many steps.
+WALKERS, STEPS = 512, 48
+#: Their steps span these parts of the distance between two draws. Every fourth is a leap.
+STRIDES, LEAPS = (0.03, 1.5), (1.5, 1_000)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Integral:
     #: The share of the mass in modes that were found once, or left out. The first is Good and
     #: Turing's estimate of the share in modes that were never found.
     unseen: float
+    #: At least about this share of the mass lies where the proposal does not reach.
+    unreached: float
 
 
 @np.errstate(all="ignore")
@@ -78,7 +84,27 @@ def integrate(
     components.append(Component(np.zeros(len(root)), np.eye(len(root)), tempered))
     mixture = Mixture(components, softmax([*log_masses[:kept], log_mass]))
     sample = sample_adaptively(floored, mixture, rng, tolerance, max_draws=max_draws)
-    return Integral(sample, int(kept), float(unseen))
+    return Integral(sample, int(kept), float(unseen), _unreached(height, sample, rng))
+
+
+def _unreached(height: Height, sample: WeightedSample, rng: np.random.Generator) -> float:
+    """Return the share of Metropolis chains from a sample that end above its largest weight.
+
+    The chains keep the posterior, so few do if the sample is a fair one. The weights alone cannot
+    show a place that is never drawn. A step is by differential evolution (ter Braak, 2006).
+    """
+    draws = sample.points[sample.resample(WALKERS, rng)]
+    points, heights = draws.copy(), height(draws)
+    for step in range(STEPS):
+        spans = np.exp(rng.uniform(*np.log(STRIDES if step % 4 else LEAPS), (WALKERS, 1)))
+        order = rng.random(draws.shape)
+        moving = order <= np.maximum(rng.random((WALKERS, 1)) ** 2, order.min(1, keepdims=True))
+        tried = points + moving * spans * (rng.choice(draws, WALKERS) - rng.choice(draws, WALKERS))
+        found = height(tried)
+        taken = found - heights > -rng.exponential(size=WALKERS)
+        points[taken], heights[taken] = tried[taken], found[taken]
+    log_weights = heights - sample.proposal.log_density(points)
+    return float(np.mean(log_weights > sample.log_weights.max()))
 
 
 def _possible(height: Height, points: np.ndarray) -> np.ndarray:
@@ -90,5 +116,6 @@ def _possible(height: Height, points: np.ndarray) -> np.ndarray:
 def _starts(height: Height, cloud: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return equally many of a cloud's highest points, of any of them, and of some beyond it."""
     each, centre = -(-count // 3), np.median(cloud, axis=0)
-    beyond = _possible(height, centre + WIDENING * (rng.choice(cloud, each) - centre))
+    widening = np.geomspace(*WIDENING, each)[:, None]
+    beyond = _possible(height, centre + widening * (rng.choice(cloud, each) - centre))
     return np.vstack([cloud[:each], rng.choice(cloud, each), beyond])

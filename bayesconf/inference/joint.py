@@ -10,10 +10,10 @@ from pytensor.graph.traversal import ancestors
 
 from bayesconf._shared.graphs.batches import at_points
 from bayesconf._shared.graphs.internals import (
-    family_of,
     frozen,
     generators_of,
-    is_circular,
+    is_normalised,
+    transform_name,
     unconstrained,
 )
 from bayesconf._shared.graphs.program import Program
@@ -23,8 +23,8 @@ from bayesconf.inference.modes import Height
 PRIOR_DRAWS = 512
 #: A vectorised graph is checked at so many of them.
 EXAMPLES = 3
-#: PyMC does not promise that these priors integrate to one.
-UNNORMALISED = "LKJ", "CAR", "CustomDist"
+#: Not far past these unconstrained values, a variable or its square rounds to one of its bounds.
+ROUNDING = {"log": 300, "simplex": 300, "logodds": 30, "interval": 30}
 
 
 class Joint:
@@ -38,13 +38,12 @@ class Joint:
         initial = model.initial_point(int(rng.integers(2**32)))
         self._draws, suspect = {}, []
         for rv, drawn in zip(model.free_RVs, _draw_priors(model, rng), strict=True):
-            start = initial[model.rvs_to_values[rv].name]
+            start = np.nan_to_num(initial[model.rvs_to_values[rv].name], posinf=0, neginf=0)
             near = start + rng.normal(size=(PRIOR_DRAWS, *start.shape))
             self._draws[rv] = np.where(np.isfinite(drawn), drawn, near)
             self._draws[rv][0] = start
             # A draw that a transform cannot reach, such as an unordered one, comes back as NaN.
-            family = type(family_of(rv)).__name__
-            if np.isnan(drawn).any() or any(x in family for x in UNNORMALISED):
+            if np.isnan(drawn).any() or not is_normalised(model, rv):
                 suspect.append(rv)
         #: The variables whose prior may not integrate to one, with those that it depends on.
         self.unnormalised = [x for x in model.free_RVs if x in set(ancestors(suspect))]
@@ -57,10 +56,18 @@ class Joint:
         """Return the log prior of some variables plus other terms. NaN counts as −inf."""
         model = self._model
         log_density = cast(Any, model.logp([*free, *others]))
-        for value in (model.rvs_to_values[x] for x in free if is_circular(model, x)):
+        for value in (model.rvs_to_values[x] for x in free if transform_name(model, x) == "circular"):
             log_density = pt.switch(pt.all(abs(value) <= np.pi), log_density, -np.inf)
         evaluate = self._at_points(free, [log_density])
         return lambda x: np.nan_to_num(evaluate(x)[0], nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+
+    def rounded(self, points: np.ndarray) -> dict[str, float]:
+        """Return the share of points at which each variable can hardly be told from a bound."""
+        ends = np.cumsum([x[0].size for x in self._draws.values()])[:-1]
+        return {
+            rv.name: (abs(x) > ROUNDING.get(transform_name(self._model, rv), np.inf)).any(1).mean()
+            for rv, x in zip(self._draws, np.hsplit(points, ends), strict=True)
+        }
 
     def variables(self, points: np.ndarray) -> dict[str, np.ndarray]:
         """Return the free and deterministic variables at some points, on their own scales."""

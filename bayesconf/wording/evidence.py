@@ -10,6 +10,11 @@ from bayesconf._shared.interface.wording import Phrase, Wording, count, sentence
 from bayesconf.results.evidence import Evidence
 from bayesconf.wording.doubts import PHRASES, UNRELIABLE
 
+REPARAMETERISE = (
+    "Part of the posterior is seldom drawn, such as the neck of a funnel. Write a hierarchy in its "
+    "non-centred form, or reparameterise a curved ridge."
+)
+
 
 class EvidenceWording(Wording[Evidence]):
     """The words for what ``evidence`` returns."""
@@ -30,11 +35,21 @@ class EvidenceWording(Wording[Evidence]):
             "warning",
             spec=".0f",
         ),
-        "pareto_k": replace(
-            PHRASES["pareto_k"],
-            remedy="Part of the posterior is seldom drawn, such as the neck of a funnel. Write a "
-            "hierarchy in its non-centred form, or reparameterise a curved ridge.",
+        "unreached": Phrase(
+            "The evidence is probably too low: {size} of the chains that checked it went where no "
+            "draw had reached.",
+            REPARAMETERISE,
+            "warning",
+            spec=".0%",
         ),
+        "rounding": Phrase(
+            "In {size} of the draws, {about} is too near a bound for floating point, so the "
+            "evidence may be wrong or infinite.",
+            "Give it a prior with less mass at that bound.",
+            "warning",
+            spec=".0%",
+        ),
+        "pareto_k": replace(PHRASES["pareto_k"], remedy=REPARAMETERISE),
         "standard_error": replace(PHRASES["standard_error"], remedy="Raise max_draws."),
     }
 

@@ -9,14 +9,15 @@ from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.lib import NumpyVersion
 from pymc.distributions.shape_utils import change_dist_size
-from pymc.logprob.transforms import CircularTransform
+from pymc.distributions.transforms import _default_transform
 from pymc.logprob.transforms import Transform as Transform
 from pytensor.compile import SharedVariable
 from pytensor.graph import Variable, graph_replace
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomType
 
@@ -30,9 +31,25 @@ def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:
     return value if transform is None else transform.forward(value, *rv.owner.inputs)
 
 
-def is_circular(model: pm.Model, rv: Any) -> bool:
-    """Tell whether a free variable's density repeats itself along its unconstrained axis."""
-    return isinstance(model.rvs_to_transforms[rv], CircularTransform)
+def transform_name(model: pm.Model, rv: Any) -> str:
+    """Return the name of a free variable's transform, such as "log" or "circular", if it has one."""
+    return getattr(model.rvs_to_transforms[rv], "name", "")
+
+
+def is_built_on(model: pm.Model, rv: Any, *families: str) -> bool:
+    """Tell whether a variable's own distribution, or a part of it, is of some Ops, by name."""
+    others = [x for x in model.basic_RVs if x is not rv]
+    parts = (type(family_of(x)).__name__ for x in ancestors([rv], others) if x not in others)
+    return any(family in part for part in parts for family in families)
+
+
+def is_normalised(model: pm.Model, rv: Any) -> bool:
+    """Tell whether a free variable's density is sure to integrate to one under its transform."""
+    unsure = ["CAR", "Custom"]
+    if NumpyVersion(pm.__version__) < "6.5.1":  # LKJ's constant is tested from this release on.
+        unsure.append("LKJ")
+    usual = type(model.rvs_to_transforms[rv]) is type(_default_transform(rv.owner.op, rv))
+    return usual and not is_built_on(model, rv, *unsure)
 
 
 def family_of(dist: Any) -> Any:
