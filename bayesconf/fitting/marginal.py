@@ -26,7 +26,7 @@ MOST_PARAMETERS = 300
 #: Past this many, their number is the likeliest reason for uneven weights.
 MANY_PARAMETERS = 50
 #: A share of the posterior that is this small may be lost without a doubt.
-SLIGHT = 0.015
+SLIGHT = 0.01
 #: A prior whose integral is less certain than this, and than the tolerance, may have none.
 UNSURE_PRIOR = 0.05
 
@@ -157,6 +157,8 @@ def _estimate(
         *(Doubt("rounding", None, *pair, SLIGHT) for pair in joint.rounded(points).items()),
     ]
     doubts = [x for x in checks if x.size > x.against]
+    if not all(x.modes for x in integrals):
+        doubts.append(Doubt("funnel"))
     if doubts and size > MANY_PARAMETERS:
         doubts.append(Doubt("many_dimensions", size=size, against=MANY_PARAMETERS))
     log_prior_mass = sum(x.sample.log_evidence for x in priors)

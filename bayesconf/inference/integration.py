@@ -20,8 +20,8 @@ SEARCH_ROUNDS, ENOUGH_HITS = 4, 5
 MOST_MODES, NEGLIGIBLE = 32, 1e-4
 #: The sampler takes this for −inf, since it would refuse a density that is mostly zero.
 IMPOSSIBLE = -1e100
-#: So many chains check the proposal, each for so many steps.
-WALKERS, STEPS = 512, 48
+#: So many chains check a sample, for so many steps. If more than this share stray, a second is drawn.
+WALKERS, STEPS, STRAYS = 512, (48, 192), 0.005
 #: Their steps span these parts of the distance between two draws. Every fourth is a leap.
 STRIDES, LEAPS = (0.03, 1.5), (1.5, 1_000)
 
@@ -67,35 +67,48 @@ def integrate(
     root = np.median(np.diff(tempered.knots) / np.diff(SCORES), axis=1)[:, None] * tempered.root
     points, log_proposal = tempered.draw(CLOUD, rng)
     log_mass = logsumexp(height(points) - log_proposal) - np.log(CLOUD)
+    broad = Component(np.zeros(len(root)), np.eye(len(root)), tempered)
 
     modes: list[Mode] = []
     for _ in range(SEARCH_ROUNDS):
         cloud = _possible(height, np.vstack([wide.draw(CLOUD, rng)[0], rng.choice(points, 2)]))
         add_modes(modes, height, _starts(height, cloud, starts, rng), root)
-        modes.sort(key=lambda x: -x.log_mass)
-        log_masses, hits = np.array([(x.log_mass, x.hits) for x in modes]).T
-        shares = np.exp(log_masses - max(logsumexp(log_masses), log_mass))
-        if shares[hits < ENOUGH_HITS].sum() <= tolerance:
+        if _shares(modes, log_mass) @ [x.hits < ENOUGH_HITS for x in modes] <= tolerance:
             break
-    kept = min(np.sum(shares > NEGLIGIBLE), MOST_MODES)
-    unseen = shares[:kept] @ (hits[:kept] == 1) + shares[kept:].sum()
+    for steps in STEPS:
+        shares = _shares(modes, log_mass)
+        kept = modes[: min(np.sum(shares > NEGLIGIBLE), MOST_MODES)]
+        mixture = Mixture(
+            [*(Component.normal(x.point, x.root) for x in kept), broad],
+            softmax([*(x.log_mass for x in kept), log_mass]),
+        )
+        sample = sample_adaptively(floored, mixture, rng, tolerance, max_draws=max_draws)
+        unseen = shares[[x.hits == 1 or i >= len(kept) for i, x in enumerate(modes)]].sum()
+        strays = _strays(height, sample, steps, rng)
+        if len(strays) <= STRAYS * WALKERS or not sample.meets(tolerance):
+            break
+        add_modes(modes, height, strays[:starts], root)
+        tolerance /= 2
+    return Integral(sample, len(kept), float(unseen), len(strays) / WALKERS)
 
-    components = [Component.normal(x.point, x.root) for x in modes[:kept]]
-    components.append(Component(np.zeros(len(root)), np.eye(len(root)), tempered))
-    mixture = Mixture(components, softmax([*log_masses[:kept], log_mass]))
-    sample = sample_adaptively(floored, mixture, rng, tolerance, max_draws=max_draws)
-    return Integral(sample, int(kept), float(unseen), _unreached(height, sample, rng))
+
+def _shares(modes: list[Mode], log_mass: float) -> np.ndarray:
+    """Return each mode's share of a whole that is at least ``log_mass``."""
+    log_masses = np.array([x.log_mass for x in modes])
+    return np.exp(log_masses - max(logsumexp(log_masses), log_mass))
 
 
-def _unreached(height: Height, sample: WeightedSample, rng: np.random.Generator) -> float:
-    """Return the share of Metropolis chains from a sample that end above its largest weight.
+def _strays(
+    height: Height, sample: WeightedSample, steps: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the ends of those Metropolis chains from a sample that pass its largest weight.
 
     The chains keep the posterior, so few do if the sample is a fair one. The weights alone cannot
-    show a place that is never drawn. A step is by differential evolution (ter Braak, 2006).
+    show a place that is never drawn. A step is by differential evolution, of some coordinates.
     """
     draws = sample.points[sample.resample(WALKERS, rng)]
     points, heights = draws.copy(), height(draws)
-    for step in range(STEPS):
+    for step in range(steps):
         spans = np.exp(rng.uniform(*np.log(STRIDES if step % 4 else LEAPS), (WALKERS, 1)))
         order = rng.random(draws.shape)
         moving = order <= np.maximum(rng.random((WALKERS, 1)) ** 2, order.min(1, keepdims=True))
@@ -103,8 +116,7 @@ def _unreached(height: Height, sample: WeightedSample, rng: np.random.Generator)
         found = height(tried)
         taken = found - heights > -rng.exponential(size=WALKERS)
         points[taken], heights[taken] = tried[taken], found[taken]
-    log_weights = heights - sample.proposal.log_density(points)
-    return float(np.mean(log_weights > sample.log_weights.max()))
+    return points[heights - sample.proposal.log_density(points) > sample.log_weights.max()]
 
 
 def _possible(height: Height, points: np.ndarray) -> np.ndarray:

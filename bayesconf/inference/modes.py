@@ -55,7 +55,7 @@ def climb(
 
 
 def add_modes(modes: list[Mode], height: Height, starts: np.ndarray, root: np.ndarray) -> None:
-    """Climb from each start, and count it toward a known mode or add a new one."""
+    """Climb from each start, and count it toward a known mode or add a new one. The heaviest lead."""
     options = {"gtol": SEARCH_SLOPE, "maxfun": SEARCH_STEPS}
     peaks = [climb(height, x, root, SEARCH_STEP, **options) for x in starts]
     for point, top in sorted(peaks, key=lambda peak: -peak[1]):
@@ -66,6 +66,7 @@ def add_modes(modes: list[Mode], height: Height, starts: np.ndarray, root: np.nd
                 break
         else:
             modes.append(Mode(point, top, _laplace(height, point, top, root)))
+    modes.sort(key=lambda x: -x.log_mass)
 
 
 def _laplace(height: Height, point: np.ndarray, top: float, root: np.ndarray) -> np.ndarray:

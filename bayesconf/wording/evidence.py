@@ -42,6 +42,11 @@ class EvidenceWording(Wording[Evidence]):
             "warning",
             spec=".0%",
         ),
+        "funnel": Phrase(
+            "The evidence may be too low: the posterior's peaks hold almost none of its mass.",
+            REPARAMETERISE,
+            "warning",
+        ),
         "rounding": Phrase(
             "In {size} of the draws, {about} is too near a bound for floating point, so the "
             "evidence may be wrong or infinite.",
