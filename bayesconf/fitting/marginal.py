@@ -157,7 +157,7 @@ def _estimate(
         *(Doubt("rounding", None, *pair, SLIGHT) for pair in joint.rounded(points).items()),
     ]
     doubts = [x for x in checks if x.size > x.against]
-    if not all(x.modes for x in integrals):
+    if any(x.funnel for x in integrals):
         doubts.append(Doubt("funnel"))
     if doubts and size > MANY_PARAMETERS:
         doubts.append(Doubt("many_dimensions", size=size, against=MANY_PARAMETERS))

@@ -20,10 +20,13 @@ SEARCH_ROUNDS, ENOUGH_HITS = 4, 5
 MOST_MODES, NEGLIGIBLE = 32, 1e-4
 #: The sampler takes this for −inf, since it would refuse a density that is mostly zero.
 IMPOSSIBLE = -1e100
-#: So many chains check a sample, for so many steps. If more than this share stray, a second is drawn.
+#: So many chains check a sample, for so many steps. If more than this share stray, it is redrawn.
 WALKERS, STEPS, STRAYS = 512, (48, 192), 0.005
 #: Their steps span these parts of the distance between two draws. Every fourth is a leap.
 STRIDES, LEAPS = (0.03, 1.5), (1.5, 1_000)
+#: A normal density's peak is half a nat a dimension above its draws. A funnel's is more than this,
+#: and holds less than this share of the mass.
+TOWERING, LITTLE = 1.5, 0.01
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Integral:
     unseen: float
     #: At least about this share of the mass lies where the proposal does not reach.
     unreached: float
+    #: Whether the density has a peak that towers over the draws, and none that accounts for them.
+    funnel: bool
 
 
 @np.errstate(all="ignore")
@@ -89,7 +94,10 @@ def integrate(
             break
         add_modes(modes, height, strays[:starts], root)
         tolerance /= 2
-    return Integral(sample, len(kept), float(unseen), len(strays) / WALKERS)
+    typical = np.median(height(sample.points[sample.resample(WALKERS, rng)]))
+    towering = max(x.height for x in modes) - typical > TOWERING * len(root)
+    funnel = bool(towering and np.exp(modes[0].log_mass - sample.log_evidence) < LITTLE)
+    return Integral(sample, len(kept), float(unseen), len(strays) / WALKERS, funnel)
 
 
 def _shares(modes: list[Mode], log_mass: float) -> np.ndarray:

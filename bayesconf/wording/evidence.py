@@ -12,7 +12,7 @@ from bayesconf.wording.doubts import PHRASES, UNRELIABLE
 
 REPARAMETERISE = (
     "Part of the posterior is seldom drawn, such as the neck of a funnel. Write a hierarchy in its "
-    "non-centred form, or reparameterise a curved ridge."
+    "non-centred form, unless its data are strong, and reparameterise a curved ridge."
 )
 
 
@@ -64,7 +64,7 @@ class EvidenceWording(Wording[Evidence]):
         lines = [f"{count(found.dimensions, 'parameter')}. Observed: {observed}."]
         if found.potentials:
             lines.append(f"Potentials count as likelihood: {listing(found.potentials)}.")
-        if found.normalised:
+        if abs(found.log_prior_mass) > found.standard_error:
             lines.append(
                 f"The prior of {listing(found.normalised)} was divided by its integral, whose log "
                 f"is {found.log_prior_mass:.2f}."

@@ -117,4 +117,39 @@ def bounded(size=3):
     return model, np.log(2 / 12 * y.max(axis=0) ** -12).sum()
 
 
+def hierarchy(size=20, spread=1.4):
+    """A centred hierarchy whose funnel has some of its mass in the neck."""
+    y = stats.zscore(np.random.default_rng(0).normal(size=size)) * spread
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("x", 0, pm.HalfNormal("sd", 2), shape=size), observed=y)
+
+    def log_density(log_sd):
+        sd = np.exp(log_sd)
+        each = stats.norm.logpdf(y, 0, np.hypot(1, sd)[:, None])
+        return each.sum(-1) + stats.halfnorm.logpdf(sd, scale=2) + log_sd
+
+    return model, quadrature(log_density, (-15, 3))
+
+
+def ridge(width=0.1):
+    """A thin parabola, with no data."""
+    with pm.Model() as model:
+        pm.Normal("y", 3 * pm.Normal("x") ** 2, width)
+    return model, 0.0
+
+
+def conflict(y=1_000.0):
+    """Half of the mass is at the prior's centre, and half at an observation far in its tail."""
+    with pm.Model() as model:
+        pm.Cauchy("y", pm.Cauchy("x", 0, 1), 1, observed=y)
+    return model, stats.cauchy.logpdf(y, 0, 2)
+
+
+def signs(size=6):
+    """No parameter's sign is known, so there are 2 to the ``size`` equal modes."""
+    with pm.Model() as model:
+        pm.Normal("y", abs(pm.Normal("x", shape=size)), 0.05, observed=np.ones(size))
+    return model, size * (np.log(2) + stats.norm.logpdf(1, 0, np.hypot(1, 0.05)))
+
+
 FIVE = [logistic, dirichlet, schools, rates, regression]
