@@ -8,8 +8,12 @@ from pytensor.graph.traversal import toposort
 
 from bayesconf._shared.graphs.internals import (
     family_of,
+    frozen,
+    is_built_on,
+    is_normalised,
     parameters_of,
     simplified,
+    transform_name,
     unconstrained,
     with_parameters,
 )
@@ -47,3 +51,20 @@ def test_a_distributions_parameters_are_read_and_replaced():
     moved = with_parameters(pm.Normal.dist(0, 1, size=3), [X, 2.0])
     (logp,) = Program([X], [pm.logp(moved, np.full(3, 5.0))])(5.0)
     np.testing.assert_allclose(logp, np.full(3, -np.log(2 * np.sqrt(2 * np.pi))))
+
+
+def test_a_priors_transform_parts_and_normalisation_are_read():
+    with pm.Model() as model:
+        flat = pm.Flat("flat")
+        child = pm.LogNormal("child", flat)
+        mixed = pm.Mixture("mixed", [0.5, 0.5], [pm.Normal.dist(), pm.Flat.dist()])
+        cut = pm.Normal("cut", 1, transform=pm.distributions.transforms.log)
+    assert [transform_name(model, x) for x in (flat, child)] == ["", "log"]
+    assert [is_built_on(model, x, "Flat") for x in (flat, child, mixed)] == [True, False, True]
+    assert [is_normalised(model, x) for x in (child, cut)] == [True, False]
+
+
+def test_a_frozen_graph_holds_its_data_and_is_impossible_at_invalid_parameters():
+    with pm.Model():
+        program = Program([X], frozen([pm.logp(pm.Exponential.dist(scale=X), pm.Data("y", 2.0))]))
+    assert [program(x)[0] for x in (1.0, -1.0)] == [-2, -np.inf]
