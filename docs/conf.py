@@ -20,7 +20,7 @@ MADE = ROOT / "docs" / "_generated"
 
 #: The site's sections, in order: each is a page, with the pages below it.
 SECTIONS = {
-    "docs/confidence-tutorial": ["confidence-model", "timed-models", "populations"],
+    "docs/confidence-tutorial": ["confidence-model", "timed-models", "populations", "evidence"],
     "docs/crowd-tutorial": ["rates", "judges", "crowd-model", "workflows", "crowd-specification"],
     "docs/data-formats": [],
     "docs/_generated/gallery": [],
@@ -36,6 +36,7 @@ RETURNED = {
         "bayesconf.results.conditions.ConditionFits",
         "bayesconf.results.population.PopulationFit",
         "bayesconf.results.comparison.GroupComparison",
+        "bayesconf.results.evidence.Evidence",
         "bayesconf.results.recovery.Recovery",
     ],
     "ddcrowd": [
