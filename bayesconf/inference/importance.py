@@ -124,7 +124,9 @@ def pareto_k(log_weights: np.ndarray) -> float:
     return shape if math.isfinite(shape) else math.inf
 
 
-def adapt[P: Proposal | Mixture](log_density: BatchLogDensity, proposal: P, rng: np.random.Generator) -> P:
+def adapt[P: Proposal | Mixture](
+    log_density: BatchLogDensity, proposal: P, rng: np.random.Generator
+) -> P:
     """Move a proposal to the posterior, in steps that each keep enough effective draws."""
     count = 2 ** round(math.log2(ROUND_DRAWS * max(proposal.size, 12)))
     best, usable = 0.0, []

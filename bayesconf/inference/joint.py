@@ -56,7 +56,9 @@ class Joint:
         """Return the log prior of some variables plus other terms. NaN counts as −inf."""
         model = self._model
         log_density = cast(Any, model.logp([*free, *others]))
-        for value in (model.rvs_to_values[x] for x in free if transform_name(model, x) == "circular"):
+        for value in (
+            model.rvs_to_values[x] for x in free if transform_name(model, x) == "circular"
+        ):
             log_density = pt.switch(pt.all(abs(value) <= np.pi), log_density, -np.inf)
         evaluate = self._at_points(free, [log_density])
         return lambda x: np.nan_to_num(evaluate(x)[0], nan=-np.inf, posinf=-np.inf, neginf=-np.inf)

@@ -55,7 +55,7 @@ def climb(
 
 
 def add_modes(modes: list[Mode], height: Height, starts: np.ndarray, root: np.ndarray) -> None:
-    """Climb from each start, and count it toward a known mode or add a new one. The heaviest lead."""
+    """Climb from each start, count it toward a known mode or a new one, and sort them by mass."""
     options = {"gtol": SEARCH_SLOPE, "maxfun": SEARCH_STEPS}
     peaks = [climb(height, x, root, SEARCH_STEP, **options) for x in starts]
     for point, top in sorted(peaks, key=lambda peak: -peak[1]):

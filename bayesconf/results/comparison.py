@@ -159,7 +159,9 @@ def compare_group(
     return found
 
 
-def _read(source: Any, measure: str | None, decimal: str | None) -> tuple[pd.DataFrame, list[Doubt]]:
+def _read(
+    source: Any, measure: str | None, decimal: str | None
+) -> tuple[pd.DataFrame, list[Doubt]]:
     """Return the table of log evidence, and a doubt for each unreliable result in the source."""
     if isinstance(source, Mapping):
         by_subject = all(isinstance(x, Mapping) for x in source.values())

@@ -47,7 +47,9 @@ def schools(centred=False, errors=ERRORS):
         if centred:
             theta = pm.Normal("theta", mu, tau, dims="school")
         else:
-            theta = pm.Deterministic("theta", mu + tau * pm.Normal("z", dims="school"), dims="school")
+            theta = pm.Deterministic(
+                "theta", mu + tau * pm.Normal("z", dims="school"), dims="school"
+            )
         pm.Normal("y", theta, errors, observed=EFFECTS, dims="school")
 
     def log_density(mu, log_tau):

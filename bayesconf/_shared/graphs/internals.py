@@ -32,7 +32,7 @@ def unconstrained(model: pm.Model, rv: Any, value: Any) -> Any:
 
 
 def transform_name(model: pm.Model, rv: Any) -> str:
-    """Return the name of a free variable's transform, such as "log" or "circular", if it has one."""
+    """Return the name of a free variable's transform, such as "log", if it has one."""
     return getattr(model.rvs_to_transforms[rv], "name", "")
 
 

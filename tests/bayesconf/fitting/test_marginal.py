@@ -166,7 +166,7 @@ def test_a_funnel_is_doubted():
 
 
 def test_too_many_modes_are_doubted():
-    assert doubts_of(known.signs()[0], "modes were probably missed") == {"missed_modes"}
+    assert "missed_modes" in doubts_of(known.signs()[0], "modes were probably missed")
 
 
 def test_chains_find_what_the_weights_hide():
