@@ -60,8 +60,10 @@ class EvidenceWording(Wording[Evidence]):
 
     def account(self) -> list[str]:
         found = self.result
-        observed = listing(found.idata.children.get("observed_data", ())) or "nothing"
-        lines = [f"{count(found.dimensions, 'parameter')}. Observed: {observed}."]
+        observed = listing(found.idata.children.get("observed_data", ()))
+        lines = [f"{count(found.dimensions, 'parameter')}."]
+        if observed:
+            lines.append(f"Observed: {observed}.")
         if found.potentials:
             lines.append(f"Potentials count as likelihood: {listing(found.potentials)}.")
         if abs(found.log_prior_mass) > found.standard_error:
