@@ -82,7 +82,7 @@ def integrate(
             break
     for steps in STEPS:
         shares = _shares(modes, log_mass)
-        kept = modes[: min(np.sum(shares > NEGLIGIBLE), MOST_MODES)]
+        kept = modes[: min(int(np.sum(shares > NEGLIGIBLE)), MOST_MODES)]
         mixture = Mixture(
             [*(Component.normal(x.point, x.root) for x in kept), broad],
             softmax([*(x.log_mass for x in kept), log_mass]),
@@ -117,7 +117,8 @@ def _strays(
     draws = sample.points[sample.resample(WALKERS, rng)]
     points, heights = draws.copy(), height(draws)
     for step in range(steps):
-        spans = np.exp(rng.uniform(*np.log(STRIDES if step % 4 else LEAPS), (WALKERS, 1)))
+        low, high = np.log(STRIDES if step % 4 else LEAPS)
+        spans = np.exp(rng.uniform(low, high, (WALKERS, 1)))
         order = rng.random(draws.shape)
         moving = order <= np.maximum(rng.random((WALKERS, 1)) ** 2, order.min(1, keepdims=True))
         tried = points + moving * spans * (rng.choice(draws, WALKERS) - rng.choice(draws, WALKERS))

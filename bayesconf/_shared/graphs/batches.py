@@ -24,9 +24,10 @@ def vectorised(values: Sequence[Any], graphs: Sequence[Any]) -> tuple[list[Any],
     """Return some graphs' inputs and outputs, each with an axis of points in front."""
     batches = {x: pt.tensor(shape=(None, *x.type.shape)) for x in values}
     size = batches[values[0]].shape[0]
+    batched: Any = vectorize_graph(graphs, batches)
     return [*batches.values()], [  # What no input affects has no such axis yet.
         new if new.ndim > old.ndim else pt.alloc(new, size, *new.shape)
-        for old, new in zip(graphs, vectorize_graph(graphs, batches), strict=True)  # type: ignore
+        for old, new in zip(graphs, batched, strict=True)
     ]
 
 
