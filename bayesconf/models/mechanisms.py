@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import pymc as pm
 
+from bayesconf.catalogue import OBSERVERS, Entry, OwnParameter
 from bayesconf.kernels import forms
 from bayesconf.kernels.odds import bayes_variables
 from bayesconf.models.priors import Prior, TimePrior
@@ -42,57 +44,25 @@ class Mechanism:
         return (self.fingerprint, self.sees_criterion) if simulated else (self.exact,)
 
 
-def _two_signals(name: str, *constants: float, **priors: Prior) -> Mechanism:
-    return Mechanism(name, forms.two_signal_variables, "two signals", "direct", constants, priors)
+@cache
+def _prior(own: OwnParameter) -> Prior:
+    if own.power:
+        return TimePrior(*own.numbers, own.power)
+    return Prior(getattr(pm, own.family).dist(*own.numbers), *own.ends)
 
 
-def _one_signal(name: str, form: int, twin: str | None = None, **priors: Prior) -> Mechanism:
-    variables, sees = forms.one_signal_variables, form in (forms.TRUNCATED, forms.LOGNORMAL)
-    return Mechanism(name, variables, "one signal", "direct", (form,), priors, 1, sees, twin)
+def _mechanism(name: str, entry: Entry) -> Mechanism:
+    priors = {x: _prior(own) for x, own in entry.parameters.items()}
+    if entry.timed:
+        return Mechanism(name, None, name, name, priors=priors, timed=True, fixed=entry.fixed)
+    if entry.form == "BAYES":
+        return Mechanism(name, bayes_variables, "bayes", "bayes", twin=entry.twin)
+    form = getattr(forms, entry.form)
+    exact = "direct", (form, *entry.constants), priors
+    if entry.two_signals:
+        return Mechanism(name, forms.two_signal_variables, "two signals", *exact)
+    sees = form in (forms.TRUNCATED, forms.LOGNORMAL)
+    return Mechanism(name, forms.one_signal_variables, "one signal", *exact, 1, sees, entry.twin)
 
 
-def _lognormal(mu: float, sigma: float) -> Prior:
-    return Prior(pm.LogNormal.dist(mu, sigma), low=0)
-
-
-def _timed(name: str, fixed: Mapping[str, float | str], **priors: Prior) -> Mechanism:
-    priors = {"post_decision": TimePrior(0.5, 1, power=1), **priors}
-    return Mechanism(name, None, name, name, priors=priors, timed=True, fixed=fixed)
-
-
-_VISIBILITY = {
-    "visibility": Prior(pm.Uniform.dist(0, 1), 0, 1),
-    "visibility_noise": _lognormal(-0.3, 0.8),
-    "visibility_sd": TimePrior(0.5, 0.8, power=-0.5),
-}
-# These observers mimic each other closely, so a prior that is needlessly wide costs the comparison.
-# Published M-ratios centre near 0.8.
-_META_SIGMA, _M_RATIO = _lognormal(-0.5, 1), _lognormal(-0.2, 0.5)
-BUILT_IN = {
-    mechanism.name: mechanism
-    for mechanism in (
-        _two_signals("difference", forms.DETECTION, 1),
-        _two_signals("max", forms.WEIGHTED, 0),
-        Mechanism("bayes", bayes_variables, "bayes", "bayes", twin="difference"),
-        # Max and Difference are equally likely under this prior, and both lie well inside it.
-        _two_signals("weighted", forms.WEIGHTED, w=Prior(pm.Normal.dist(0.5, 0.75))),
-        _one_signal("gn", forms.NOISY, meta_sigma=_META_SIGMA),
-        _one_signal(
-            "wev",
-            forms.VISIBILITY,
-            twin="gn",
-            meta_sigma=_META_SIGMA,
-            visibility=Prior(pm.Uniform.dist(0, 1), 0, 1),
-        ),
-        _one_signal("pda", forms.ACCUMULATING, duration=_lognormal(-0.5, 1)),
-        _one_signal("ig", forms.INDEPENDENT, m_ratio=_M_RATIO),
-        _one_signal("itg", forms.TRUNCATED, m_ratio=_M_RATIO),
-        _one_signal("logn", forms.LOGNORMAL, meta_sigma=_lognormal(-0.5, 0.75)),
-        _one_signal("uvsd", forms.DETECTION, sd_ratio=_lognormal(0, 0.4)),
-        _timed("2dsd", {}),
-        _timed("dynmax", {"visibility": 0.5, "visibility_noise": 1.0, "visibility_sd": "drift_sd"}),
-        _timed("dynbayes", {"ideal": 1.0}),
-        _timed("dynwev", {}, **_VISIBILITY),
-        _timed("dynavite", {}, **_VISIBILITY, time_exponent=_lognormal(-0.4, 0.6)),
-    )
-}
+BUILT_IN = {name: _mechanism(name, entry) for name, entry in OBSERVERS.items()}
