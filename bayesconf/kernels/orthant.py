@@ -122,7 +122,8 @@ def orthant_slopes(
         side, corner = normal_tail((h - correlation * k) / apart)
         by_h = normal_density(h) * normal_tail((k - correlation * h) / apart)[0]
         by_k, by_angle = normal_density(k) * side, normal_density(k) * corner
-        sign = 1 if 2 * index < mu.size else -1  # That of μ, even where it is zero.
+        # That of μ. Where it is zero, the first half of a fit's row are the right choices.
+        sign = 1 if centre > 0 or (centre == 0 and 2 * index < mu.size) else -1
         slopes[FALL_POINT, index], slopes[FALL_CRITERION, index] = by_k, by_h
         slopes[RISE_MU, index] = by_h + by_k * (slope + sign * lift)
         for row, (on_lean, on_lift, on_angle) in ((RISE_A, with_a), (RISE_B, with_b)):
