@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import distributions as distributions
 from . import plots as plots
 from .fitting.building import build_model as build_model
 from .fitting.group import fit_group as fit_group

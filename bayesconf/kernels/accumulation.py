@@ -153,10 +153,12 @@ def variable_mean(base: float, by_drift: float, by_strength: float, toward: floa
 @helper
 def beliefs(drifts: np.ndarray, weights: np.ndarray, hindsight: np.ndarray) -> np.ndarray:
     """Return the ideal observer's weight for each strength, before the evidence, at each time."""
-    belief = np.empty((len(drifts), len(hindsight)))
+    belief, slowest = np.empty((len(drifts), len(hindsight))), np.inf
+    for drift in drifts:
+        slowest = min(slowest, drift)
     for strength in range(len(drifts)):
         often = weights[0, strength] + weights[1, strength]
-        excess = drifts[strength] ** 2 - drifts[0] ** 2
+        excess = drifts[strength] ** 2 - slowest**2
         for node in range(len(hindsight)):
             belief[strength, node] = often * exp(-excess * hindsight[node])
     return belief
@@ -218,9 +220,10 @@ def place_threshold(
         return
     right, wrong, right_pull, wrong_pull = work[2], work[3], work[4], work[5]
     # Evidence beyond this would overflow, and is far past any that a trial reaches.
-    limit = 150 / max(drifts[-1], 1e-9)
+    fastest = max(drifts.max(), 1e-9)
+    limit = 150 / fastest
     for node in range(nodes):
-        cut[node] = min(max(threshold / (2 * max(drifts[-1], 1e-9)), -limit), limit)
+        cut[node] = min(max(threshold / (2 * fastest), -limit), limit)
     for _ in range(MOST_INVERSIONS):
         for node in range(nodes):
             right[node] = wrong[node] = right_pull[node] = wrong_pull[node] = 1e-290

@@ -20,13 +20,16 @@ FALL_POINT, FALL_CRITERION, RISE_MU, RISE_A, RISE_B = range(5)
 
 @inlined
 def coefficients(form: float, a: float, b: float) -> tuple[float, float, float, float]:
-    """Return a jointly normal confidence variable's weights on x, μ, |μ| and z."""
+    """Return a jointly normal confidence variable's weights on x, μ, |μ| and z.
+
+    Its ``py_func`` takes graphs for a and b too.
+    """
     if form == WEIGHTED:  # Twice chosen − a × other. The signals' sum is |μ| + z.
         return 1 + a, 0.0, 1 - a, abs(1 - a)
     if form == VISIBILITY:
         return 1 - b, 0.0, 2 * b, a
     if form == ACCUMULATING:
-        return 1.0, a, 0.0, math.sqrt(abs(a))
+        return 1.0, a, 0.0, abs(a) ** 0.5
     if form == INDEPENDENT:
         return 0.0, a, 0.0, 1.0
     return 1.0, 0.0, 0.0, a

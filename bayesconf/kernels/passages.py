@@ -22,6 +22,7 @@ from bayesconf.kernels.accumulation import (
     untilted,
     variable_mean,
 )
+from bayesconf.kernels.alike import columns
 from bayesconf.kernels.special import exp, helper, inlined, log, normal_tail
 
 DRIFT, ROWS = len(PARAMETERS), len(PARAMETERS) + 1
@@ -136,15 +137,6 @@ def _either_choice(table: np.ndarray, deadline: float, late: bool, rule: np.ndar
             for trial in range(len(total)):
                 total[trial] += mass[node, trial]
     return total
-
-
-@helper
-def columns(table: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    found = np.empty((len(table), len(wanted)))
-    for row in range(len(table)):
-        for place in range(len(wanted)):
-            found[row, place] = table[row, wanted[place]]
-    return found
 
 
 @helper

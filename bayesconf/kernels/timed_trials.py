@@ -10,6 +10,9 @@ thresholds, the ideal observer's beliefs about the strengths, and the shares tha
 ``shift``, shape (n,), and ``blur``
     In SDs of the rating variable, what is added to its mean, and the SD of further normal noise.
     A variable whose mean is z SDs above a threshold passes it with Φ((z + shift) / √(1 + blur²)).
+
+The *stated* kernels are given each trial's thresholds instead, and their lapses are any response
+alike. They take a ``table`` with the rows named below, and ``limits`` that end with K.
 """
 
 import math
@@ -23,6 +26,7 @@ from bayesconf.kernels.accumulation import (
     IDEAL,
     LAPSE,
     NODES,
+    NON_DECISION,
     RANGE,
     as_tuple,
     beliefs,
@@ -32,6 +36,7 @@ from bayesconf.kernels.accumulation import (
     place_threshold,
     time_range,
 )
+from bayesconf.kernels.alike import columns, groups
 from bayesconf.kernels.passages import (
     CHOICE,
     DRIFT,
@@ -41,7 +46,6 @@ from bayesconf.kernels.passages import (
     TIME,
     WITHIN,
     by_deadline,
-    columns,
     draw_decisions,
     in_time,
     masses,
@@ -66,6 +70,11 @@ UNIFORMS = 6
 KIND, RADIUS, ANGLE = range(3, UNIFORMS)
 #: The table of trials has these rows after those of ``passages``.
 SHIFT, RESPONSE = ROWS, ROWS + 1
+#: A stated table goes on with the time and the thresholds around the response. Then come the drifts
+#: that an ideal observer expects, and their frequencies.
+RT, LOWER, UPPER, EXPECTED = range(RESPONSE + 1, RESPONSE + 5)
+#: The scale at which its thresholds are sought. At a coarser one, they would not be smooth.
+FINE = 1e3
 #: The outer thresholds. Infinite ones could not be interpolated.
 FAR = 1e30
 
@@ -74,7 +83,8 @@ class Rater(NamedTuple):
     """How the person rates."""
 
     #: The thresholds, from −FAR to FAR, with shape (choice, K + 1, nodes). The ideal observer's are
-    #: on the evidence, with ``density`` nodes for each unit of the hindsight's root.
+    #: on the evidence, with ``density`` nodes for each unit of the hindsight's root. There are no
+    #: nodes if the table states the thresholds.
     cuts: np.ndarray
     density: float
     #: The SD of the variable with its blur, and each category's pooled probability.
@@ -149,22 +159,63 @@ def _cut(rater: Rater, choice: int, level: int, hindsight: float) -> float:
 
 
 @helper
+def _stated_cuts(table: np.ndarray, thresholds: np.ndarray, hindsight: np.ndarray) -> np.ndarray:
+    """Return each trial's threshold at each time. The ideal observer's go from odds to evidence."""
+    cuts, strengths = np.empty(hindsight.shape), (len(table) - EXPECTED) // 2
+    for node in range(len(cuts)):
+        for trial in range(len(thresholds)):
+            cuts[node, trial] = thresholds[trial]
+    if not strengths:
+        return cuts
+    keys, weights = np.vstack((table[EXPECTED:], cuts[:1])), np.zeros((2, strengths))
+    for trials in groups(keys):
+        own = keys[:, trials[0]]
+        if abs(own[-1]) < np.inf:
+            drifts, times = own[:strengths].copy(), columns(hindsight, trials).ravel()
+            for strength in range(strengths):
+                weights[0, strength] = own[strengths + strength]
+            work, scale = np.empty((6, len(times))), np.full(len(times), FINE)
+            place_threshold(own[-1], drifts, scale, beliefs(drifts, weights, times), work)
+            for node in range(len(cuts)):
+                for place, trial in enumerate(trials):
+                    cuts[node, trial] = work[0, node * len(trials) + place] / FINE
+    return cuts
+
+
+@helper
+def _bounds(
+    rater: Rater, table: np.ndarray, hindsight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the thresholds around each trial's response: at each time, or in one row for all."""
+    _, edges, nodes = rater.cuts.shape
+    hindsight = hindsight if nodes > 1 or len(table) > EXPECTED else hindsight[:1]
+    if not nodes:
+        return _stated_cuts(table, table[LOWER], hindsight), _stated_cuts(
+            table, table[UPPER], hindsight
+        )
+    low, high = np.empty(hindsight.shape), np.empty(hindsight.shape)
+    for node in range(len(low)):
+        for trial in range(table.shape[1]):
+            side, level = places_of(int(table[RESPONSE, trial]), edges - 1)
+            low[node, trial] = _cut(rater, side, level, hindsight[node, trial])
+            high[node, trial] = _cut(rater, side, level + 1, hindsight[node, trial])
+    return low, high
+
+
+@helper
 def _integral(
     rater: Rater, table: np.ndarray, times: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Return each trial's sum over some decision times of the density of its response."""
-    cuts, trials = rater.cuts, table.shape[1]
+    trials = table.shape[1]
     choice, found = np.empty(trials), np.zeros(trials)
     for trial in range(trials):
         choice[trial] = table[RESPONSE, trial] > 0
     mass = masses(table, choice, times, weights)
     mean, scale, hindsight = variables(table, choice, times)
-    low, high, precision = np.empty(trials), np.empty(trials), 1 / rater.noise
+    (lows, highs), precision = _bounds(rater, table, hindsight), 1 / rater.noise
     for node in range(len(times)):
-        for trial in range(trials if node == 0 or cuts.shape[2] > 1 else 0):
-            side, level = places_of(int(table[RESPONSE, trial]), cuts.shape[1] - 1)
-            low[trial] = _cut(rater, side, level, hindsight[node, trial])
-            high[trial] = _cut(rater, side, level + 1, hindsight[node, trial])
+        low, high = lows[min(node, len(lows) - 1)], highs[min(node, len(lows) - 1)]
         for trial in range(trials):
             centre = (mean[node, trial] + table[SHIFT, trial]) * precision
             unit = scale[node, trial] * precision
@@ -189,14 +240,30 @@ def moving_densities(
     time: np.ndarray,
 ) -> np.ndarray:
     """Return each trial's density of its signed confidence and time, or of the former alone."""
-    typical, deadline, latest, levels = limits[0], limits[1], limits[2], shares.shape[1]
-    table = _table(drift, moved, shift, target, typical)
+    table = _table(drift, moved, shift, target, limits[0])
     for trial in range(len(time)):
         table[RESPONSE, trial] = response[trial]
-    rater = _rater(drifts, weights, shares, parameters, table, blur)
+    return _densities(_rater(drifts, weights, shares, parameters, table, blur), table, limits, time)
+
+
+@kernel
+def stated_densities(table: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Return what `moving_densities` does, given the thresholds."""
+    return _densities(_stated_rater(int(limits[3])), table, limits, table[RT])
+
+
+@helper
+def _stated_rater(levels: int) -> Rater:
+    return Rater(np.empty((2, levels + 1, 0)), 0.0, 1.0, np.full(2 * levels, 0.5 / levels))
+
+
+@helper
+def _densities(rater: Rater, table: np.ndarray, limits: np.ndarray, time: np.ndarray) -> np.ndarray:
+    typical, deadline, latest, levels = limits[0], limits[1], limits[2], len(rater.p) // 2
     found = _integral(rater, table, *quadrature(table, time, WITHIN, SHORT))
     for trial in range(len(time)):
-        found[trial] = found[trial] / table[RANGE, trial] if time[trial] <= deadline else 0.0
+        possible = table[NON_DECISION, trial] < time[trial] <= deadline
+        found[trial] = found[trial] / table[RANGE, trial] if possible else 0.0
     untimed = np.flatnonzero(time <= 0)
     few = columns(table, untimed)
     for place, total in enumerate(_integral(rater, few, *by_deadline(few, deadline, False, LONG))):
@@ -208,7 +275,7 @@ def moving_densities(
         found[trial] *= (1 - lapse - guess) / (answered[trial] + LEAST_ANSWERED)
         stray[trial] = stray_density(time[trial], lapse, guess, typical, latest)
     for trial in range(len(time)):
-        choice, level = places_of(response[trial], levels)
+        choice, level = places_of(int(table[RESPONSE, trial]), levels)
         found[trial] += stray[trial] * rater.p[choice * levels + level]
     return found
 
@@ -228,12 +295,44 @@ def draw_moving(
     uniforms: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each trial's signed confidence and time, from uniforms of shape (UNIFORMS, n)."""
-    typical, latest, levels = limits[0], limits[2], shares.shape[1]
-    table, response = _table(drift, moved, shift, target, typical), np.empty(len(drift), np.int64)
+    table = _table(drift, moved, shift, target, limits[0])
     rater = _rater(drifts, weights, shares, parameters, table, blur)
-    choice, decided, time = draw_decisions(table, limits[1], uniforms)
-    mean, scale, hindsight = variables(table, choice, decided.reshape(1, len(drift)))
+    response, time, value, hindsight = _draw_unrated(rater, table, limits, uniforms)
     for trial in range(len(drift)):
+        side = int(response[trial] > 0)
+        for above in range(1, shares.shape[1]):
+            passed = value[trial] > _cut(rater, side, above, hindsight[0, trial])
+            response[trial] += (2 * side - 1) * passed
+    return response, time
+
+
+@kernel
+def draw_stated(
+    table: np.ndarray, limits: np.ndarray, thresholds: np.ndarray, uniforms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `draw_moving` does, given ``thresholds`` of shape (choice, K − 1, n)."""
+    rater = _stated_rater(int(limits[3]))
+    response, time, value, hindsight = _draw_unrated(rater, table, limits, uniforms)
+    for place in range(thresholds.shape[1]):
+        own = np.where(response > 0, thresholds[1, place], thresholds[0, place])
+        for trial, cut in enumerate(_stated_cuts(table, own, hindsight)[0]):
+            response[trial] += np.sign(response[trial]) * (value[trial] > cut)
+    return response, time
+
+
+@helper
+def _draw_unrated(
+    rater: Rater, table: np.ndarray, limits: np.ndarray, uniforms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return each trial's response below all thresholds, time, rating variable and hindsight.
+
+    A lapse has its rating already, and a variable of −inf.
+    """
+    typical, latest, levels, trials = limits[0], limits[2], len(rater.p) // 2, table.shape[1]
+    response, value = np.empty(trials, np.int64), np.full(trials, -np.inf)
+    choice, decided, time = draw_decisions(table, limits[1], uniforms)
+    mean, scale, hindsight = variables(table, choice, decided.reshape(1, trials))
+    for trial in range(trials):
         # Box and Muller's normal number.
         radius = math.sqrt(-2 * math.log1p(-uniforms[RADIUS, trial]))
         normal = radius * math.cos(2 * math.pi * uniforms[ANGLE, trial])
@@ -244,9 +343,7 @@ def draw_moving(
             ratio = share / (1 - share) if uniforms[KIND, trial] < lapse else GUESS_SD * abs(normal)
             time[trial] = min(typical * ratio, latest)
         else:
-            value = (mean[0, trial] + shift[trial] + rater.noise * normal) / scale[0, trial]
-            side, level = int(choice[trial]), 0
-            for above in range(1, levels):
-                level += value > _cut(rater, side, above, hindsight[0, trial])
+            score = mean[0, trial] + table[SHIFT, trial] + rater.noise * normal
+            side, level, value[trial] = int(choice[trial]), 0, score / scale[0, trial]
         response[trial] = (2 * side - 1) * (level + 1)
-    return response, time
+    return response, time, value, hindsight
