@@ -47,6 +47,8 @@ FEW_NODES = NODES // STRIDE
 DEPTH = 13.0
 #: The search for an ideal observer's evidence ends at a step of this many SDs, or after so many.
 SHORT_STEP, MOST_INVERSIONS = 0.01, 12
+#: The last row of that search's ``work``, and the number of its rows.
+ODDS, WORK_ROWS = 6, 7
 
 
 class Decisions(NamedTuple):
@@ -209,21 +211,29 @@ def decisions(
 def place_threshold(
     threshold: float, drifts: np.ndarray, scale: np.ndarray, belief: np.ndarray, work: np.ndarray
 ) -> None:
-    """Write a threshold's place at each time, in SDs, in ``work[0]``, and its slope in ``work[1]``.
-
-    The ideal observer's log odds rise with the evidence, and are inverted by Newton's method.
-    """
+    """Write a threshold in SDs at each time in ``work[0]``, and its slope in ``work[1]``."""
     nodes, cut, slope = len(scale), work[0], work[1]
     if not len(belief):
         for node in range(nodes):
             cut[node], slope[node] = threshold * scale[node], scale[node]
         return
+    for node in range(nodes):
+        work[ODDS, node] = threshold
+    invert_odds(drifts, scale, belief, work)
+
+
+@inlined
+def invert_odds(
+    drifts: np.ndarray, scale: np.ndarray, belief: np.ndarray, work: np.ndarray
+) -> None:
+    """Do the same for the ideal observer's log odds in ``work[ODDS]``, by Newton's method."""
+    nodes, cut, slope, log_odds = len(scale), work[0], work[1], work[ODDS]
     right, wrong, right_pull, wrong_pull = work[2], work[3], work[4], work[5]
     # Evidence beyond this would overflow, and is far past any that a trial reaches.
     fastest = max(drifts.max(), 1e-9)
     limit = 150 / fastest
     for node in range(nodes):
-        cut[node] = min(max(threshold / (2 * fastest), -limit), limit)
+        cut[node] = min(max(log_odds[node] / (2 * fastest), -limit), limit)
     for _ in range(MOST_INVERSIONS):
         for node in range(nodes):
             right[node] = wrong[node] = right_pull[node] = wrong_pull[node] = 1e-290
@@ -239,7 +249,7 @@ def place_threshold(
         moved = 0
         for node in range(nodes):
             rise = right_pull[node] / right[node] + wrong_pull[node] / wrong[node] + 1e-9
-            wanted = cut[node] + (threshold - log(right[node] / wrong[node])) / rise
+            wanted = cut[node] + (log_odds[node] - log(right[node] / wrong[node])) / rise
             wanted = min(max(wanted, -limit), limit)
             moved += abs(wanted - cut[node]) * scale[node] > SHORT_STEP
             cut[node], slope[node] = wanted, scale[node] / rise
@@ -277,7 +287,7 @@ def find_thresholds(
     width = unit * math.sqrt(max(square / total - (centre / total) ** 2, 1e-300))
     centre *= unit / total
 
-    thresholds, work = np.empty(len(shares) - 1), np.empty((6, FEW_NODES))
+    thresholds, work = np.empty(len(shares) - 1), np.empty((WORK_ROWS, FEW_NODES))
     search, point, moved, above, fall, wanted = new_search(), -1.0, True, 0.0, 0.0, 1.0
     for place in range(len(thresholds)):
         wanted, step = wanted - shares[place], 0.0

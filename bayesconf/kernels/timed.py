@@ -24,6 +24,7 @@ from bayesconf.kernels.accumulation import (
     NODES,
     NON_DECISION,
     RANGE,
+    WORK_ROWS,
     decisions,
     find_thresholds,
     place_threshold,
@@ -71,7 +72,7 @@ def _spline(
 ) -> Spline:
     stimuli, levels = 2 * len(drifts), shares.shape[1]
     sums = np.empty((stimuli, 2 * levels, ROW))
-    work, padded, chosen = np.empty((6, NODES)), np.zeros(NODES + 4), np.zeros(2)
+    work, padded, chosen = np.empty((WORK_ROWS, NODES)), np.zeros(NODES + 4), np.zeros(2)
     for choice in range(2):
         made = decisions(choice, drifts, weights, parameters)
         thresholds, left = find_thresholds(made, drifts, weights, shares[choice]), made.mass.copy()
@@ -341,7 +342,7 @@ def evidence_thresholds(
 
     The stimulus's visibility is at its mean over the design.
     """
-    cuts, work = np.empty((2, shares.shape[1] - 1, NODES)), np.empty((6, NODES))
+    cuts, work = np.empty((2, shares.shape[1] - 1, NODES)), np.empty((WORK_ROWS, NODES))
     typical, log_times = 0.0, np.empty(NODES)
     for strength in range(len(drifts)):
         typical += (weights[0, strength] + weights[1, strength]) * drifts[strength]

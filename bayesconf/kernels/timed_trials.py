@@ -27,12 +27,15 @@ from bayesconf.kernels.accumulation import (
     LAPSE,
     NODES,
     NON_DECISION,
+    ODDS,
     RANGE,
+    WORK_ROWS,
     as_tuple,
     beliefs,
     decisions,
     find_thresholds,
     hindsight_at,
+    invert_odds,
     place_threshold,
     time_range,
 )
@@ -127,7 +130,7 @@ def _rater(
     belief = beliefs(drifts[: len(drifts) if ideal else 0], weights, hindsight)
 
     cuts = np.empty((2, levels + 1, len(hindsight)))
-    chosen, work = np.zeros(2), np.empty((6, NODES))
+    chosen, work = np.zeros(2), np.empty((WORK_ROWS, NODES))
     for choice in range(2):
         made = decisions(choice, drifts, weights, parameters)
         for node in range(NODES):
@@ -167,18 +170,20 @@ def _stated_cuts(table: np.ndarray, thresholds: np.ndarray, hindsight: np.ndarra
             cuts[node, trial] = thresholds[trial]
     if not strengths:
         return cuts
-    keys, weights = np.vstack((table[EXPECTED:], cuts[:1])), np.zeros((2, strengths))
-    for trials in groups(keys):
-        own = keys[:, trials[0]]
-        if abs(own[-1]) < np.inf:
-            drifts, times = own[:strengths].copy(), columns(hindsight, trials).ravel()
-            for strength in range(strengths):
-                weights[0, strength] = own[strengths + strength]
-            work, scale = np.empty((6, len(times))), np.full(len(times), FINE)
-            place_threshold(own[-1], drifts, scale, beliefs(drifts, weights, times), work)
-            for node in range(len(cuts)):
-                for place, trial in enumerate(trials):
-                    cuts[node, trial] = work[0, node * len(trials) + place] / FINE
+    finite, weights = np.flatnonzero(np.abs(thresholds) < np.inf), np.zeros((2, strengths))
+    for believers in groups(columns(table[EXPECTED:], finite)):
+        trials, drifts = finite[believers], np.empty(strengths)
+        for strength in range(strengths):
+            drifts[strength] = table[EXPECTED + strength, trials[0]]
+            weights[0, strength] = table[EXPECTED + strengths + strength, trials[0]]
+        times = columns(hindsight, trials).ravel()
+        work = np.empty((WORK_ROWS, len(times)))
+        for place, odds in enumerate(columns(cuts, trials).ravel()):
+            work[ODDS, place] = odds
+        invert_odds(drifts, np.full(len(times), FINE), beliefs(drifts, weights, times), work)
+        for node in range(len(cuts)):
+            for place, trial in enumerate(trials):
+                cuts[node, trial] = work[0, node * len(trials) + place] / FINE
     return cuts
 
 
