@@ -1,6 +1,5 @@
 """The PyMC model of one subject's choices, ratings and response times."""
 
-from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -12,10 +11,10 @@ import pytensor.tensor as pt
 from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.data.design import Design, response_categories, signed_confidence
 from bayesconf.data.times import time_limits
+from bayesconf.distributions.timed import kernel_parameters
 from bayesconf.kernels.accumulation import PARAMETERS
 from bayesconf.kernels.moving_timed import draw_sloped, sloped_densities
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
-from bayesconf.models.mechanisms import Mechanism
 from bayesconf.models.ops import MATRIX, POINTS, SCALAR, TRIALS, VECTOR
 from bayesconf.models.priors import Prior, TimePrior
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
@@ -31,8 +30,6 @@ DECISION = {
     "lapse": Prior(pm.Beta.dist(1, 30), 0, 1),
     "fast_guess": Prior(pm.Beta.dist(1, 30), 0, 1),
 }
-#: An observer that lacks one of the kernels' parameters has this in its place.
-ABSENT = 0.0
 _OBSERVER = (VECTOR, MATRIX, MATRIX, VECTOR, VECTOR)
 
 
@@ -129,12 +126,6 @@ class TimedStructure(Structure):
             )
         numbers = pt.concatenate([values["drift"][None], parameters])
         return draft.model, Inner(table, numbers, given["largest"] * relative, slopes)
-
-
-def kernel_parameters(mechanism: Mechanism, values: Mapping[str, Any]) -> list[Any]:
-    """Return the kernels' parameters, given the observer's own as numbers or as graphs."""
-    fixed = {x: values[y] if isinstance(y, str) else y for x, y in mechanism.fixed.items()}
-    return [fixed.get(name, values.get(name, ABSENT)) for name in PARAMETERS]
 
 
 def _logp(op: Any, observed: Any, *arguments: Any) -> Any:

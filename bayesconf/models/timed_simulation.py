@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from bayesconf.data.design import Design, signed_confidence
+from bayesconf.distributions.timed import kernel_parameters
 from bayesconf.kernels.accumulation import FAST_GUESS, LAPSE
 from bayesconf.kernels.moving_timed import draw_sloped
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
 from bayesconf.models.mechanisms import Mechanism
 from bayesconf.models.structure import Moves
-from bayesconf.models.timed import DECISION, kernel_parameters
+from bayesconf.models.timed import DECISION
 
 #: A person who takes some 0.9 s, and is right on 98% of the easiest trials.
 DEFAULTS = {

@@ -17,10 +17,11 @@ from scipy import stats
 import bayesconf as bc
 from bayesconf.data.design import design_of, response_categories, signed_confidence
 from bayesconf.data.times import time_limits
+from bayesconf.distributions.timed import kernel_parameters
 from bayesconf.kernels.timed import timed_densities
 from bayesconf.kernels.timed_trials import UNIFORMS, draw_moving, moving_densities
 from bayesconf.models.mechanisms import BUILT_IN
-from bayesconf.models.timed import DECISION, kernel_parameters
+from bayesconf.models.timed import DECISION
 from tests.bayesconf.timed_people import TIMED, varied_people
 from tests.benchmarks.confidence_studies import DATA, STUDIES
 

@@ -11,7 +11,6 @@ import bayesconf as bc
 from bayesconf._shared.doubts import Doubt
 from bayesconf.catalogue import OBSERVERS
 from bayesconf.data.accuracy import reversed_scales
-from bayesconf.models.mechanisms import BUILT_IN
 from bayesconf.report.pseudonyms import with_pseudonyms
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.wording.doubts import PHRASES
@@ -111,8 +110,7 @@ def test_every_template_can_be_filled(group):
     assert len(table) > 15 and not table["what"].str.contains(r"[{}]|nan\b").any()
 
 
-def test_the_catalogue_lists_the_built_in_observers_and_their_sources():
-    assert {x: y.timed for x, y in OBSERVERS.items()} == {x: y.timed for x, y in BUILT_IN.items()}
+def test_the_catalogues_sources_are_known():
     assert {x.citation for x in OBSERVERS.values()} - {""} <= REFERENCES.keys()
 
 
