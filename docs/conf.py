@@ -21,6 +21,12 @@ MADE = ROOT / "docs" / "_generated"
 #: The site's sections, in order: each is a page, with the pages below it.
 SECTIONS = {
     "docs/confidence-tutorial": ["confidence-model", "timed-models", "populations", "evidence"],
+    "docs/confidence-tutorial": [
+        "confidence-model",
+        "timed-models",
+        "populations",
+        "distributions",
+    ],
     "docs/crowd-tutorial": ["rates", "judges", "crowd-model", "workflows", "crowd-specification"],
     "docs/data-formats": [],
     "docs/_generated/gallery": [],
@@ -119,7 +125,9 @@ def write_pages(app):
     shutil.rmtree(MADE, ignore_errors=True)
     MADE.mkdir()
     write_gallery()
-    write_reference(bayesconf, ["bayesconf.datasets.bang2017", "bayesconf.observers.normal_above"])
+    more = ["distributions.Confidence", "distributions.TimedConfidence"]
+    more += ["datasets.bang2017", "observers.normal_above"]
+    write_reference(bayesconf, [f"bayesconf.{x}" for x in more])
     write_reference(ddcrowd, [f"ddcrowd.distributions.{x}" for x in ("Votes", "Wiener", "Sources")])
 
 

@@ -59,10 +59,7 @@ class Likelihood:
 
     def support(self, value: Any, levels: Any) -> tuple[Any, str]:
         """Return where a value is possible, and what it must be. It is an array or a graph."""
-        possible = (value != 0 if isinstance(value, np.ndarray) else pt.neq(value, 0)) & (
-            value % 1 <= 0
-        )
-        return possible & (abs(value) <= levels), (
+        return (abs(value) >= 1) & (abs(value) <= levels) & (value % 1 <= 0), (
             "a signed confidence: −K to −1 for choice 1 and 1 to K for choice 2, where each "
             "choice has K − 1 thresholds"
         )
@@ -94,10 +91,7 @@ class Likelihood:
                 f"{self.name!r} {'does not take' if unknown else 'needs'} {', '.join(wrong)}. "
                 f"Its arguments are {', '.join(self.defaults)}."
             )
-        given = {
-            x: y if isinstance(y, TensorVariable) else np.asarray(y, float)
-            for x, y in given.items()
-        }
+        given = {x: _graph_or_array(y) for x, y in given.items()}
         if pt.as_tensor(given["thresholds"]).type.shape[-2:-1] not in [(None,), (1,), (2,)]:
             raise ValueError(
                 "thresholds must have the shape (..., choice, K − 1). The axis of choices has "
@@ -110,6 +104,8 @@ class Likelihood:
                     "expected must have a last axis of strengths, whose length is known. Pass a "
                     "list or an array, or use pytensor.tensor.specify_shape."
                 )
+            if pt.as_tensor(given["frequencies"]).type.shape[-1:] not in [(), (None,), (count,)]:
+                raise ValueError(f"frequencies must have one for each of the {count} expected.")
             given["frequencies"] = given["frequencies"] * np.ones(count)
         for name, value in given.items():
             if isinstance(value, np.ndarray):
@@ -152,6 +148,14 @@ class Likelihood:
     def _support_point(self, rv: Any, size: Any, *parameters: Any) -> Any:
         shape = size if isinstance(size, TensorVariable) else self._given(parameters)[1].shape
         return pt.full((*shape, *np.shape(self.VALUE[1])), self.VALUE[1], dtype=rv.dtype)
+
+
+def _graph_or_array(value: Any) -> Any:
+    """Return a graph, if a value is one or is a list that holds one."""
+    parts = [*map(_graph_or_array, value)] if isinstance(value, list | tuple) else []
+    if any(isinstance(x, TensorVariable) for x in parts):
+        return pt.stack(parts)
+    return value if isinstance(value, TensorVariable) else np.asarray(value, float)
 
 
 def _require(name: str, values: np.ndarray, valid: Any, requirement: str) -> None:

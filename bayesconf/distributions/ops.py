@@ -33,10 +33,8 @@ def exact_likelihood(exact: str, rows: Sequence[Any], constants: Any) -> Any:
     """Return each trial's likelihood. Slopes are taken only in rows that a gradient can reach."""
 
     def varies(row: Any) -> bool:
-        inputs = graph_inputs([pt.as_tensor(row)])
-        return not all(
-            isinstance(x, Constant) or getattr(x, "dtype", "") == "int64" for x in inputs
-        )
+        inputs = (x for x in graph_inputs([pt.as_tensor(row)]) if not isinstance(x, Constant))
+        return any("int" not in getattr(x, "dtype", "") for x in inputs)
 
     table, shape = tabled(rows)
     op = ExactCells(exact, tuple(place for place, row in enumerate(rows) if varies(row)))

@@ -108,7 +108,7 @@ class _Exact(_Untimed):
             form = getattr(forms, self.entry.form)
             own = [*self.entry.constants, *(given[x] for x in self.entry.parameters)]
             if "sd_ratio" in given:  # A blank trial has no target.
-                own = [pt.where((target > 1) & (abs(d) > 0), *own, 1.0)]
+                own = [pt.where((target > 1) & (abs(d) > 0), given["sd_ratio"], 1.0)]
             points = [_point(form, x, criterion, own[0], own[-1]) for x in ends]
             exact, constants = "direct", np.array([form])
         found = exact_likelihood(exact, [mu, criterion, *points, *own], constants)
@@ -121,7 +121,7 @@ def _point(form: int, threshold: Any, criterion: Any, a: Any, b: Any) -> Any:
     inner = pt.where(finite, threshold, 0.0)  # An infinity would spoil the gradient.
     if form <= forms.INDEPENDENT:
         on_x, _, _, on_z = forms.coefficients.py_func(form, a, b)
-        point = (2 if form == forms.WEIGHTED else 1) * inner / pt.sqrt(on_x**2 + on_z**2)
+        point = (2 if form == forms.WEIGHTED else 1) * inner / (on_x**2 + on_z**2) ** 0.5
         return pt.where(finite, point, threshold)
     excess = inner - (a * criterion if form == forms.TRUNCATED else criterion)
     point = excess if form == forms.TRUNCATED else inner

@@ -156,6 +156,13 @@ def test_parameters_broadcast():
     assert logp(dist, -2)[1, 0] == pytest.approx(logp(single, -2))
 
 
+def test_a_list_may_hold_variables():
+    lowest = pt.dscalar()
+    dist = Confidence.dist("max", **TRIAL | {"thresholds": [[0.3, 1.0], [lowest, 1.4]]})
+    (found,) = Program([lowest], [pm.logp(dist, RESPONSES)])(0.6)
+    assert found == pytest.approx(logp(Confidence.dist("max", **TRIAL), RESPONSES))
+
+
 def test_one_level_is_a_choice_alone():
     dist = Confidence.dist("gn", **TRIAL | {"thresholds": np.empty((2, 0))}, meta_sigma=1)
     assert logp(dist, 1) == pytest.approx(stats.norm.logcdf(0.75 - 0.2))
@@ -170,6 +177,7 @@ def test_one_level_is_a_choice_alone():
         ("bayes", {}, "needs expected"),
         ("bayes", {"expected": 1.5}, "last axis of strengths"),
         ("bayes", {"expected": [0, 0]}, "not all 0"),
+        ("bayes", {"expected": [1, 2], "frequencies": [1, 2, 3]}, "each of the 2"),
         ("max", {"m_ratio": 1}, "does not take m_ratio"),
         ("itg", {"m_ratio": -1}, "m_ratio must be"),
         ("max", {"d_prime": [1, np.nan]}, "d_prime must be finite"),
