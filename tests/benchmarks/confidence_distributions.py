@@ -19,6 +19,7 @@ from bayesconf.distributions import Confidence, TimedConfidence
 
 PEOPLE, TRIALS = 10, 200
 STRENGTHS = np.array([0.5, 1.0, 2.0])
+DIFFUSION = {"boundary": 1.6, "drift_sd": 0.5, "non_decision": 0.3, "non_decision_range": 0.2}
 
 
 def hierarchy(observer, regressed, observed=None):
@@ -46,9 +47,6 @@ def hierarchy(observer, regressed, observed=None):
             given |= {"d_prime": signal, "criterion": bias}
             Confidence("response", observer, thresholds=thresholds, **given)
     return model
-
-
-DIFFUSION = {"boundary": 1.6, "drift_sd": 0.5, "non_decision": 0.3, "non_decision_range": 0.2}
 
 
 def with_data(observer, regressed):
@@ -85,4 +83,4 @@ if __name__ == "__main__":
         options = {"chains": 2, "cores": 1, "nuts_sampler": "pymc", "progressbar": False}
         idata = pm.sample(500, tune=500, random_seed=0, model=model, **options)
         least = az.summary(idata, kind="diagnostics")["ess_bulk"].min()
-        print(f"{observer} by NUTS: {time.perf_counter() - start:.0f} s, least ESS {least}")
+        print(f"{observer} by NUTS: {time.perf_counter() - start:.0f} s, least ESS {least:.0f}")
