@@ -219,7 +219,8 @@ def _place(time: float, first: float, step: float) -> float:
 @inlined
 def _mass(density: np.ndarray, below: np.ndarray, row: int, place: float) -> float:
     """Return the integral of a row's density up to a place."""
-    node = min(int(place), density.shape[1] - 2)
+    last = density.shape[1] - 2
+    node = int(place) if 0 <= place < last else last  # A NaN must not become an index.
     part, rise = place - node, density[row, node + 1] - density[row, node]
     return below[row, node] + part * (density[row, node] + part * rise / 2)
 

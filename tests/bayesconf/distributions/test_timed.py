@@ -80,6 +80,15 @@ def test_only_a_lapse_comes_before_the_non_decision_time():
     assert np.exp(found) == pytest.approx(0.01 * stats.fisk.pdf(0.2, 1, scale=0.8))
 
 
+def test_a_parameter_that_overflows_spoils_no_other_trials_draw():
+    sizes = np.array([1, 1e-300, 1e300])
+    trials = TRIAL | {"boundary": sizes, "drift": sizes[:, None], "drift_sd": sizes[:, None, None]}
+    drawn = pm.draw(
+        TimedConfidence.dist("2dsd", **trials, deadline=2), mode=INTERPRETED, random_seed=0
+    )
+    assert 0.3 < drawn[0, 0, 0, 1] < 2
+
+
 def test_what_is_off_the_scale_or_late_has_no_density():
     dist = TimedConfidence.dist("2dsd", **TRIAL, lapse=0.1, deadline=2)
     assert (logp(dist, [[0, 1], [4, 1], [1.5, 1], [1, -1], [1, 2.1]]) == -np.inf).all()
