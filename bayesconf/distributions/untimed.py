@@ -71,7 +71,7 @@ class Confidence:
 
 
 def _likelihood(observer: Any) -> Likelihood:
-    return _Simulated(observer.mechanism) if hasattr(observer, "mechanism") else _Exact(observer)
+    return _Simulated(observer.mechanism) if hasattr(observer, "mechanism") else _BuiltIn(observer)
 
 
 class _Untimed(Likelihood):
@@ -92,7 +92,7 @@ class _Untimed(Likelihood):
         return responses[(below < pm.Uniform.dist(size=shape) * below[-1]).sum(axis=0)]
 
 
-class _Exact(_Untimed):
+class _BuiltIn(_Untimed):
     def __init__(self, observer: str) -> None:
         self.entry = entry_of(observer, timed=False)
         super().__init__(observer, _DEFAULTS, self.entry)
