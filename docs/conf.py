@@ -20,12 +20,13 @@ MADE = ROOT / "docs" / "_generated"
 
 #: The site's sections, in order: each is a page, with the pages below it.
 SECTIONS = {
-    "docs/confidence-tutorial": ["confidence-model", "timed-models", "populations", "evidence"],
     "docs/confidence-tutorial": [
         "confidence-model",
         "timed-models",
+        "covariates",
         "populations",
         "distributions",
+        "evidence",
     ],
     "docs/crowd-tutorial": ["rates", "judges", "crowd-model", "workflows", "crowd-specification"],
     "docs/data-formats": [],

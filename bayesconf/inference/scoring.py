@@ -1,4 +1,4 @@
-"""A normal approximation of a posterior, by Fisher's scoring on finite differences.
+"""A rough approximation of a posterior, by Fisher's scoring on finite differences.
 
 The information is the outer product of the observations' scores (Berndt et al., 1974), so a step
 takes two points a dimension, where a Hessian would take two for each pair.
@@ -22,7 +22,7 @@ PLACES = np.array([-12, -6, -3, -1.5, -0.5, 0.5, 1.5, 3, 6, 12])
 
 
 def near_posterior(pointwise: Pointwise, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return as many points as the ``start`` has, from about the posterior.
+    """Return points from about the posterior, given as many that are spread at least as widely.
 
     They are normal scores about the mode. Each coordinate then takes the skew and the tails that
     the density has along its own axis.
@@ -43,7 +43,7 @@ def near_posterior(pointwise: Pointwise, start: np.ndarray, rng: np.random.Gener
 
 
 def _mode(pointwise: Pointwise, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mode and the information there. ``start`` holds points spread at least as widely."""
+    """Return the mode, and the information there."""
     point, widest = np.median(start, axis=0), start.std(axis=0)
     size, sds = len(point), widest / 10
     for _ in range(MOST_STEPS):

@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.interface.canvas import PALETTE, grid_axes, name_axis, one_axes, plain
-from bayesconf.data.slopes import slopes_among
 from bayesconf.results.base import expect
 from bayesconf.results.estimates import Columns, Estimates
 from bayesconf.results.grid import At
@@ -39,7 +38,7 @@ def effects(study: PopulationFit, *, ax: Any = None) -> np.ndarray:
     compares = any(one.compared for one in meanings)
     rows = zip(meanings, study.effects.iterrows(), strict=True)
     shown_rows: list[Any] = [(one, *row) for one, row in rows]
-    slopes = slopes_among(study.links)
+    slopes = [x for x in study.links if study.estimates(x).is_slope]
     if compares or slopes:
         shown_rows = [x for x in shown_rows if x[0].compared or x[1][0] in slopes]
     axes = grid_axes(ax, len(shown_rows), 1, (5.5, 1.6)).ravel()

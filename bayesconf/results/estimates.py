@@ -20,6 +20,7 @@ from scipy.special import logsumexp
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf.data.formulas import ROUNDING
 from bayesconf.data.links import Link
+from bayesconf.data.slopes import slopes_among
 from bayesconf.results.base import findable
 from bayesconf.results.comparison import INTERVAL
 from bayesconf.results.grid import At, Grid
@@ -39,6 +40,11 @@ class Estimates:
     link: Link
     grid: Grid
     idata: xr.DataTree
+
+    @property
+    def is_slope(self) -> bool:
+        """Whether the parameter is a slope on a covariate."""
+        return bool(slopes_among([self.name]))
 
     def linked(self, weights: np.ndarray) -> np.ndarray:
         """Return draws of some weighted sums of the cells' expected values, on the link's scale."""

@@ -53,7 +53,7 @@ def _sentences(one: Estimates, prior_only: list[str]) -> Iterator[Sentence]:
     if silent.all():
         yield Sentence(f"The data say nothing of {one.name}.")
         return
-    if slopes_among([one.name]):
+    if one.is_slope:
         yield _slope(one)
     elif not any(meaning.compared for meaning in meanings):
         yield Sentence(_levels(one))

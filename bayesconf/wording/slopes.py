@@ -22,6 +22,11 @@ _REPEATS = "choices tend", ("to repeat", "to alternate")
 _MOVED = {"d_prime": "d′", "non_decision": "non-decision time"}
 
 
+def axis_label(term: str) -> str:
+    """Return what a figure calls a term."""
+    return "Trials done" if term == changes.PRACTICE else TERMS.get(term, "").capitalize() or term
+
+
 def formulas(settings: Mapping[str, Any]) -> str:
     """Say which covariates the models have."""
     given = settings["covariates"]

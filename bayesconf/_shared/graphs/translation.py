@@ -204,7 +204,7 @@ class Translation(Script):
             case Split() if count > 1:
                 runs = self.call(partial(_runs, op.axis), names[1], count=count, key=key)
                 return [self.write("{}[{}]", names[0], run) for run in runs]
-            case Blockwise(gufunc_spec=("numpy.matmul", *_)):
+            case Blockwise(gufunc_spec=("numpy.matmul", *_)) | Blockwise(core_op=Dot()):
                 return self.write("{} @ {}", *names)
             case Blockwise(core_op=KernelOp() as kernel):
                 return self.call(kernel.run_batch, *names, count=count, key=key)
