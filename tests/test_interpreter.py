@@ -1,9 +1,11 @@
 """If PyTensor changes so that no graph can be translated, every fit still gives its numbers."""
 
 import numpy as np
+import pytest
 
 import bayesconf as bc
 import ddcrowd as dd
+from bayesconf.data.changes import UNTIMED
 
 
 def both_ways(fit, monkeypatch, caplog):
@@ -18,9 +20,11 @@ def both_ways(fit, monkeypatch, caplog):
         assert ("runs on PyTensor's interpreter" in caplog.text) == interpreted
 
 
-def test_evidence_is_the_same_on_the_interpreter(monkeypatch, caplog):
+@pytest.mark.parametrize("covariates", [None, UNTIMED | {"meta_sigma": "trials_done"}])
+def test_evidence_is_the_same_on_the_interpreter(monkeypatch, caplog, covariates):
     def fit():
-        return bc.fit_subject(bc.simulate(trials=160, levels=3), ["gn", "bayes"], tolerance=0.1)
+        trials = bc.simulate(trials=160, levels=3)
+        return bc.fit_subject(trials, ["gn", "bayes"], tolerance=0.1, covariates=covariates)
 
     translated, interpreted = both_ways(fit, monkeypatch, caplog)
     np.testing.assert_allclose(interpreted.evidence, translated.evidence, rtol=1e-6)

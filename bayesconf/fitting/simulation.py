@@ -281,7 +281,7 @@ def observer_values(mechanism: Mechanism, given: Mapping[str, Any]) -> dict[str,
             f"{mechanism.name!r} needs a value for {absent[0]}, as in {absent[0]}=0.5."
         )
     for name, prior in {**kind.structure.PRIORS, **mechanism.priors}.items():
-        if np.ndim(value := values.get(name)):
+        if np.ndim(value := values.get(name, 0.0)):
             raise ValueError(f"{name}={value} must be one number here.")
         if value is not None and not (prior.low <= value <= prior.high and np.isfinite(value)):
             raise ValueError(f"{name}={value} must lie between {prior.low:g} and {prior.high:g}.")

@@ -100,11 +100,11 @@ def _knots(masses: Any, widening: Any, rise: Any) -> tuple[Any, Any]:
     The thresholds give the ratings' shares once the moves have spread the confidence variable by a
     factor, and raised their mean by the ``rise``.
     """
-    fractions = pt.clip(masses[:, 1:] / masses[:, :1], 1e-15, 1 - 1e-15)
+    chosen = masses[:, 0, None]
+    fractions = pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15)
     inner = widening * 2**0.5 * pt.erfcinv(2 * fractions) - rise
     knots = pt.concatenate([inner[:, :1] - MARGIN, inner, inner[:, -1:] + MARGIN], axis=1)
-    above = masses[:, :1] * pt.erfc(knots / 2**0.5) / 2
-    return knots, pt.concatenate([masses[:, :1], above], axis=1)
+    return knots, pt.concatenate([chosen, chosen * pt.erfc(knots / 2**0.5) / 2], axis=1)
 
 
 def moving_logp(response: Any, *arguments: Any) -> Any:

@@ -72,10 +72,10 @@ def _moved(
     if key not in _evaluators:
         inputs, one = _perceiver(mechanism, structure.simulated, structure.noisy)
         slopes, covariates, blend, uniforms = (pt.matrix() for _ in range(4))
-        trials = covariates, pt.lmatrix(), blend
+        trials, zero = (covariates, pt.lmatrix(), blend), np.float64(0)
         covariance = pt.dot(covariates, covariates.T) / covariates.shape[1]
         observer = moving_observer(
-            one, structure.moved[FIRST_BENT:], slopes, *np.zeros(2), covariance, covariates
+            one, structure.moved[FIRST_BENT:], slopes, zero, zero, covariance, covariates
         )
         drawn = MovingDraws().make_node(*observer, *trials, uniforms).out
         _evaluators[key] = Program([*inputs, slopes, *trials, uniforms], [drawn])

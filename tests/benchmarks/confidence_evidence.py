@@ -26,6 +26,7 @@ def main(likelihood="exact", seeds="20", *subjects):
             trials[trials["subject"] == subject],
             "paper",
             transducer="linear",
+            covariates=None,
             likelihood=likelihood,
             random_seed=seed,
         ).evidence

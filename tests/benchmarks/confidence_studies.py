@@ -3,7 +3,8 @@
     python -m tests.benchmarks.confidence_studies [PEOPLE] [N_JOBS] [STUDY ...]
 
 The first six people of each are fitted unless told otherwise. The files are in ../shared/data.
-"before" is the best of the paper's three observers in the same fits.
+"before" is the best of the paper's three observers in the same fits. "gained" is the best log
+evidence less that of the best steady observer, for the median person.
 """
 
 import sys
@@ -59,16 +60,20 @@ STUDIES = {
 PAPER = ["difference", "max", "bayes"]
 
 
-def fit(name, people, n_jobs):
+def fit(name, people, n_jobs, **options):
     """Return the study's group, or one for each of its conditions."""
     read, by = STUDIES[name]
     trials = read()
     trials = trials[trials["subject"].isin(trials["subject"].unique()[:people])]
-    result = bc.fit_group(trials, by=by, n_jobs=n_jobs)
+    result = bc.fit_group(trials, by=by, n_jobs=n_jobs, **options)
     return list(result.values()) if by else [result]
 
 
-def summary(groups):
+def best(groups):
+    return pd.concat([x.by_observer("log_evidence").max(axis=1) for x in groups], ignore_index=True)
+
+
+def summary(groups, steady):
     fits = [fit for group in groups for fit in group.subjects.values()]
     rows = [fit.evidence.join(fit.diagnostics) for fit in fits]
     paper = [x.loc[x["log_evidence"].filter(PAPER).idxmax()] for x in rows]
@@ -86,6 +91,10 @@ def summary(groups):
         "reliable": sum(x["reliable"].sum() for x in rows),
         "pass_before": sum(x["predictive_p"] >= 0.05 for x in paper),
         "pass_after": sum(not fit.misfit for fit in fits),
+        "pass_steady": sum(not fit.misfit for x in steady for fit in x.subjects.values()),
+        "changing": int(any(x.settings["covariates"] for x in groups)),
+        "gained": round((best(groups) - best(steady)).median(), 1),
+        "gained_in_all": round((best(groups) - best(steady)).sum()),
         "before": leaders(before),
         "after": leaders(after),
         "confounds": ", ".join(sorted({x for group in groups for x in group.confounds})),
@@ -96,7 +105,8 @@ def main(people=6, n_jobs=-1, *names):
     warnings.simplefilter("ignore", UserWarning)
     rows = {}
     for name in names or STUDIES:
-        rows[name] = summary(fit(name, int(people), int(n_jobs)))
+        fits = (fit(name, int(people), int(n_jobs), covariates=x) for x in ("auto", None))
+        rows[name] = summary(*fits)
         print(name, rows[name], file=sys.stderr, flush=True)
     table = pd.DataFrame.from_dict(rows, orient="index")
     print(table.to_string())

@@ -62,30 +62,6 @@ def near():
         _report("wev", 10, seed, meta_sigma=noise)
 
 
-def learner(rng, trials=480):
-    """Two down, one up, with σ = 0.07 (1 + 2 exp(−trial / 150)) and fixed thresholds."""
-    rows, strength, streak = [], 0.2, 0
-    for trial in range(trials):
-        target = rng.integers(1, 3)
-        x = rng.normal((2 * target - 3) * strength, 0.07 * (1 + 2 * np.exp(-trial / 150)))
-        choice = 1 + (x > 0)
-        rating = 1 + np.searchsorted([0.025, 0.05, 0.08, 0.12, 0.17], abs(x))
-        rows.append((target, round(strength, 6), choice, rating))
-        streak = streak + 1 if choice == target else 0
-        if streak != 1:
-            strength, streak = strength * (1 / 1.12 if streak else 1.12), 0
-    return pd.DataFrame(rows, columns=["target", "strength", "choice", "confidence"])
-
-
-def learners():
-    for seed in range(2):
-        rng = np.random.default_rng(seed)
-        trials = pd.concat([learner(rng).assign(subject=one) for one in range(12)])
-        for observers in ("paper", "all"):
-            group = bc.fit_group(trials, observers, **OPTIONS)
-            print(f"Pooled: {group.comparison.conclusion}\nSaid: {group.conclusion}\n", flush=True)
-
-
 def people():
     for seed in range(3):
         rng = np.random.default_rng(seed)
@@ -104,5 +80,5 @@ def people():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["rivals", "paper", "near", "learners", "people"]:
+    for part in sys.argv[1:] or ["rivals", "paper", "near", "people"]:
         globals()[part]()

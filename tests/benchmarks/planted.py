@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesconf.data.conditions import split_conditions
 from bayesconf.data.subjects import split_subjects
+from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.splits import find_splits
 from bayesconf.reading.checks import scale
 from bayesconf.reading.columns import COLUMNS
@@ -79,6 +80,9 @@ TRIALS = {
     "refuse_response_as_condition": lambda x, d, r: split_conditions(
         x.assign(said=x["choice"]), ["said"]
     ),
+    "refuse_response_as_covariate": lambda x, d, r: Settings(
+        covariates={"confidence": "reward"}
+    ).with_covariates(read_study(x.assign(reward=(2 * right(x) - 1) * x["confidence"]))),
     "refuse_correctness_as_choice": lambda x, d, r: read_study(
         x.assign(choice=right(x), target=x["target"] - 1)
     ),

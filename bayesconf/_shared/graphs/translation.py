@@ -17,7 +17,7 @@ from pytensor.graph.traversal import toposort
 from pytensor.tensor.basic import Alloc, Join, MakeVector, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
-from pytensor.tensor.math import Sum
+from pytensor.tensor.math import Dot, Sum
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from_subtensor
@@ -204,7 +204,7 @@ class Translation(Script):
             case Split() if count > 1:
                 runs = self.call(partial(_runs, op.axis), names[1], count=count, key=key)
                 return [self.write("{}[{}]", names[0], run) for run in runs]
-            case Blockwise(gufunc_spec=("numpy.matmul", *_)) | Blockwise(core_op=Dot()):
+            case Blockwise(core_op=Dot()):
                 return self.write("{} @ {}", *names)
             case Blockwise(core_op=KernelOp() as kernel):
                 return self.call(kernel.run_batch, *names, count=count, key=key)

@@ -42,7 +42,7 @@ def test_pymc_and_arviz_use_the_fits_own_draws(masking, observer):
 
 def test_a_long_session_keeps_fewer_pointwise_draws_and_says_so(fit, tmp_path):
     long = bc.simulate("max", trials=10_008, levels=4).assign(subject="long")
-    group = bc.fit_group(pd.concat([fit.trials, long]), "max", n_jobs=1)
+    group = bc.fit_group(pd.concat([fit.trials, long]), "max", covariates=None, n_jobs=1)
     tree = group.subjects["long"].idata["max"]
     assert tree.posterior.sizes["draw"] == 250 and "only some of the draws" in group.account[-1]
     for kept in (tree.log_likelihood, tree.posterior_predictive):

@@ -6,6 +6,8 @@ from scipy.special import ndtr
 
 import bayesconf as bc
 
+PAPERS = {"transducer": "linear", "covariates": None}
+
 
 @pytest.fixture(scope="module")
 def known_evidence(reference):
@@ -14,7 +16,7 @@ def known_evidence(reference):
 
 @pytest.mark.parametrize("subject", [1, 2, 3, 5, 23, 26])
 def test_real_people_have_the_reference_evidence(bang, known_evidence, subject):
-    fit = bc.fit_subject(bang[bang["subject"] == subject], "paper", transducer="linear")
+    fit = bc.fit_subject(bang[bang["subject"] == subject], "paper", **PAPERS)
     known = known_evidence.loc[subject]
     assert (fit.evidence["log_evidence"] - known["log_evidence"]).abs().max() < 0.06
     assert fit.evidence["standard_error"].max() <= 0.02
@@ -26,7 +28,7 @@ def test_real_people_have_the_reference_evidence(bang, known_evidence, subject):
 
 def test_simulation_reaches_the_reference_evidence(bang, known_evidence):
     trials = bang[bang["subject"] == 5]
-    row = bc.fit_subject(trials, "difference", transducer="linear", likelihood="simulation")
+    row = bc.fit_subject(trials, "difference", likelihood="simulation", **PAPERS)
     row = row.evidence.iloc[0]
     assert abs(row["log_evidence"] - known_evidence["log_evidence"][5, "difference"]) < 0.07
     assert row["standard_error"] <= 0.1

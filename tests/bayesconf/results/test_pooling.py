@@ -1,19 +1,10 @@
 import numpy as np
 import pandas as pd
-import pytest
 
 import bayesconf as bc
+from tests.bayesconf.changing_people import learner, study
 
 QUICK = {"transducer": "linear", "tolerance": 0.2}
-
-
-def responding(rng, strength, sigma, criterion=0.0, boldness=1.0):
-    """A Difference observer's trials, written apart from the package."""
-    target = rng.integers(1, 3, len(strength))
-    x = rng.normal((2 * target - 3) * strength, sigma) - criterion
-    confidence = 1 + np.searchsorted([0.04, 0.1], boldness * abs(x))
-    columns = {"target": target, "strength": strength, "choice": 1 + (x > 0)}
-    return pd.DataFrame(columns | {"confidence": confidence})
 
 
 def test_several_people_as_one_get_no_winner_and_the_advice_works():
@@ -21,7 +12,7 @@ def test_several_people_as_one_get_no_winner_and_the_advice_works():
         bc.simulate("difference", sigma=sigma, levels=3, random_seed=one).assign(monkey=one)
         for one, sigma in enumerate([0.03, 0.05, 0.1, 0.2], 1)
     )
-    fit = bc.fit_subject(trials, "paper", **QUICK)
+    fit = bc.fit_subject(trials.sample(frac=1, random_state=0), "paper", **QUICK)
     assert fit.best != "difference" and "monkey" in fit.confounds
     assert fit.conclusion.startswith("No observer can be named") and fit.best not in fit.conclusion
     assert "columns={'subject': 'monkey'}" in fit.conclusion and "by='monkey'" in fit.conclusion
@@ -31,32 +22,17 @@ def test_several_people_as_one_get_no_winner_and_the_advice_works():
     assert "monkey'" not in repr(apart)
 
 
-@pytest.fixture(scope="module")
-def learners():
-    """Strength falls as people improve, as it does on a staircase."""
-    rng, people = np.random.default_rng(0), []
-    for one in range(5):
-        sigma = 0.05 * (1 + 3 * np.exp(-np.arange(480) / 150))
-        strength = np.round(0.6 * sigma * rng.lognormal(0, 0.25, 480) + 0.01, 2)
-        people.append(responding(rng, strength, sigma).assign(subject=one))
-    return pd.concat(people)
+def test_a_steady_fit_of_learners_says_not_to_rely_on_it():
+    trials = study(learner, 5, 0)
+    group = bc.fit_group(trials, ["difference", "max"], covariates=None, tolerance=0.2, n_jobs=1)
+    assert group.comparison.leader == "max" and "Do not rely on this" in group.conclusion
+    assert "covariates='auto'" in " ".join(group.notes) and "quarter" not in repr(group)
 
 
-def test_learners_get_no_winner(learners):
-    group = bc.fit_group(learners, ["difference", "max"], tolerance=0.2, n_jobs=1)
-    assert group.comparison.leader == "max" and group.winner is None
-    assert "change over the trials" in group.conclusion and "max" not in group.conclusion
-    assert "by='trial_quarter'" in group.conclusion
-    assert "Not to be relied on" in bc.plots.evidence(group)[1].get_title()
-
-
-def test_quarters_can_be_fitted_apart_and_are_then_not_advised(learners):
-    trials = learners[learners["subject"] == 0].reset_index(drop=True)
-    trials.loc[:40, "confidence"] = 1
-    fits = bc.fit_group(trials, ["difference", "max"], by="trial_quarter", n_jobs=1, **QUICK)
-    assert fits[4].subjects[0].trials["choice"].tolist() == trials["choice"][360:].tolist()
-    said = " ".join([fits[1].conclusion, *fits[1].notes])
-    assert "within this quarter" in said and "by=" not in said
+def test_quarters_can_be_fitted_apart():
+    trials = study(learner, 1, 0).assign(subject=7)
+    fits = bc.fit_group(trials, "difference", by="trial_quarter", n_jobs=1, **QUICK)
+    assert fits[4].subjects[7].trials["choice"].tolist() == trials["choice"][360:].tolist()
 
 
 def test_a_difference_that_decides_nothing_is_only_a_note():
