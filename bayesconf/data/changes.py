@@ -12,7 +12,7 @@ from scipy.special import chdtrc, log_ndtr
 
 from bayesconf._shared.files.tables import Table
 from bayesconf.data.covariates import in_order
-from bayesconf.data.design import design_of
+from bayesconf.data.design import strength_groups
 from bayesconf.data.sequence import History
 from bayesconf.data.slopes import TRIALS_DONE
 
@@ -35,6 +35,8 @@ TIMED = {
 }
 #: At most this share of steady studies are given them.
 FALSE_ALARMS = 0.03
+#: A staircase biases a steady person's z by about this much, which would add up over people.
+LEEWAY = 0.3
 #: A shorter session says too little of its order to be tested.
 FEWEST_TRIALS = 30
 
@@ -70,7 +72,7 @@ def _chance(
         if len(rows) >= FEWEST_TRIALS and tested[history.person[rows[0]]]
     ]
     z = np.reshape(scores, (-1, len(pairs)))
-    z = np.hstack([z, -z])
+    z = np.hstack([z, -z]) + LEEWAY
     people = np.isfinite(z).sum(axis=0)
     chances = chdtrc(2 * people, -2 * np.nansum(log_ndtr(z), axis=0))[people > 0]
     return float(len(chances) * chances.min()) if len(chances) else 1.0
@@ -98,12 +100,14 @@ def _scores(
     Its variance is the sandwich estimate. Taking a person's mean from a response and from its own
     past lowers their products' sum by one variance (Nickell's bias), which is put back.
     """
-    design = design_of(trials)
-    shown = np.zeros((len(trials), design.weights.size))
-    np.add.at(shown, (np.arange(len(trials))[:, None], design.stimuli), design.blend)
+    strength, side = trials["strength"].to_numpy(), 2 * trials["target"].to_numpy() - 3
+    groups = strength_groups(strength)
+    shown = np.column_stack([np.eye(groups.max() + 1)[groups], strength / (strength.max() or 1)])
+    shown = np.hstack([shown, shown * side[:, None]])
     both = np.hstack([responses, covariates])
-    errors, rest = np.hsplit(both - shown @ np.linalg.lstsq(shown, both)[0], 2)
+    weights, _, rank, _ = np.linalg.lstsq(shown, both)
+    errors, rest = np.hsplit(both - shown @ weights, 2)
     products = errors * rest
-    spread = np.sqrt((products**2).sum(axis=0))
+    spread = np.sqrt((products**2).sum(axis=0) * len(both) / (len(both) - rank))
     total = products.sum(axis=0) + own_past * errors.var(axis=0)
     return total / np.where(spread > 1e-6, spread, np.nan)

@@ -11,7 +11,8 @@ are nearly linear in both. The arguments are those of ``responses``, and:
     The mean signal over σ, at the design's strengths and at the nodes.
 ``knots``, shape (2, K + 1)
     By choice, the K − 1 thresholds and one more at each end. They are on the confidence variable's
-    normal score among the trials with that choice, which is also the unit of its moves.
+    normal score among the trials with that choice, blur included, from any origin. Its moves have
+    that unit too.
 ``reach``, shape (B,)
     The largest move of each bending parameter.
 ``tails``, shape (2, (1 + 2 B) × NODES, 2, K + 2)
@@ -85,7 +86,7 @@ def _scores(tails: np.ndarray, knots: np.ndarray, blur: float) -> np.ndarray:
     """Return normal scores by sheet, raveled over (choice, place, target, node).
 
     A choice's places hold its own score, and then those of passing each knot. Noise flattens a
-    score that falls at the rate g by √(1 + g² blur²).
+    score by √(1 + g² blur²), where g is its rate of fall in SDs of the variable without the noise.
     """
     sheets, places = tails.shape[1] // NODES, tails.shape[3]
     shares = np.empty((sheets, 2, places, 2 * NODES))
@@ -107,7 +108,7 @@ def _scores(tails: np.ndarray, knots: np.ndarray, blur: float) -> np.ndarray:
             for choice in range(2 if blur else 0):
                 own = shares[sheet, choice, 1:, column]
                 rate = (own[0] - own[-1]) / (knots[choice, -1] - knots[choice, 0])
-                kept = 1 / np.sqrt(1 + (rate * blur) ** 2)
+                kept = 1 / np.sqrt(1 + (rate * blur) ** 2 / (1 + blur * blur))
                 for knot in range(len(own)):
                     own[knot] *= kept
     return shares.reshape(sheets, -1)

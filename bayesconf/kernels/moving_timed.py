@@ -1,7 +1,8 @@
 """From a timed observer's slopes to each trial's parameters, for the kernels of ``timed_trials``.
 
 ``slopes`` has the two first rows of ``moving``'s, and then one for each of `PARAMETERS`. Those move
-the log of their parameter, or the log odds of a share.
+the log of their parameter, or the log odds of a share. Confidence moves in SDs of the rating
+variable, blur included.
 """
 
 import numpy as np
@@ -35,7 +36,7 @@ def _each_trial(
     for trial in range(len(blend)):
         target[trial] = stimuli[trial, 0] >= len(drifts)
     drift = trial_signals(drifts, moves[SENSITIVITY], stimuli, blend)
-    return drift, moves[FIRST_BENT:], moves[CONFIDENCE], blur, target
+    return drift, moves[FIRST_BENT:], moves[CONFIDENCE] * np.sqrt(1 + blur * blur), blur, target
 
 
 @kernel

@@ -55,7 +55,7 @@ def moving_observer(
     signal = one.signal / sigma
     nodes, reach = _spans(signal, slopes, covariates)
     variance = (shift[:, None] * covariance * shift).sum()
-    knots, masses = _knots(one.masses, pt.sqrt(1 + variance + blur**2), variance * stretch / 2)
+    knots, masses = _knots(one.masses, variance, blur, stretch)
     unbiased = np.zeros(1)
     biases = unbiased if {*bent} <= {*own} else np.array([0.0, 1.0, -1.0]) * reach[0]
     sheets = [response_tails(one, masses, nodes * sigma, biases)]
@@ -94,17 +94,18 @@ def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
     return pt.concatenate([[0.0], nodes]), reach[moving.FIRST_BENT :]
 
 
-def _knots(masses: Any, widening: Any, rise: Any) -> tuple[Any, Any]:
-    """Return the ``knots`` and their masses.
+def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, Any]:
+    """Return the ``knots``, and their masses without the blur.
 
-    The thresholds give the ratings' shares once the moves have spread the confidence variable by a
-    factor, and raised their mean by the ``rise``.
+    The thresholds give the ratings' shares once moves of this ``variance`` are added. Knots are
+    measured from the middle of those that many trials lie near, so a slope is the rate there.
     """
     chosen = masses[:, 0, None]
-    fractions = pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15)
-    inner = widening * 2**0.5 * pt.erfcinv(2 * fractions) - rise
+    scores = 2**0.5 * pt.erfcinv(2 * pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15))
+    inner, near = pt.sqrt(1 + variance) * scores - variance * stretch / 2, pt.exp(-(scores**2) / 2)
     knots = pt.concatenate([inner[:, :1] - MARGIN, inner, inner[:, -1:] + MARGIN], axis=1)
-    return knots, pt.concatenate([chosen, chosen * pt.erfc(knots / 2**0.5) / 2], axis=1)
+    above = chosen * pt.erfc(knots * pt.sqrt((1 + blur**2) / 2)) / 2
+    return knots - (near * inner).sum() / near.sum(), pt.concatenate([chosen, above], axis=1)
 
 
 def moving_logp(response: Any, *arguments: Any) -> Any:

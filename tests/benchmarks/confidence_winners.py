@@ -1,11 +1,10 @@
 """Try to make the default comparison name a false winner.
 
-    python -m tests.benchmarks.confidence_winners [rivals] [paper] [near] [learners] [people]
+    python -m tests.benchmarks.confidence_winners [rivals] [paper] [near] [people]
 
 ``rivals`` simulates ten people of each built-in observer, and ``paper`` twenty of Max and of the
-Bayesian one, in the paper's design. ``learners`` are Difference observers who improve on a
-staircase, and ``people`` are four of them fitted as one person. ``near`` are wev people who come
-close to Max, which is a case of wev.
+Bayesian one, in the paper's design. ``people`` are four Difference observers fitted as one person.
+``near`` are wev people who come close to Max, which is a case of wev.
 """
 
 import sys
