@@ -72,7 +72,7 @@ def _chance(
         if len(rows) >= FEWEST_TRIALS and tested[history.person[rows[0]]]
     ]
     z = np.reshape(scores, (-1, len(pairs)))
-    z = np.hstack([z, -z]) + LEEWAY
+    z = np.hstack([z, -z]) + LEEWAY * (len(z) > 1)
     people = np.isfinite(z).sum(axis=0)
     chances = chdtrc(2 * people, -2 * np.nansum(log_ndtr(z), axis=0))[people > 0]
     return float(len(chances) * chances.min()) if len(chances) else 1.0

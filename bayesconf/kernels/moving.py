@@ -7,7 +7,7 @@ are nearly linear in both. The arguments are those of ``responses``, and:
 ``slopes``, shape (2 + B, T), and ``covariates``, shape (T, n)
     Their product moves the log of the signal, the confidence variable, and B parameters that *bend*
     the scores: the criterion, and the observer's own.
-``signal``, shape (S,), and ``nodes``, shape (NODES,)
+``signal``, shape (S,), and ``nodes``, shape (N,)
     The mean signal over σ, at the design's strengths and at the nodes.
 ``knots``, shape (2, K + 1)
     By choice, the K − 1 thresholds and one more at each end. They are on the confidence variable's
@@ -15,7 +15,7 @@ are nearly linear in both. The arguments are those of ``responses``, and:
     that unit too.
 ``reach``, shape (B,)
     The largest move of each bending parameter.
-``tails``, shape (2, (1 + 2 B) × NODES, 2, K + 2)
+``tails``, shape (2, (1 + 2 B) × N, 2, K + 2)
     The tails at the nodes and knots, in *sheets*: with nothing bent, and then with each parameter
     at minus and plus its reach. A trial's scores are quadratic in each, and add up over them.
 ``blur`` and ``stretch``
@@ -33,8 +33,6 @@ from bayesconf.kernels.responses import places_of
 from bayesconf.kernels.special import exp, helper, kernel, normal_score, normal_tail
 
 SENSITIVITY, CONFIDENCE, FIRST_BENT = range(3)
-#: The first node is for trials without a signal. The rest span the others.
-NODES = 8
 #: The thresholds under the lowest rating and over the highest lie this far out.
 FAR = 1e30
 #: A smaller ``stretch`` is taken as this, which changes nothing and can be divided by.
@@ -82,18 +80,19 @@ def trial_signals(
 
 
 @helper
-def _scores(tails: np.ndarray, knots: np.ndarray, blur: float) -> np.ndarray:
+def _scores(tails: np.ndarray, nodes: int, knots: np.ndarray, blur: float) -> np.ndarray:
     """Return normal scores by sheet, raveled over (choice, place, target, node).
 
     A choice's places hold its own score, and then those of passing each knot. Noise flattens a
     score by √(1 + g² blur²), where g is its rate of fall in SDs of the variable without the noise.
     """
-    sheets, places = tails.shape[1] // NODES, tails.shape[3]
-    shares = np.empty((sheets, 2, places, 2 * NODES))
+    sheets, places = tails.shape[1] // nodes, tails.shape[3]
+    shares = np.empty((sheets, 2, places, 2 * nodes))
     for sheet in range(sheets):
-        for column in range(2 * NODES):
+        for column in range(2 * nodes):
+            target = int(column >= nodes)
             for choice in range(2):
-                own = tails[column // NODES, sheet * NODES + column % NODES, choice]
+                own = tails[target, (sheet - target) * nodes + column, choice]
                 shares[sheet, choice, 0, column], whole = own[0], 1 / (own[0] + 1e-300)
                 for place in range(1, places):
                     shares[sheet, choice, place, column] = own[place] * whole
@@ -101,7 +100,7 @@ def _scores(tails: np.ndarray, knots: np.ndarray, blur: float) -> np.ndarray:
     for index in range(flat.size):
         flat[index] = normal_score(flat[index])
     for sheet in range(sheets):
-        for column in range(2 * NODES):
+        for column in range(2 * nodes):
             first, second = shares[sheet, 0, 0, column], shares[sheet, 1, 0, column]
             rarer = first if first < second else -second  # Its tail is the more exact.
             shares[sheet, 0, 0, column], shares[sheet, 1, 0, column] = rarer, -rarer
@@ -125,15 +124,14 @@ def _positions(
     blend: np.ndarray,
 ) -> Positions:
     own, count = trial_signals(signal, moves[SENSITIVITY], stimuli, blend), len(blend)
-    column, fraction = np.empty(count, np.int64), np.empty(count)
+    column, fraction = np.zeros(count, np.int64), np.empty(count)
+    for node in range(1, len(nodes) - 1):
+        for trial in range(count):
+            column[trial] += own[trial] >= nodes[node]
     for trial in range(count):
-        below, lower, upper = 0, nodes[0], nodes[1]
-        for node in range(1, NODES - 1):
-            if own[trial] >= nodes[node]:
-                below, lower, upper = node, nodes[node], nodes[node + 1]
-        column[trial], fraction[trial] = below, (own[trial] - lower) / (upper - lower)
-    for trial in range(count):
-        column[trial] += NODES * (stimuli[trial, 0] >= len(signal))
+        lower, upper = nodes[np.uint64(column[trial])], nodes[np.uint64(column[trial] + 1)]
+        fraction[trial] = (own[trial] - lower) / (upper - lower)
+        column[trial] += len(nodes) * (stimuli[trial, 0] >= len(signal))
     weights = np.ones((1 + 2 * len(reach), count))
     for bent in range(len(reach)):
         for trial in range(count):
@@ -176,12 +174,13 @@ def _reaching(
         first, second = knots[0, knot], knots[1, knot]
         for trial in range(count):
             below[trial] += up[trial] >= (second if choice[trial] else first)
-    one, row = np.uint64(1), np.uint64(2 * NODES)
+    columns = scores.shape[1] // (2 * size + 2)
+    one, row = np.uint64(1), np.uint64(columns)
     for trial in range(count):
         lower, upper = flat[np.uint64(below[trial])], flat[np.uint64(below[trial]) + one]
         inside = min(max(up[trial], lower), upper)
         found[trial], up[trial] = inside - up[trial], (inside - lower) / (upper - lower + 1e-300)
-        below[trial] = (below[trial] + choice[trial] + 1) * 2 * NODES + at.column[trial]
+        below[trial] = (below[trial] + choice[trial] + 1) * columns + at.column[trial]
     for sheet in range(len(scores)):
         own, weights = scores[sheet], at.weights[sheet]
         for trial in range(count):
@@ -209,7 +208,7 @@ def moving_probabilities(
     response: np.ndarray,
 ) -> np.ndarray:
     """Return the probability of each trial's signed confidence."""
-    scores, count = _scores(tails, knots, blur), len(response)
+    scores, count = _scores(tails, len(nodes), knots, blur), len(response)
     at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stretch, stimuli, blend)
     choice, level, found = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
     for trial in range(count):
@@ -241,15 +240,18 @@ def draw_moving_responses(
     uniforms: np.ndarray,
 ) -> np.ndarray:
     """Return a signed confidence for each trial, given ``uniforms`` of shape (UNIFORMS, n)."""
-    scores, levels, count = _scores(tails, knots, blur), lapses.shape[1], len(blend)
+    scores, levels, count = _scores(tails, len(nodes), knots, blur), lapses.shape[1], len(blend)
     at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stretch, stimuli, blend)
     choice, rating, needed = np.zeros(count, np.int64), np.ones(count, np.int64), np.empty(count)
     first = _choosing(scores, at, choice)
     for trial in range(count):
         choice[trial] = normal_score(uniforms[1, trial]) > first[trial]
         needed[trial] = normal_score(uniforms[2, trial])
-    for level in range(1, levels):
-        rating += _reaching(scores, knots, at, choice, np.full(count, level)) > needed
+    step = 1 << int(np.log2(levels - 0.5))
+    while step:  # A binary search for the highest level that is reached.
+        tried = np.minimum(rating + step - 1, levels)
+        rating += step * (_reaching(scores, knots, at, choice, tried) > needed)
+        step //= 2
     lapsed = np.cumsum(lapses)
     for trial in range(count):
         if uniforms[0, trial] < lapsed[-1]:

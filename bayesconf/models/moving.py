@@ -7,13 +7,17 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.native import KernelOp
+from bayesconf.data.design import Design
 from bayesconf.data.links import Link
 from bayesconf.kernels import moving
+from bayesconf.kernels.batches import moving_batch
 from bayesconf.models.ops import MATRIX, SCALAR, TAILS, TRIALS, VECTOR
 from bayesconf.models.responses import LEAST_PROBABILITY, Perceiver, response_tails
 
 #: Scores curve less as the signal grows, so nodes are even in the log of the signal plus this.
 NODE_OFFSET = 1.0
+#: One strength has the fewest nodes, and each further strength adds one.
+FEWEST_NODES, MOST_NODES = 3, 7
 #: Nodes and sheets lie at least this far apart, so that nothing is divided by zero.
 LEAST_SPAN = 1e-3
 #: The outer knots lie this far beyond the thresholds, which few trials move further.
@@ -25,7 +29,8 @@ _TRIALS = (MATRIX, *TRIALS[:2])
 class MovingProbabilities(KernelOp):
     """An observer and some trials, to each trial's probability. It has no gradient."""
 
-    kernel = staticmethod(moving.moving_probabilities)
+    kernel, batched = staticmethod(moving.moving_probabilities), staticmethod(moving_batch)
+    shared = (9, 10, 11, 12)
     takes, gives = (*_OBSERVER, *_TRIALS, TRIALS[2]), (VECTOR,)
 
 
@@ -44,16 +49,18 @@ def moving_observer(
     stretch: Any,
     covariance: Any,
     covariates: Any,
+    places: Any,
 ) -> tuple[Any, ...]:
     """Return the moving kernels' arguments up to ``lapses``.
 
-    ``bent`` names the later rows of the ``slopes``, and ``covariance`` is the covariates'. A move
-    of the criterion takes the thresholds with it. One of the observer's own parameters leaves the
-    ratings' shares as they were, so that it is not also an effect on confidence.
+    ``bent`` names the later rows of the ``slopes``, ``covariance`` is the covariates', and the
+    ``places`` are `node_places`. A move of the criterion takes the thresholds with it. One of the
+    observer's own parameters leaves the ratings' shares as they were, so that it is not also an
+    effect on confidence.
     """
     sigma, shift, own = one.parameters[0], slopes[moving.CONFIDENCE], one.mechanism.priors
     signal = one.signal / sigma
-    nodes, reach = _spans(signal, slopes, covariates)
+    nodes, reach = _spans(signal, slopes, covariates, places)
     variance = (shift[:, None] * covariance * shift).sum()
     knots, masses = _knots(one.masses, variance, blur, stretch)
     unbiased = np.zeros(1)
@@ -81,7 +88,13 @@ def moving_observer(
     )
 
 
-def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
+def node_places(design: Design) -> np.ndarray:
+    """Return where each node lies, from 0 at the weakest signal to 1, or −1 for no signal."""
+    count = min(FEWEST_NODES + np.count_nonzero(design.strengths) - 1, MOST_NODES)
+    return np.r_[[-1.0] * int(design.strengths[0] == 0), np.linspace(0, 1, count)]
+
+
+def _spans(signal: Any, slopes: Any, covariates: Any, places: Any) -> tuple[Any, Any]:
     """Return the ``nodes`` and the ``reach`` that span all that these covariates can do."""
     ends = slopes * covariates.min(axis=1), slopes * covariates.max(axis=1)
     lowest, highest = pt.minimum(*ends).sum(axis=1), pt.maximum(*ends).sum(axis=1)
@@ -89,9 +102,9 @@ def _spans(signal: Any, slopes: Any, covariates: Any) -> tuple[Any, Any]:
     weakest = pt.where(signal > 0, signal, signal.max()).min() * pt.exp(lowest[moving.SENSITIVITY])
     first = weakest + NODE_OFFSET
     growth = (pt.maximum(strongest, weakest + LEAST_SPAN) + NODE_OFFSET) / first
-    nodes = weakest + first * (growth ** np.linspace(0, 1, moving.NODES - 1) - 1)
+    nodes = weakest + first * (growth**places - 1)
     reach = pt.maximum(pt.maximum(highest, -lowest), LEAST_SPAN)
-    return pt.concatenate([[0.0], nodes]), reach[moving.FIRST_BENT :]
+    return nodes * (places >= 0), reach[moving.FIRST_BENT :]
 
 
 def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, Any]:

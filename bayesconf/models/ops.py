@@ -8,7 +8,7 @@ from pytensor.gradient import grad_not_implemented
 from pytensor.graph import Apply, Variable
 
 from bayesconf._shared.graphs.native import KernelOp
-from bayesconf.kernels.batches import bayes_batch, direct_batch
+from bayesconf.kernels.batches import bayes_batch, direct_at_batch, direct_batch
 from bayesconf.kernels.bayes import bayes_at, bayes_pullback, bayes_tails
 from bayesconf.kernels.direct import direct_at, direct_pullback, direct_tails
 from bayesconf.kernels.noise import noise_lattice
@@ -18,11 +18,11 @@ from bayesconf.kernels.simulation import simulator
 SCALAR, VECTOR, MATRIX, POINTS, TAILS = (("float64", ndim) for ndim in range(5))
 TRIALS = (("int64", 2), MATRIX, ("int64", 1))
 
-#: The exact likelihoods: the kernels for each one's tails, their gradient, many draws' tails, and
-#: the tails at other signals.
+#: The exact likelihoods: the kernels for each one's tails, their gradient, and the tails at other
+#: signals. Beside each is any that serves many draws.
 EXACT = {
-    "direct": (direct_tails, direct_pullback, direct_batch, direct_at),
-    "bayes": (bayes_tails, bayes_pullback, bayes_batch, bayes_at),
+    "direct": ((direct_tails, direct_batch), (direct_pullback, None), (direct_at, direct_at_batch)),
+    "bayes": ((bayes_tails, bayes_batch), (bayes_pullback, None), (bayes_at, None)),
 }
 
 
@@ -31,30 +31,24 @@ class _Exact(KernelOp):
 
     __props__ = ("exact",)
     place: int
+    shared = (1,)
 
     def __init__(self, exact: str) -> None:
         self.exact = exact
 
     @property
     def kernel(self) -> Any:
-        return EXACT[self.exact][self.place]
+        return EXACT[self.exact][self.place][0]
+
+    @property
+    def batched(self) -> Any:
+        return EXACT[self.exact][self.place][1]
 
 
 class ExactTails(_Exact):
     """(means, weights, masses, parameters) to (tails, thresholds), with a gradient."""
 
     place, takes, gives = 0, (VECTOR, MATRIX, MATRIX, VECTOR), (TAILS, MATRIX)
-
-    def run_batch(self, *inputs: np.ndarray) -> Any:
-        """Draws that share their design are one call."""
-        means, weights, masses, parameters = inputs
-        if weights.shape[:-2] != (1,) or not len(means) == len(masses) == len(parameters):
-            return super().run_batch(*inputs)
-        arguments = (
-            np.require(x, requirements=["C", "W"]) for x in (means, weights[0], *inputs[2:])
-        )
-        tails, points = EXACT[self.exact][2](*arguments)
-        return tails.reshape(len(means), 2, -1, *masses.shape[1:]), points.reshape(masses.shape)
 
     def pullback(
         self,
@@ -78,7 +72,7 @@ class _ExactPullback(_Exact):
 class ExactTailsAt(_Exact):
     """(means, weights, parameters, thresholds, nodes, biases) to tails, without a gradient."""
 
-    place, takes, gives = 3, (VECTOR, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR), (TAILS,)
+    place, takes, gives = 2, (VECTOR, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR), (TAILS,)
 
 
 class SimulatedTails(KernelOp):

@@ -11,9 +11,9 @@ import pytensor.tensor as pt
 from bayesconf._shared.graphs.program import Program
 from bayesconf.data.design import Design, response_categories, signed_confidence
 from bayesconf.data.slopes import slope_parts
-from bayesconf.kernels.moving import FIRST_BENT, NODES, UNIFORMS
+from bayesconf.kernels.moving import FIRST_BENT, UNIFORMS
 from bayesconf.kernels.points import quasi_random_points
-from bayesconf.models.moving import MovingDraws, moving_logp, moving_observer
+from bayesconf.models.moving import MovingDraws, moving_logp, moving_observer, node_places
 from bayesconf.models.priors import Prior, in_words
 from bayesconf.models.responses import Perceiver, response_dist, response_logp, response_table
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
@@ -73,6 +73,8 @@ class UntimedStructure(Structure):
             "signed_confidence": response.astype(np.int64),
             "constants": np.array(self.mechanism.constants, dtype=float),
         }
+        if self.slopes:
+            data["node_places"] = node_places(design)
         if self.simulated:
             data["points"] = simulation_points(self, design, rng)
             data["strength_values"] = design.strengths
@@ -108,7 +110,13 @@ class UntimedStructure(Structure):
             if slopes:
                 bent, covariates = self.moved[FIRST_BENT:], draft.moving_trials[0]
                 moving = moving_observer(
-                    one, bent, *slopes, stretch, given["covariance"], covariates
+                    one,
+                    bent,
+                    *slopes,
+                    stretch,
+                    given["covariance"],
+                    covariates,
+                    given["node_places"],
                 )
                 draft.observe("response", moving, moving_logp, MovingDraws(), UNIFORMS, **observed)
                 return draft.model, inner._replace(moving=moving)
@@ -151,7 +159,7 @@ def highest_lapse() -> float:
 def simulated_stimuli(structure: Structure, design: Design) -> int:
     """Return the most stimuli that one simulation has: the design's, and any nodes."""
     sheets = 3 if "criterion" in structure.moved else 1 if structure.slopes else 0
-    return design.weights.size + 2 * NODES * sheets
+    return design.weights.size + 2 * len(node_places(design)) * sheets
 
 
 def simulation_points(structure: Structure, design: Design, rng: np.random.Generator) -> np.ndarray:

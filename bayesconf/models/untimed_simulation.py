@@ -12,7 +12,7 @@ from bayesconf.kernels.moving import FIRST_BENT, UNIFORMS
 from bayesconf.kernels.points import quasi_random_points
 from bayesconf.kernels.responses import draw_categories
 from bayesconf.models.mechanisms import Mechanism
-from bayesconf.models.moving import MovingDraws, moving_observer
+from bayesconf.models.moving import MovingDraws, moving_observer, node_places
 from bayesconf.models.responses import Perceiver, response_table
 from bayesconf.models.structure import Moves
 from bayesconf.models.untimed import simulated_stimuli
@@ -73,16 +73,16 @@ def _moved(
         inputs, one = _perceiver(mechanism, structure.simulated, structure.noisy)
         slopes, covariates, blend, uniforms = (pt.matrix() for _ in range(4))
         trials, zero = (covariates, pt.lmatrix(), blend), np.float64(0)
-        covariance = pt.dot(covariates, covariates.T) / covariates.shape[1]
+        covariance, places = pt.dot(covariates, covariates.T) / covariates.shape[1], pt.vector()
         observer = moving_observer(
-            one, structure.moved[FIRST_BENT:], slopes, zero, zero, covariance, covariates
+            one, structure.moved[FIRST_BENT:], slopes, zero, zero, covariance, covariates, places
         )
         drawn = MovingDraws().make_node(*observer, *trials, uniforms).out
-        _evaluators[key] = Program([*inputs, slopes, *trials, uniforms], [drawn])
+        _evaluators[key] = Program([*inputs, slopes, *trials, places, uniforms], [drawn])
     points = _points(mechanism, simulated_stimuli(structure, design), structure.simulated, rng)
     person = signal, design.weights, *_numbers(mechanism, values), points, design.strengths
     chances = rng.random((UNIFORMS, len(design.blend)))
-    return _evaluators[key](*person, *moves.arguments(design), chances)[0]
+    return _evaluators[key](*person, *moves.arguments(design), node_places(design), chances)[0]
 
 
 def _perceiver(mechanism: Mechanism, simulated: bool, noisy: bool) -> tuple[list[Any], Perceiver]:

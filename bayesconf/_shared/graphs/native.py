@@ -27,12 +27,17 @@ class KernelOp(Op):
     kernel gets scalars as numbers and arrays in C order. It returns new arrays or numbers, as a
     tuple if there are several. It may be a plain function that only calls Numba functions, which is
     then compiled only for a graph that is.
+
+    A ``batched`` kernel serves many draws in one call. It takes the same arguments, with a first
+    axis of draws on all but the ``shared`` ones.
     """
 
     __props__: tuple[str, ...] = ()
     kernel: Any
     takes: Signature
     gives: Signature
+    batched: Any = None
+    shared: tuple[int, ...] = ()
 
     def make_node(self, *inputs: Any) -> Apply:
         arguments = [
@@ -52,6 +57,12 @@ class KernelOp(Op):
         """Run the kernel for each entry of the inputs' extra leading axes, which broadcast."""
         extra = inputs[0].ndim - self.takes[0][1]
         batch = np.broadcast_shapes(*(x.shape[:extra] for x in inputs))
+        if self.batched and extra == 1 and all(len(inputs[at]) == 1 for at in self.shared):
+            arguments = (
+                x[0] if at in self.shared else np.broadcast_to(x, batch + x.shape[1:])
+                for at, x in enumerate(inputs)
+            )
+            return self.batched(*(np.array(x, order="C") for x in arguments))
 
         def rows(x: np.ndarray) -> Any:
             core, shared = x.shape[extra:], prod(x.shape[:extra]) == 1
