@@ -16,8 +16,8 @@ from bayesconf.models.responses import LEAST_PROBABILITY, Perceiver, response_ta
 
 #: Scores curve less as the signal grows, so nodes are even in the log of the signal plus this.
 NODE_OFFSET = 1.0
-#: One strength has the fewest nodes, and each further strength adds one.
-FEWEST_NODES, MOST_NODES = 3, 7
+#: The nodes for one strength, and for more. The kernels' loops are fastest in fours.
+FEW_NODES, NODES = 4, 8
 #: Nodes and sheets lie at least this far apart, so that nothing is divided by zero.
 LEAST_SPAN = 1e-3
 #: The outer knots lie this far beyond the thresholds, which few trials move further.
@@ -90,8 +90,8 @@ def moving_observer(
 
 def node_places(design: Design) -> np.ndarray:
     """Return where each node lies, from 0 at the weakest signal to 1, or −1 for no signal."""
-    count = min(FEWEST_NODES + np.count_nonzero(design.strengths) - 1, MOST_NODES)
-    return np.r_[[-1.0] * int(design.strengths[0] == 0), np.linspace(0, 1, count)]
+    count, blank = NODES if len(design.strengths) > 1 else FEW_NODES, int(design.strengths[0] == 0)
+    return np.r_[[-1.0] * blank, np.linspace(0, 1, count - blank)]
 
 
 def _spans(signal: Any, slopes: Any, covariates: Any, places: Any) -> tuple[Any, Any]:

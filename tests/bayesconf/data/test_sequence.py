@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bayesconf.data.sequence import History
+
+VALUES = [1.0, 2.0, 4.0, 8.0, 16.0, 5.0]
+MEAN = 6.0
+
+
+def lagged(**columns):
+    table = pd.DataFrame({"subject": 1, "x": VALUES} | columns)
+    history = History.of(table)
+    return history.lag(table["x"].to_numpy()[history.rows])[np.argsort(history.rows)].tolist()
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({}, [MEAN, 1, 2, 4, 8, 16]),
+        ({"subject": [1, 2, 1, 2, 1, 2]}, [7, 5, 1, 2, 4, 8]),
+        ({"Block": [1, 1, 1, 2, 2, 2]}, [MEAN, 1, 2, MEAN, 8, 16]),
+        ({"trial": [1, 2, 3, 1, 2, 3]}, [MEAN, 1, 2, MEAN, 8, 16]),
+        ({"trial": [1, 2, 3, 5, 6, 7]}, [MEAN, 1, 2, MEAN, 8, 16]),
+        ({"trial_number": [6, 5, 4, 3, 2, 1]}, [2, 4, 8, 16, 5, MEAN]),
+    ],
+)
+def test_a_lag_stays_within_a_person_and_a_run(columns, expected):
+    assert lagged(**columns) == expected
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.lists(st.integers(1, 6), min_size=2, max_size=30), st.floats(0.5, 20))
+def test_a_running_mean_weighs_only_earlier_values(values, half_life):
+    kept, usual = 0.5 ** (1 / half_life), np.mean(values)
+    expected = [usual]
+    for value in values[:-1]:
+        expected.append(kept * expected[-1] + (1 - kept) * value)
+    history = History.of(pd.DataFrame({"subject": [1] * len(values)}))
+    np.testing.assert_allclose(history.running_mean(values, half_life), expected)
