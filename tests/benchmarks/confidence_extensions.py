@@ -13,6 +13,8 @@ import bayesconf as bc
 
 STUDY = Path(__file__).parents[3] / "shared" / "data" / "confidence" / "bang2017" / "exp2-S.csv"
 VARIANTS = {
+    "linear, steady": {"transducer": "linear", "covariates": None},
+    "free, steady": {"covariates": None},
     "linear": {"transducer": "linear"},
     "power": {"transducer": "power"},
     "free": {"transducer": "free"},

@@ -78,7 +78,7 @@ def observers():
     people += [real[real["subject"] == one] for one in (1, 2, 3)]
     bc.fit_subject(people[0])
     taken = {
-        name: seconds(lambda i, x=name: bc.fit_subject(people[i], x), len(people))
+        name: seconds(lambda i, x=name: bc.fit_subject(people[i], x, covariates=None), len(people))
         for name in SETS["all"]
     }
     print({name: round(value / taken["bayes"], 2) for name, value in taken.items()})

@@ -38,9 +38,9 @@ def real(name, people=None):
 
 
 def studies():
-    """Compare the five on the first sixteen people of each study."""
+    """Compare the five, as steady observers, on the first sixteen people of each study."""
     for name in REAL:
-        group = bc.fit_group(real(name, 16), "timed")
+        group = bc.fit_group(real(name, 16), "timed", covariates=None)
         summed, errors = group.comparison.table["log_evidence"], group.evidence["standard_error"]
         print(name, group.conclusion, group.comparison.conclusion, sep="\n")
         print("Behind the best:", (summed.max() - summed).round().to_dict())
@@ -59,7 +59,7 @@ def seeds(people=3, count=6):
             ["subject", "target", "strength", "choice", "confidence", "rt"]
         )
         fits = pd.concat(
-            bc.fit_group(trials, observer, random_seed=seed).evidence
+            bc.fit_group(trials, observer, covariates=None, random_seed=seed).evidence
             for observer in TIMED
             for seed in range(count)
         ).groupby(["subject", "observer"])
@@ -187,7 +187,9 @@ def moving(people=2, draws=40):
         for _, trials in real(name, people).groupby("subject"):
             if design_of(trials).blend.shape[1] > 1:
                 continue
-            fit = bc.fit_subject(trials, ["dynbayes", "dynavite"], transducer="power")
+            fit = bc.fit_subject(
+                trials, ["dynbayes", "dynavite"], covariates=None, transducer="power"
+            )
             for observer, idata in fit.idata.items():
                 pooled = idata["posterior"].to_dataset().stack(sample=["chain", "draw"])
                 rows = [measure(observer, pooled.isel(sample=25 * x), trials) for x in range(draws)]

@@ -21,7 +21,7 @@ def test_steady_people_seldom_get_terms(people, trials):
 
 @pytest.mark.parametrize("one", [made.learner, made.wanderer, made.on_a_staircase])
 def test_people_who_change_get_them(one):
-    assert found(made.study(one, 4, 0)) == UNTIMED
+    assert found(made.study(one, 8, 0)) == UNTIMED
 
 
 def test_slowing_down_is_a_change_for_a_timed_observer():

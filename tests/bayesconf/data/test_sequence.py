@@ -21,7 +21,6 @@ def lagged(**columns):
     [
         ({}, [MEAN, 1, 2, 4, 8, 16]),
         ({"subject": [1, 2, 1, 2, 1, 2]}, [7, 5, 1, 2, 4, 8]),
-        ({"Block": [1, 1, 1, 2, 2, 2]}, [MEAN, 1, 2, MEAN, 8, 16]),
         ({"trial": [1, 2, 3, 1, 2, 3]}, [MEAN, 1, 2, MEAN, 8, 16]),
         ({"trial": [1, 2, 3, 5, 6, 7]}, [MEAN, 1, 2, MEAN, 8, 16]),
         ({"trial_number": [6, 5, 4, 3, 2, 1]}, [2, 4, 8, 16, 5, MEAN]),
@@ -29,6 +28,13 @@ def lagged(**columns):
 )
 def test_a_lag_stays_within_a_person_and_a_run(columns, expected):
     assert lagged(**columns) == expected
+
+
+def test_a_block_ends_a_run_unless_its_trials_are_interleaved():
+    blocks = np.repeat([1, 2], 20)
+    for column, runs in ((blocks, 2), (np.tile([1, 2], 20), 1)):
+        history = History.of(pd.DataFrame({"subject": 1, "Block": column}))
+        assert (history.lag(np.arange(40)) == 19.5).sum() == runs
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
