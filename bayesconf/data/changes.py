@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, log_ndtr
 
-from bayesconf._shared.files.tables import Table
-from bayesconf.data.covariates import in_order
+from bayesconf.data.covariates import fit_numbers
 from bayesconf.data.design import strength_groups
 from bayesconf.data.sequence import History
 from bayesconf.data.slopes import TRIALS_DONE
@@ -48,28 +47,20 @@ def usual_formulas(
 
     It is None if most people's order is unknown. The arguments are those of `with_covariates`.
     """
-    tested = in_order(table, history)
-    if 2 * tested.sum() < len(tested):
+    if history.known.mean() < 0.5:
         return None
-    if _chance(table, history, by, timed, tested) > FALSE_ALARMS:
-        return {}
-    formulas = TIMED if timed else UNTIMED
-    if table.groupby(history.person)["confidence"].nunique().max() == 1:
-        return {x: y for x, y in formulas.items() if x != "confidence"}
-    return dict(formulas)
+    changing = _chance(table, history, by, timed) <= FALSE_ALARMS
+    return dict(TIMED if timed else UNTIMED) if changing else {}
 
 
-def _chance(
-    table: pd.DataFrame, history: History, by: Collection[Any], timed: bool, tested: np.ndarray
-) -> float:
+def _chance(table: pd.DataFrame, history: History, by: Collection[Any], timed: bool) -> float:
     """Return the least p-value, corrected by Bonferroni's rule. Fisher's method joins people's."""
     pairs = list(_pairs(table, history, timed))
     responses, covariates, own_past = (np.array(x).T for x in zip(*pairs, strict=True))
-    keys = [history.person, *(table[x] for x in map(Table(table).find, by) if x is not None)]
     scores = [
         _scores(table.iloc[rows], responses[rows], covariates[rows], own_past)
-        for rows in table.groupby(keys, observed=True).indices.values()
-        if len(rows) >= FEWEST_TRIALS and tested[history.person[rows[0]]]
+        for rows in table.groupby(fit_numbers(table, by)).indices.values()
+        if len(rows) >= FEWEST_TRIALS and history.known[history.person[rows[0]]]
     ]
     z = np.reshape(scores, (-1, len(pairs)))
     z = np.hstack([z, -z]) + LEEWAY * (len(z) > 1)

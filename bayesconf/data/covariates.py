@@ -14,8 +14,10 @@ from bayesconf.data.conditions import check_predictor
 from bayesconf.data.formulas import as_used, orthonormal
 from bayesconf.data.sequence import History
 from bayesconf.data.slopes import TRIALS_DONE, slope_name
-from bayesconf.reading.checks.columns import refuse_response_as_covariate
-from bayesconf.reading.checks.rows import keeps_its_order
+from bayesconf.reading.checks.covariates import (
+    refuse_response_among_terms,
+    refuse_response_as_covariate,
+)
 from bayesconf.reading.study import Study
 
 type Formulas = Mapping[str, str]
@@ -29,16 +31,17 @@ RESPONSES = ("choice", "confidence", "correct", "rt")
 
 def in_sequence(trials: pd.DataFrame, times: Any = None) -> tuple[pd.DataFrame, History]:
     """Return the trials in order, with the columns that any formula may use, and their history."""
-    history = History.of(trials)
     right = np.where(trials["strength"] > 0, trials["choice"] == trials["target"], 0.5)
     table = trials.assign(correct=right, **{"rt": times} if isinstance(times, pd.Series) else {})
+    history = History.of(table)
     table = table.iloc[history.rows].reset_index(drop=True)
     return table.assign(**{TRIALS_DONE: history.trials_done}), history
 
 
-def in_order(table: pd.DataFrame, history: History) -> np.ndarray:
-    """Tell for each person whether their trials can be in the order in which they were done."""
-    return np.array([keeps_its_order(own) for _, own in table.groupby(history.person)])
+def fit_numbers(table: pd.DataFrame, by: Collection[Any]) -> pd.Series:
+    """Number the trials by their fit, which is of one person in one condition of ``by``."""
+    keys = [table["subject"], *(table[x] for x in map(Table(table).find, by) if x is not None)]
+    return table.groupby(keys, observed=True, dropna=False).ngroup()
 
 
 def check_covariates(
@@ -48,22 +51,33 @@ def check_covariates(
     for text in formulas.values():
         formula = Formula(text, sequential=True)
         own = _spelled(formula, table)
-        if formula.looks_back or TRIALS_DONE in formula.columns:
-            jumbled = table["subject"].unique()[~in_order(table, history)]
-            if "count" in study.origins or 2 * len(jumbled) > history.person.max() + 1:
-                raise ValueError(
-                    f"{text!r} needs the trials in the order in which they were done, and these "
-                    "are counts or sorted by the response. Give a row for each trial, with a "
-                    "column 'trial' that numbers them."
-                )
+        if _needs_order(formula) and ("count" in study.origins or not history.known.all()):
+            who = table["subject"].unique()[~history.known | ("count" in study.origins)]
+            raise ValueError(
+                f"{text!r} needs the trials in the order in which they were done, and those of "
+                f"subject {listing(who)} are counts, shuffled or sorted by the response. Give a "
+                "row for each trial, with a column 'trial' that numbers all of a person's."
+            )
         refuse_own_response(formula, table)
+        # Earlier responses and the count of trials cannot know a trial's own response.
+        others = [
+            x for x in formula.columns if Table(table).find(x) not in (*RESPONSES, TRIALS_DONE)
+        ]
         for name in formula.columns:
             if name in formula.current or own[name].dtype.kind not in "biuf":
                 check_predictor(name, own[name], own["subject"])
-            if name in formula.current:
+            if name in formula.current and name in others:
                 refuse_response_as_covariate(name, own[name], table)
-        for term, values in term_values(formula, table, history)[0].items():
-            refuse_response_as_covariate(term, values, table)
+        matrix, meanings = term_values(formula, table, history)
+        suspect = [x for x, y in zip(matrix, meanings, strict=True) if y.columns & {*others}]
+        for term in suspect:
+            refuse_response_as_covariate(term, matrix[term], table)
+        if suspect:
+            refuse_response_among_terms(text, matrix[suspect], table)
+
+
+def _needs_order(formula: Formula) -> bool:
+    return formula.looks_back or TRIALS_DONE in formula.columns
 
 
 def refuse_own_response(formula: Formula, table: pd.DataFrame) -> None:
@@ -104,18 +118,25 @@ def _spelled(formula: Formula, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_covariates(
-    study: Study, formulas: Formulas, table: pd.DataFrame, history: History, by: Collection[Any]
+    study: Study,
+    formulas: Formulas,
+    table: pd.DataFrame,
+    history: History,
+    by: Collection[Any],
+    chosen: bool,
 ) -> tuple[Study, Between]:
     """Return the study with a column for each slope, and the terms that differ between its fits.
 
-    A fit is of one person in one condition of ``by``. The formulas see the person's whole sequence.
+    The formulas see a person's whole sequence. If the user has not ``chosen`` them, people whose
+    order is unknown stay steady, and a term that never varies is left out.
     """
-    keys = [table["subject"], *(table[x] for x in map(Table(table).find, by) if x is not None)]
-    fit = table.groupby(keys, observed=True, dropna=False).ngroup()
+    fit = fit_numbers(table, by)
     columns, between = {TRIALS_DONE: table[TRIALS_DONE]}, dict[str, list[str]]()
     for parameter, text in formulas.items():
         formula = Formula(text, sequential=True)
         matrix, meanings = term_values(formula, table, history)
+        if not chosen:
+            matrix = matrix.mul(history.known[history.person], axis=0)
         spread = _spelled(formula, table)[sorted(formula.current)].groupby(fit).nunique()
         fixed = set(spread.columns[spread.max() == 1])
         terms = dict(zip(matrix, meanings, strict=True))
@@ -123,12 +144,13 @@ def with_covariates(
         for meaning in (y for x, y in terms.items() if x not in slopes):
             _add_between(between, parameter, meaning, slopes, fixed)
         centred = (matrix - matrix.groupby(fit).transform("mean"))[list(slopes)]
-        if lost := list(centred.columns.delete(orthonormal(centred.to_numpy())[1])):
+        kept = orthonormal(centred.to_numpy())[1]
+        if chosen and (lost := list(centred.columns.delete(kept))):
             raise ValueError(
                 f"In {text!r}, the slope on {listing(lost)} cannot be told from the terms before "
                 "it, or it never varies. Remove that term."
             )
-        columns |= {slope_name(parameter, term): matrix[term] for term in slopes}
+        columns |= {slope_name(parameter, term): matrix[term] for term in centred.columns[kept]}
     if len(columns) - 1 > MOST_SLOPES:
         raise ValueError(
             f"covariates= has {len(columns) - 1} slopes, and the limit is {MOST_SLOPES}. For items "

@@ -9,9 +9,14 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import header_key
 from bayesconf.reading.checks.common import interleaved
+from bayesconf.reading.checks.rows import keeps_its_order
 
 _NUMBERED = r"(n|no|nr|num|number|idx|index|count)?"
-_COUNTER, _RUN = f"trial{_NUMBERED}", f"(day|sess|session|run|block)(id)?{_NUMBERED}"
+_COUNTER = f"trial(inblock)?{_NUMBERED}|(trials)?thisn"
+_RUN = f"(day|sess|session|run|block)(id)?{_NUMBERED}"
+#: A column that lacks or repeats at most this share of its numbers still orders the trials. One
+#: that falls more often than the second share shows that they are shuffled.
+FLAWED, SHUFFLED = 0.05, 1 / 3
 #: A running mean's weights halve over this many trials, unless the formula says otherwise.
 HALF_LIFE = 5
 
@@ -27,17 +32,24 @@ class History:
     person: np.ndarray
     run: np.ndarray
     stretch: np.ndarray
+    #: For each person, whether this can be the order in which they did their trials.
+    known: np.ndarray
 
     @classmethod
     def of(cls, trials: pd.DataFrame) -> Self:
         """Return the order that a table's trial numbers give, or else that of its rows."""
         person = pd.factorize(trials["subject"])[0]
         timing = trials[[x for x in trials if re.fullmatch(f"{_COUNTER}|{_RUN}", header_key(x))]]
-        places = pd.Series(person).groupby(person).indices.values()
-        each = [(own, *_in_order(timing.iloc[own])) for own in places]
-        rows = np.concatenate([own[order] for own, order, _, _ in each])
-        starts = (np.concatenate([one[kind] for one in each]).cumsum() for kind in (2, 3))
-        return cls(rows, person[rows], *starts)
+        places = list(pd.Series(person).groupby(person).indices.values())
+        orders, *starts, numbered = zip(*(_in_order(timing.iloc[x]) for x in places), strict=True)
+        rows = [own[order] for own, order in zip(places, orders, strict=True)]
+        known = [
+            keeps_its_order(trials.iloc[own]) if shown is None else shown
+            for own, shown in zip(rows, numbered, strict=True)
+        ]
+        joined = np.concatenate(rows)
+        run, stretch = (np.concatenate(x).cumsum() for x in starts)
+        return cls(joined, person[joined], run, stretch, np.array(known))
 
     @property
     def trials_done(self) -> np.ndarray:
@@ -76,31 +88,31 @@ def trial_order(table: pd.DataFrame) -> np.ndarray:
     return _in_order(table)[0]
 
 
-def _in_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return `trial_order`, and in that order where each run and each stretch begins."""
-    numbers = [x for x, y in table.items() if y.dtype.kind in "iuf" and y.notna().all()]
+def _in_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool | None]:
+    """Return `trial_order`, and in that order where each run and each stretch begins.
+
+    The last is whether the trials' numbers bear that order out, or None if they have none.
+    """
+    numbers = [x for x, y in table.items() if y.dtype.kind in "iuf" and y.isna().mean() <= FLAWED]
     counters = [x for x in numbers if re.fullmatch(_COUNTER, header_key(x))]
     counter = max((table[x] for x in counters), key=pd.Series.nunique, default=None)
     named = [x for x in table if re.fullmatch(_RUN, header_key(x))]
-    runs = [pd.factorize(table[x].astype(str), sort=x not in numbers)[0] for x in named]
-    order, steps = np.arange(len(table)), np.ones(len(table) - 1)
-    if counter is not None and counter.is_unique:
-        order = np.argsort(counter.to_numpy())
-    elif (
-        counter is not None and np.median(counter.diff()[1:]) != 1
-    ):  # It restarts, and is shuffled.
-        # Of a session and a block, the one with fewer values is the longer.
-        keys = [*sorted((x for x in named if x in numbers), key=lambda x: table[x].nunique())]
-        keyed = table[[*keys, counter.name]].reset_index(drop=True)
-        order = (
-            order if keyed.duplicated().any() else keyed.sort_values(list(keyed)).index.to_numpy()
-        )
-    if (
-        counter is not None
-        and (rises := np.diff(counter.to_numpy(float)[order])).max(initial=0) > 0
-    ):
-        steps = rises / pd.Series(rises[rises > 0]).mode()[0]
+    order, steps, borne_out = np.arange(len(table)), np.ones(len(table) - 1), None
+    if counter is not None and counter.nunique() > 1:
+        counter = counter.astype(float).ffill().bfill()
+        if counter.nunique() >= (1 - FLAWED) * len(counter):
+            order = np.argsort(counter.to_numpy(), kind="stable")
+        elif np.median(counter.diff()[1:]) != 1:  # It restarts, and may be shuffled.
+            # Of a session and a block, the one with fewer values is the longer.
+            keys = sorted((x for x in named if x in numbers), key=lambda x: table[x].nunique())
+            keyed = pd.concat([table[keys], counter], axis=1).reset_index(drop=True)
+            if keyed.duplicated().mean() <= FLAWED:
+                order = keyed.sort_values(list(keyed)).index.to_numpy()
+        rises = np.diff(counter.to_numpy()[order])
+        borne_out = bool(np.mean(rises < 0) <= SHUFFLED)
+        steps = rises / pd.Series(rises[rises > 0]).mode().get(0, 1)
     restarts = steps < 0
-    for run in (x[order] for x in runs if not interleaved(x[order])):
-        restarts |= run[1:] != run[:-1]
-    return order, np.r_[True, restarts], np.r_[True, restarts | (steps > 1)]
+    for run in (pd.factorize(table[x].astype(str))[0][order] for x in named):
+        if not interleaved(run):
+            restarts |= run[1:] != run[:-1]
+    return order, np.r_[True, restarts], np.r_[True, restarts | (steps > 1)], borne_out

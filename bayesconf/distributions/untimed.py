@@ -12,7 +12,7 @@ from bayesconf.distributions.ops import SimulatedCells, exact_likelihood, tabled
 from bayesconf.kernels import forms
 from bayesconf.kernels.points import quasi_random_points
 
-#: This is added to a possible response's probability, where the kernels could round it to zero.
+#: A possible response keeps this probability, where the kernels could round it to zero.
 LEAST_PROBABILITY = 1e-12
 #: A user's observer is simulated at this many points, which are always the same.
 POINTS = 2**14

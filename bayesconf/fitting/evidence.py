@@ -10,8 +10,6 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from bayesconf._shared.files.tables import Table
-from bayesconf._shared.formulas.syntax import Formula
 from bayesconf._shared.interface.waiting import waiting
 from bayesconf.data.design import Design, category_of, design_of
 from bayesconf.data.subjects import Subject
@@ -22,7 +20,7 @@ from bayesconf.fitting.sampling import (
     sample_posterior,
     subject_generator,
 )
-from bayesconf.fitting.settings import AUTO, Settings
+from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.splits import find_splits
 from bayesconf.inference.parts import Peak
 from bayesconf.models.structure import Structure
@@ -68,7 +66,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
             name = structure.mechanism.name
             with waiting(f"Fitting {name}, observer {place} of {len(structures)}"):
                 fits[name] = _fit(structure, subject, design, settings)
-        pooling = _pooling(fits, subject, over_time=settings.covariates != AUTO)
+        pooling = _pooling(fits, subject)
     table = pd.DataFrame.from_dict({name: fit.summary for name, fit in fits.items()}, "index")
     table = table.rename_axis("observer")
     regions = xr.concat([fit.regions for fit in fits.values()], "observer")
@@ -120,16 +118,11 @@ def _fit(structure: Structure, subject: Subject, design: Design, settings: Setti
     return _Fitted(summary, tree, regions, structure, data, points, expected)
 
 
-@waiting("Checking for differences between conditions")
-def _pooling(fits: dict[str, _Fitted], subject: Subject, over_time: bool) -> pd.DataFrame:
+@waiting("Checking for changes over time and between conditions")
+def _pooling(fits: dict[str, _Fitted], subject: Subject) -> pd.DataFrame:
     """Test each way to split the trials, and fit the suspect conditions apart."""
     best = max(fits.values(), key=lambda fit: fit.summary["log_evidence"])
-    formulas = (subject.record.get("covariates") or {}).values()
-    modelled = [x for text in formulas for x in Formula(text, sequential=True).current]
-    others = subject.others.drop(
-        columns=[*map(Table(subject.others).find, modelled)], errors="ignore"
-    )
-    splits = find_splits(subject.trials, others, best.expected(), over_time)
+    splits = find_splits(subject.trials, subject.others, best.expected())
     apart = [x.column for x in splits if x.suspect and len(fits) > 1][:MOST_REFITS]
     return pooling_table(
         {

@@ -49,7 +49,7 @@ class Person(NamedTuple):
         return Moves(structure, np.array([*own.values()]), columns) if own else None
 
 
-def _with_unknown_columns(
+def with_unknown_columns(
     trials: pd.DataFrame, formulas: Mapping[str, str], rng: np.random.Generator
 ) -> pd.DataFrame:
     """Return the trials with a standard normal column for each that the formulas lack."""
@@ -68,11 +68,10 @@ def follow_covariates(
 ) -> pd.DataFrame:
     """Return these people's trials, one person's after another's, with their responses."""
     parsed = {x: Formula(text, sequential=True) for x, text in formulas.items()}
+    if not all(isinstance(key, tuple) and len(key) == 2 for key in slopes):
+        raise ValueError(f"slopes={slopes!r} must name each as (parameter, term).")
     given = {slope_name(*key): float(value) for key, value in slopes.items()}
-    trials, seeds = (
-        _with_unknown_columns(trials, formulas, rng),
-        rng.integers(2**63, size=len(people)),
-    )
+    seeds = rng.integers(2**63, size=len(people))
     ends = np.cumsum([0, *(len(one.design.blend) for one in people)])
 
     def respond(slopes: Mapping[str, float], covariates: pd.DataFrame) -> pd.DataFrame:
@@ -95,7 +94,15 @@ def follow_covariates(
                 f"slopes= names {listing(unknown)}, and covariates= gives {listing(columns, 20)}. "
                 "Write each as (parameter, term)."
             )
-        before, drawn = drawn, respond(given, pd.DataFrame(columns))
+        covariates = pd.DataFrame(columns)[list(given)]
+        if fixed := list(
+            covariates.columns[covariates.groupby(trials["subject"]).nunique().max() == 1]
+        ):
+            raise ValueError(
+                f"The term of {listing(fixed)} varies within nobody, so it moves nothing. Simulate "
+                "each group by itself, with its own parameters."
+            )
+        before, drawn = drawn, respond(given, covariates)
         if np.allclose(before, drawn):
             break
     return trials.assign(**drawn)

@@ -163,7 +163,8 @@ class Settings:
             else:
                 check_covariates(study, formulas, table, history)
             if formulas:
-                study, between = with_covariates(study, formulas, table, history, by)
+                chosen = self.covariates != AUTO
+                study, between = with_covariates(study, formulas, table, history, by, chosen)
             study = replace(study, covariates=None if formulas is None else dict(formulas))
         slopes = slopes_among(study.columns)
         if unknown := [x for x in slopes_among(self._priors) if x not in slopes]:

@@ -12,7 +12,7 @@ from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.waiting import waiting
 from bayesconf.data.design import design_of
 from bayesconf.fitting.kinds import kind_of
-from bayesconf.fitting.sequences import Person, Slopes, follow_covariates
+from bayesconf.fitting.sequences import Person, Slopes, follow_covariates, with_unknown_columns
 from bayesconf.fitting.settings import checked_formulas
 from bayesconf.models.mechanisms import Mechanism
 from bayesconf.models.observers import ObserverLike, is_simulated, listed, resolve
@@ -142,7 +142,7 @@ def simulate(
         The number of confidence levels, 6 unless this or ``p`` says otherwise.
     covariates, slopes
         Formulas as in ``fit_subject``, and the slope of each (parameter, term), which is otherwise
-        0. A column that the trials lack is drawn from a standard normal distribution.
+        0. Unless ``trials`` is a table, each new column is drawn from a standard normal.
     sigma, lapse, p, exponent, noise, random_seed, **parameters
         As in ``response_probabilities``.
 
@@ -186,6 +186,7 @@ def simulate(
         people.append(Person(one, design, signal_at(design.strengths), observer_values(one, given)))
     if ordered or formulas:
         table = pd.concat(sessions, ignore_index=True)
+        table = table if ordered else with_unknown_columns(table, formulas or {}, rng)
         table = follow_covariates(people, table, formulas or {}, slopes or {}, rng)
     else:
         each = zip(people, sessions, strict=True)

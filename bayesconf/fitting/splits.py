@@ -34,10 +34,8 @@ class Split:
     suspect: bool
 
 
-def find_splits(
-    trials: pd.DataFrame, others: pd.DataFrame, expected: np.ndarray, over_time: bool = True
-) -> list[Split]:
-    """Test each condition that was pooled, and perhaps time. The most doubtful comes first.
+def find_splits(trials: pd.DataFrame, others: pd.DataFrame, expected: np.ndarray) -> list[Split]:
+    """Test time, and each condition that was pooled. The most doubtful comes first.
 
     ``expected`` holds a fitted observer's probability of each response on each trial. What it
     leaves unexplained of the choice, its correctness and the rating is compared between parts, and
@@ -51,7 +49,7 @@ def find_splits(
     residuals = _whitened(np.column_stack([chose, chose * side, rated, *_slowness(trials)]))
     stimuli = _whitened(np.column_stack([side, trials["strength"].rank()]))
     splits = []
-    for column, values in _candidates(trials, others, over_time):
+    for column, values in _candidates(trials, others):
         p_value = _alike(residuals, values)
         suspect = p_value < SUSPECT_RESPONSES or _alike(stimuli, values) < SUSPECT_STIMULI
         parts = _merged(values, residuals)
@@ -69,11 +67,9 @@ def _slowness(trials: pd.DataFrame) -> list[np.ndarray]:
     return list(ranks.to_numpy().T)
 
 
-def _candidates(
-    trials: pd.DataFrame, others: pd.DataFrame, over_time: bool
-) -> Iterator[tuple[str, np.ndarray]]:
+def _candidates(trials: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
     """Yield time, and each column that holds conditions, with its values numbered."""
-    if over_time and len(trials) >= 4 * FEWEST_TRIALS and keeps_its_order(trials):
+    if len(trials) >= 4 * FEWEST_TRIALS and keeps_its_order(trials):
         yield QUARTER, quarters(others.reindex(trials.index)) - 1
     for column, entries in others.items():
         values = pd.factorize(entries.astype(str), use_na_sentinel=False)[0]

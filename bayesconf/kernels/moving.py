@@ -18,9 +18,10 @@ are nearly linear in both. The arguments are those of ``responses``, and:
 ``tails``, shape (2, (1 + 2 B) × N, 2, K + 2)
     The tails at the nodes and knots, in *sheets*: with nothing bent, and then with each parameter
     at minus and plus its reach. A trial's scores are quadratic in each, and add up over them.
-``blur`` and ``stretch``
-    The SD of further noise on the confidence variable, and λ, where a move of it takes the
-    threshold at u down at the rate 1 + λ u.
+``blur``, shape (2, K + 1)
+    The SD of further noise on the confidence variable at each knot, over the span of the knots.
+``stretch``
+    λ, where a move of the confidence variable takes the threshold at u down at the rate 1 + λ u.
 ``lapses``, shape (2, K)
     The probability of giving each response as a lapse.
 """
@@ -80,11 +81,11 @@ def trial_signals(
 
 
 @helper
-def _scores(tails: np.ndarray, nodes: int, knots: np.ndarray, blur: float) -> np.ndarray:
+def _scores(tails: np.ndarray, nodes: int, blur: np.ndarray) -> np.ndarray:
     """Return normal scores by sheet, raveled over (choice, place, target, node).
 
     A choice's places hold its own score, and then those of passing each knot. Noise flattens a
-    score by √(1 + g² blur²), where g is its rate of fall in SDs of the variable without the noise.
+    score by √(1 + g² blur²), where g is its fall from the first knot to the last.
     """
     sheets, places = tails.shape[1] // nodes, tails.shape[3]
     shares = np.empty((sheets, 2, places, 2 * nodes))
@@ -104,12 +105,11 @@ def _scores(tails: np.ndarray, nodes: int, knots: np.ndarray, blur: float) -> np
             first, second = shares[sheet, 0, 0, column], shares[sheet, 1, 0, column]
             rarer = first if first < second else -second  # Its tail is the more exact.
             shares[sheet, 0, 0, column], shares[sheet, 1, 0, column] = rarer, -rarer
-            for choice in range(2 if blur else 0):
+            for choice in range(2):
                 own = shares[sheet, choice, 1:, column]
-                rate = (own[0] - own[-1]) / (knots[choice, -1] - knots[choice, 0])
-                kept = 1 / np.sqrt(1 + (rate * blur) ** 2 / (1 + blur * blur))
+                fall = own[0] - own[-1]
                 for knot in range(len(own)):
-                    own[knot] *= kept
+                    own[knot] /= np.sqrt(1 + (fall * blur[choice, knot]) ** 2)
     return shares.reshape(sheets, -1)
 
 
@@ -199,7 +199,7 @@ def moving_probabilities(
     reach: np.ndarray,
     signal: np.ndarray,
     slopes: np.ndarray,
-    blur: float,
+    blur: np.ndarray,
     stretch: float,
     lapses: np.ndarray,
     covariates: np.ndarray,
@@ -208,7 +208,7 @@ def moving_probabilities(
     response: np.ndarray,
 ) -> np.ndarray:
     """Return the probability of each trial's signed confidence."""
-    scores, count = _scores(tails, len(nodes), knots, blur), len(response)
+    scores, count = _scores(tails, len(nodes), blur), len(response)
     at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stretch, stimuli, blend)
     choice, level, found = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
     for trial in range(count):
@@ -231,7 +231,7 @@ def draw_moving_responses(
     reach: np.ndarray,
     signal: np.ndarray,
     slopes: np.ndarray,
-    blur: float,
+    blur: np.ndarray,
     stretch: float,
     lapses: np.ndarray,
     covariates: np.ndarray,
@@ -240,7 +240,7 @@ def draw_moving_responses(
     uniforms: np.ndarray,
 ) -> np.ndarray:
     """Return a signed confidence for each trial, given ``uniforms`` of shape (UNIFORMS, n)."""
-    scores, levels, count = _scores(tails, len(nodes), knots, blur), lapses.shape[1], len(blend)
+    scores, levels, count = _scores(tails, len(nodes), blur), lapses.shape[1], len(blend)
     at = _positions(nodes, reach, signal, moves_of(slopes, covariates), stretch, stimuli, blend)
     choice, rating, needed = np.zeros(count, np.int64), np.ones(count, np.int64), np.empty(count)
     first = _choosing(scores, at, choice)

@@ -9,10 +9,11 @@ import pytensor.tensor as pt
 from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.data.design import Design
 from bayesconf.data.links import Link
+from bayesconf.distributions.untimed import LEAST_PROBABILITY
 from bayesconf.kernels import moving
 from bayesconf.kernels.batches import moving_batch
 from bayesconf.models.ops import MATRIX, SCALAR, TAILS, TRIALS, VECTOR
-from bayesconf.models.responses import LEAST_PROBABILITY, Perceiver, response_tails
+from bayesconf.models.responses import Perceiver, response_tails
 
 #: Scores curve less as the signal grows, so nodes are even in the log of the signal plus this.
 NODE_OFFSET = 1.0
@@ -22,7 +23,7 @@ FEW_NODES, NODES = 4, 8
 LEAST_SPAN = 1e-3
 #: The outer knots lie this far beyond the thresholds, which few trials move further.
 MARGIN = 1.0
-_OBSERVER = (TAILS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX, SCALAR, SCALAR, MATRIX)
+_OBSERVER = (TAILS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX, MATRIX, SCALAR, MATRIX)
 _TRIALS = (MATRIX, *TRIALS[:2])
 
 
@@ -62,7 +63,7 @@ def moving_observer(
     signal = one.signal / sigma
     nodes, reach = _spans(signal, slopes, covariates, places)
     variance = (shift[:, None] * covariance * shift).sum()
-    knots, masses = _knots(one.masses, variance, blur, stretch)
+    knots, blur, masses = _knots(one.masses, variance, blur, stretch)
     unbiased = np.zeros(1)
     biases = unbiased if {*bent} <= {*own} else np.array([0.0, 1.0, -1.0]) * reach[0]
     sheets = [response_tails(one, masses, nodes * sigma, biases)]
@@ -76,22 +77,16 @@ def moving_observer(
                 response_tails(one._replace(parameters=there), masses, nodes * sigma, unbiased)
             )
     tails = pt.concatenate(sheets, axis=1) if len(sheets) > 1 else sheets[0]
-    return (
-        tails,
-        nodes,
-        knots,
-        reach,
-        signal,
-        slopes,
-        *map(pt.as_tensor, (blur, stretch)),
-        one.lapses + 0 * one.p,
-    )
+    moves = slopes, blur, pt.as_tensor(stretch)
+    return tails, nodes, knots, reach, signal, *moves, one.lapses + 0 * one.p
 
 
 def node_places(design: Design) -> np.ndarray:
     """Return where each node lies, from 0 at the weakest signal to 1, or −1 for no signal."""
-    count, blank = NODES if len(design.strengths) > 1 else FEW_NODES, int(design.strengths[0] == 0)
-    return np.r_[[-1.0] * blank, np.linspace(0, 1, count - blank)]
+    count = NODES if len(design.strengths) > 1 else FEW_NODES
+    if design.strengths[0] == 0:
+        return np.r_[-1, np.linspace(0, 1, count - 1)]
+    return np.linspace(0, 1, count)
 
 
 def _spans(signal: Any, slopes: Any, covariates: Any, places: Any) -> tuple[Any, Any]:
@@ -107,8 +102,8 @@ def _spans(signal: Any, slopes: Any, covariates: Any, places: Any) -> tuple[Any,
     return nodes * (places >= 0), reach[moving.FIRST_BENT :]
 
 
-def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, Any]:
-    """Return the ``knots``, and their masses without the blur.
+def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, Any, Any]:
+    """Return the kernels' ``knots`` and ``blur``, and the knots' masses without that noise.
 
     The thresholds give the ratings' shares once moves of this ``variance`` are added. Knots are
     measured from the middle of those that many trials lie near, so a slope is the rate there.
@@ -117,8 +112,12 @@ def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, An
     scores = 2**0.5 * pt.erfcinv(2 * pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15))
     inner, near = pt.sqrt(1 + variance) * scores - variance * stretch / 2, pt.exp(-(scores**2) / 2)
     knots = pt.concatenate([inner[:, :1] - MARGIN, inner, inner[:, -1:] + MARGIN], axis=1)
-    above = chosen * pt.erfc(knots * pt.sqrt((1 + blur**2) / 2)) / 2
-    return knots - (near * inner).sum() / near.sum(), pt.concatenate([chosen, above], axis=1)
+    centred = knots - (near * inner).sum() / near.sum()
+    # The noise is a move that is not seen, so it stretches too, though it never changes sign.
+    noise = blur * (1 + pt.tanh(stretch * centred))
+    clean = knots * pt.sqrt(1 + noise**2)
+    above, span = chosen * pt.erfc(clean / 2**0.5) / 2, pt.abs(clean[:, -1] - clean[:, 0])
+    return centred, noise / span[:, None], pt.concatenate([chosen, above], axis=1)
 
 
 def moving_logp(response: Any, *arguments: Any) -> Any:

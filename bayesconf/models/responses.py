@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf.data.design import signed_confidence
+from bayesconf.distributions.untimed import LEAST_PROBABILITY
 from bayesconf.models.mechanisms import Mechanism
 from bayesconf.models.ops import (
     ExactTails,
@@ -18,8 +19,6 @@ from bayesconf.models.ops import (
 
 #: Less metacognitive noise than this changes no probability by 1e-9, and would divide by zero.
 LEAST_NOISE = 1e-6
-#: Blending can take a probability that is nearly zero below zero.
-LEAST_PROBABILITY = 1e-12
 #: With one strength the signal has no variance to divide by.
 LEAST_VARIANCE = 1e-12
 

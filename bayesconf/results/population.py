@@ -71,6 +71,7 @@ class PopulationFit(Result):
     def slopes(self) -> pd.DataFrame:
         """By (parameter, term): the mean over people of each slope on a covariate.
 
+        With ``pupil * group``, the row ``pupil`` is the reference group's, as in any regression.
         ``effects``, ``means`` and the rest name such a slope as in ``"confidence~pupil"``.
         """
         return population_slopes(self._posterior, self.settings["effects"])

@@ -56,7 +56,7 @@ class SubjectFit(Result):
     pooling
         By (column, observer), for each column of conditions: the ``p_value`` of responding alike in
         all its parts, and the nats that the observer would ``gain`` from parameters for each part,
-        where there was reason to compute that. Unless ``covariates="auto"``, time is tested too.
+        where there was reason to compute that. Time is tested too, as ``"trial_quarter"``.
     idata
         An ArviZ DataTree for each observer. Its ``response`` is confidence signed by choice, and
         a timed observer's also has ``rt``.
@@ -207,6 +207,8 @@ class SubjectFit(Result):
     def _checks(self) -> Iterator[Doubt]:
         if self.uninformative:
             yield Doubt(self.uninformative)
+        if self.settings["automatic"] and self.settings["covariates"] and self.slopes.empty:
+            yield Doubt("unordered")
         for kind, check in (("misfit", "predictive_p"), ("choices_misfit", "psychometric_p")):
             if (p_value := self.diagnostics[check][self.best]) < MISFIT:
                 yield Doubt(kind, None, self.best, p_value, MISFIT)

@@ -83,6 +83,8 @@ def _how_responses_differ(cases: Cases) -> str:
 
 
 def _follow_time(fit: Compared, cases: Cases) -> str:
+    if fit.settings["automatic"]:
+        return "If a block or a session explains it, name its column in by= or in covariates=."
     if not fit.settings["covariates"]:
         return "Use covariates='auto'."
     return f"Add {PRACTICE} and {RECENT_RATINGS} to the formulas, as covariates='auto' does."
@@ -176,10 +178,14 @@ PHRASES = {
         apart=True,
     ),
     "unsteady": Phrase(
-        "The responses change over the trials, and the models do not. A person who learns, or "
-        "whose use of the scale wanders, can look like another observer.",
+        "The responses change over the trials in a way that the models lack. A person who learns "
+        "or tires, or whose use of the scale wanders, can look like another observer.",
         _follow_time,
-        caveat="Do not rely on this: the responses change over the trials, and the models do not.",
+        caveat="The models miss a change over the trials, which can favour a wrong observer.",
+    ),
+    "unordered": Phrase(
+        "The trials seem sorted or shuffled{whom}, so practice and history are left out there.",
+        "Number each person's trials in a column 'trial'.",
     ),
     "misfit": Phrase(
         "The best observer fails the posterior predictive check{whom}, with p = {size}. So it is "

@@ -37,7 +37,7 @@ def formulas(settings: Mapping[str, Any]) -> str:
         return "Responses change over the trials, so the models allow for practice and history."
     if given is None:
         return "The order of the trials is unknown, so people are taken as steady."
-    return "No change over the trials was found."
+    return "No effect of practice or history was found."
 
 
 def what_changed(slopes: pd.DataFrame, observer: str) -> str:

@@ -1,5 +1,6 @@
 """A checked formula's design matrix, with what each of its columns means."""
 
+import logging
 from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
@@ -9,6 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.formulas.syntax import BRACKETS, CODINGS, MATHS, Formula
+
+# It counts the rows with a missing value, in words that read as if the others were dropped.
+logging.getLogger("formulae").setLevel(logging.WARNING)
 
 
 class Part(NamedTuple):

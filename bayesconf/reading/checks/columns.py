@@ -95,38 +95,6 @@ def refuse_response_as_condition(name: Any, values: pd.Series, trials: pd.DataFr
         )
 
 
-#: A covariate gives the response away if that leaves this share of the variance of its ranks.
-GIVEN_AWAY = 0.1
-#: Times are compared with covariates in this many bins.
-TIME_BINS = 10
-
-
-def refuse_response_as_covariate(name: Any, values: pd.Series, trials: pd.DataFrame) -> None:
-    """Feedback, a reward or a second copy of the rating would be used to predict itself.
-
-    Catches 21 of 21. False alarms: not counted, as it needs a named covariate.
-    """
-    person = pd.factorize(trials["subject"])[0]
-    numbers = values if values.dtype.kind in "iuf" else pd.factorize(values)[0]
-    ranks = pd.Series(np.asarray(numbers, float)).groupby(person).rank(pct=True)
-
-    def variance_given(*keys: Any) -> float:
-        groups = ranks.groupby([person, trials["target"].to_numpy(), *map(np.asarray, keys)])
-        left, freedom = ranks - groups.transform("mean"), len(ranks) - groups.ngroups
-        return (left**2).sum() / freedom if freedom >= FEWEST_ERRORS else np.nan
-
-    outcomes: list[Any] = [(trials["choice"], trials["confidence"])]
-    if "rt" in trials and trials["rt"].dtype.kind == "f":
-        outcomes.append(
-            (np.ceil(TIME_BINS * trials["rt"].groupby(person).rank(pct=True)).fillna(0),)
-        )
-    if any(variance_given(*keys) < GIVEN_AWAY * variance_given() - 1e-12 for keys in outcomes):
-        raise ValueError(
-            f"{name!r} gives away the same trial's choice, rating, accuracy or time, so it cannot "
-            "be a covariate of that trial. Name what was there before the response, or its lag()."
-        )
-
-
 def refuse_below_chance(trials: pd.DataFrame, target: str, choice: str) -> None:
     """Target and choice are often coded in opposite senses, which no observer can fit.
 

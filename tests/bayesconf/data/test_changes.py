@@ -43,3 +43,10 @@ def test_a_sorted_table_has_no_order_unless_it_numbers_its_trials():
     assert found(jumbled) == UNTIMED and found(jumbled.drop(columns="trial")) is None
     fit = bc.fit_subject(jumbled[:480].drop(columns="trial"), "difference", tolerance=0.2)
     assert "order of the trials is unknown" in " ".join(fit.account)
+
+
+def test_flawed_numbers_still_order_the_trials_and_restarting_ones_may_not():
+    trials = made.study(made.wanderer, 1, 0).assign(trial=lambda x: x.index * 1.0)
+    trials.loc[[7, 90], "trial"] = 6, np.nan
+    shuffled = trials.sample(frac=1, random_state=0)
+    assert found(shuffled) == UNTIMED and found(shuffled.eval("trial = trial % 120")) is None

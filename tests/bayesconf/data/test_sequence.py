@@ -8,10 +8,11 @@ from bayesconf.data.sequence import History
 
 VALUES = [1.0, 2.0, 4.0, 8.0, 16.0, 5.0]
 MEAN = 6.0
+ALIKE = dict.fromkeys(["subject", "target", "choice", "confidence"], 1)
 
 
 def lagged(**columns):
-    table = pd.DataFrame({"subject": 1, "x": VALUES} | columns)
+    table = pd.DataFrame(ALIKE | {"x": VALUES} | columns)
     history = History.of(table)
     return history.lag(table["x"].to_numpy()[history.rows])[np.argsort(history.rows)].tolist()
 
@@ -33,7 +34,7 @@ def test_a_lag_stays_within_a_person_and_a_run(columns, expected):
 def test_a_block_ends_a_run_unless_its_trials_are_interleaved():
     blocks = np.repeat([1, 2], 20)
     for column, runs in ((blocks, 2), (np.tile([1, 2], 20), 1)):
-        history = History.of(pd.DataFrame({"subject": 1, "Block": column}))
+        history = History.of(pd.DataFrame(ALIKE | {"Block": column}))
         assert (history.lag(np.arange(40)) == 19.5).sum() == runs
 
 
@@ -44,5 +45,5 @@ def test_a_running_mean_weighs_only_earlier_values(values, half_life):
     expected = [usual]
     for value in values[:-1]:
         expected.append(kept * expected[-1] + (1 - kept) * value)
-    history = History.of(pd.DataFrame({"subject": [1] * len(values)}))
+    history = History.of(pd.DataFrame(ALIKE | {"confidence": values}))
     np.testing.assert_allclose(history.running_mean(values, half_life), expected)

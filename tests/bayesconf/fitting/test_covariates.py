@@ -110,6 +110,9 @@ def test_a_slope_takes_a_prior(pupils):
         ({"d_prime": "I(choice * pupil)"}, "own response"),
         ({"confidence": "feedback"}, "gives away"),
         ({"confidence": "lag(next_rating)"}, "gives away"),
+        ({"d_prime": "reward"}, "gives away"),
+        ({"confidence": "rolling"}, "rolling mean"),
+        ({"criterion": "stay * lag(choice)"}, "gives away"),
         ({"confidence": "lag(confidence, 0)"}, "whole number"),
         ({"confidence": "gaps"}, "missing on"),
         ({"confidence": "pulse"}, "pulse"),
@@ -125,6 +128,9 @@ def test_a_faulty_formula_is_refused(pupils, covariates, message):
         next_rating=pupils["confidence"].shift(-1).fillna(1),
         gaps=pupils["pupil"].mask(pupils.index == 5),
         age=30,
+        reward=(pupils["choice"] == pupils["target"]) * (5 + pupils["pupil"].abs()),
+        rolling=pupils["confidence"].rolling(5, 1).mean(),
+        stay=1.0 * (pupils["choice"].diff() == 0),
     )
     with pytest.raises(ValueError, match=message):
         bc.fit_subject(trials, "difference", covariates=covariates)
@@ -146,10 +152,51 @@ def test_auto_says_and_shows_what_changed(wanderers, tmp_path):
     assert "From trial to trial" in loaded.report(tmp_path / "page.html").read_text("utf-8")
 
 
+def test_someone_whose_rows_are_sorted_stays_steady_and_is_named():
+    trials = made.study(made.wanderer, 3, 0)
+    trials = pd.concat([trials[:960], trials[960:].sort_values("confidence")])
+    group = bc.fit_group(trials, "difference", n_jobs=1, **QUICK)
+    assert set(group.slopes.index.get_level_values("subject")) == {1, 2}
+    assert group.doubts.query("doubt == 'unordered'")["who"].tolist() == [3]
+    with pytest.raises(ValueError, match="subject 3 are counts, shuffled or sorted"):
+        bc.fit_group(trials, covariates={"confidence": "lag(confidence)"})
+
+
+def test_a_change_that_the_terms_miss_is_a_caveat():
+    def tiring(rng):
+        return made.respond(
+            rng, rng.choice(made.STRENGTHS, 480), np.repeat([0.04, 0.2, 0.2, 0.04], 120)
+        )
+
+    group = bc.fit_group(made.study(tiring, 3, 0), ["difference", "max"], n_jobs=1, **QUICK)
+    assert "miss a change over the trials" in group.conclusion
+
+
+def test_a_condition_that_moves_more_than_its_formula_says_is_still_found():
+    rng, hard = np.random.default_rng(0), np.tile([0, 1], 240)
+    trials = made.respond(rng, rng.choice(made.STRENGTHS, 480), 0.04 + 0.1 * hard).assign(hard=hard)
+    fit = bc.fit_subject(trials, "difference", covariates={"criterion": "hard"}, **QUICK)
+    assert fit.pooling.loc[("hard", "difference"), "p_value"] < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("formula", "slopes", "message"),
+    [
+        ("age", {("confidence", "age"): 1}, "varies within nobody"),
+        ("pupill", {("confidence", "pupill"): 1}, "pupill"),
+        ("pupil", {"confidence~pupil": 1}, "as .parameter, term."),
+        ("pupil", {("criterion", "pupil"): 1}, "covariates= gives"),
+    ],
+)
+def test_a_slope_that_could_move_nothing_is_not_simulated(pupils, formula, slopes, message):
+    with pytest.raises(ValueError, match=message):
+        bc.simulate(trials=pupils.assign(age=30), covariates={"confidence": formula}, slopes=slopes)
+
+
 def test_auto_leaves_steady_people_as_they_are(group, study):
     steady = bc.fit_group(study, "paper", covariates=None, n_jobs=1)
     pd.testing.assert_frame_equal(steady.evidence, group.evidence)
-    assert group.slopes.empty and "No change over the trials" in " ".join(group.account)
+    assert group.slopes.empty and "No effect of practice" in " ".join(group.account)
     with pytest.raises(ValueError, match="no covariates"):
         bc.plots.changes(group)
 

@@ -22,10 +22,10 @@ def test_several_people_as_one_get_no_winner_and_the_advice_works():
     assert "monkey'" not in repr(apart)
 
 
-def test_a_steady_fit_of_learners_says_not_to_rely_on_it():
+def test_a_steady_fit_of_learners_says_that_it_misses_their_change():
     trials = study(learner, 5, 0)
     group = bc.fit_group(trials, ["difference", "max"], covariates=None, tolerance=0.2, n_jobs=1)
-    assert group.comparison.leader == "max" and "Do not rely on this" in group.conclusion
+    assert group.comparison.leader == "max" and "miss a change" in group.conclusion
     assert "covariates='auto'" in " ".join(group.notes) and "quarter" not in repr(group)
 
 
