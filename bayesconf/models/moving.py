@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.native import KernelOp
-from bayesconf.data.design import Design
+from bayesconf.data.design import FEW_STRENGTHS, Design
 from bayesconf.data.links import Link
 from bayesconf.distributions.untimed import LEAST_PROBABILITY
 from bayesconf.kernels import moving
@@ -15,12 +15,11 @@ from bayesconf.kernels.batches import moving_batch
 from bayesconf.models.ops import MATRIX, SCALAR, TAILS, TRIALS, VECTOR
 from bayesconf.models.responses import Perceiver, response_tails
 
-#: Scores curve less as the signal grows, so nodes are even in the log of the signal plus this.
-NODE_OFFSET = 1.0
-#: The nodes for one strength, and for more. The kernels' loops are fastest in fours.
-FEW_NODES, NODES = 4, 8
+#: The strengths share about this many nodes, but each has between these numbers of its own. Past
+#: `FEW_STRENGTHS`, the signals are so close that the nodes serve for all.
+NODES, FEWEST_EACH, MOST_EACH = 12, 2, 4
 #: Nodes and sheets lie at least this far apart, so that nothing is divided by zero.
-LEAST_SPAN = 1e-3
+LEAST_GAP, LEAST_REACH = 1e-5, 1e-3
 #: The outer knots lie this far beyond the thresholds, which few trials move further.
 MARGIN = 1.0
 _OBSERVER = (TAILS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX, MATRIX, SCALAR, MATRIX)
@@ -82,24 +81,25 @@ def moving_observer(
 
 
 def node_places(design: Design) -> np.ndarray:
-    """Return where each node lies, from 0 at the weakest signal to 1, or −1 for no signal."""
-    count = NODES if len(design.strengths) > 1 else FEW_NODES
-    if design.strengths[0] == 0:
-        return np.r_[-1, np.linspace(0, 1, count - 1)]
-    return np.linspace(0, 1, count)
+    """Return for each node the number of its strength, and its place in the range of gains."""
+    count = len(design.strengths)
+    if count > FEW_STRENGTHS:
+        strength, place = np.linspace(0, count - 1, NODES).round(), np.linspace(0, 1, NODES)
+    else:
+        each = np.clip(NODES // count, FEWEST_EACH, MOST_EACH)
+        strength, place = np.repeat(range(count), each), np.tile(np.linspace(0, 1, each), count)
+    return np.column_stack([strength, place])
 
 
 def _spans(signal: Any, slopes: Any, covariates: Any, places: Any) -> tuple[Any, Any]:
     """Return the ``nodes`` and the ``reach`` that span all that these covariates can do."""
     ends = slopes * covariates.min(axis=1), slopes * covariates.max(axis=1)
     lowest, highest = pt.minimum(*ends).sum(axis=1), pt.maximum(*ends).sum(axis=1)
-    strongest = signal.max() * pt.exp(highest[moving.SENSITIVITY])
-    weakest = pt.where(signal > 0, signal, signal.max()).min() * pt.exp(lowest[moving.SENSITIVITY])
-    first = weakest + NODE_OFFSET
-    growth = (pt.maximum(strongest, weakest + LEAST_SPAN) + NODE_OFFSET) / first
-    nodes = weakest + first * (growth**places - 1)
-    reach = pt.maximum(pt.maximum(highest, -lowest), LEAST_SPAN)
-    return nodes * (places >= 0), reach[moving.FIRST_BENT :]
+    least, most = lowest[moving.SENSITIVITY], highest[moving.SENSITIVITY]
+    own = signal[places[:, 0].astype("int64")]
+    nodes = pt.sort(own * pt.exp(least + places[:, 1] * (most - least)))
+    reach = pt.maximum(pt.maximum(highest, -lowest), LEAST_REACH)
+    return nodes + LEAST_GAP * pt.arange(places.shape[0]), reach[moving.FIRST_BENT :]
 
 
 def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, Any, Any]:

@@ -73,7 +73,7 @@ def _moved(
         inputs, one = _perceiver(mechanism, structure.simulated, structure.noisy)
         slopes, covariates, blend, uniforms = (pt.matrix() for _ in range(4))
         trials, zero = (covariates, pt.lmatrix(), blend), np.float64(0)
-        covariance, places = pt.dot(covariates, covariates.T) / covariates.shape[1], pt.vector()
+        covariance, places = pt.dot(covariates, covariates.T) / covariates.shape[1], pt.matrix()
         observer = moving_observer(
             one, structure.moved[FIRST_BENT:], slopes, zero, zero, covariance, covariates, places
         )

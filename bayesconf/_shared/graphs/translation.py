@@ -20,6 +20,7 @@ from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.math import Dot, Sum
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
+from pytensor.tensor.sort import SortOp
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from_subtensor
 
 from bayesconf._shared.graphs.native import KernelOp
@@ -206,6 +207,8 @@ class Translation(Script):
                 return [self.write("{}[{}]", names[0], run) for run in runs]
             case Blockwise(core_op=Dot()):
                 return self.write("{} @ {}", *names)
+            case Blockwise(core_op=SortOp()) if node.inputs[0].ndim == op.batch_ndim(node) + 1:
+                return self.call(np.sort, names[0], key=key)
             case Blockwise(core_op=KernelOp() as kernel):
                 return self.call(kernel.run_batch, *names, count=count, key=key)
             case Blockwise(core_op=Join() as join):

@@ -39,8 +39,7 @@ def probabilities(observer, covariates, **values):
 @pytest.mark.parametrize("observer", ["difference", "max", "bayes", "wev", "itg", "logn", "uvsd"])
 def test_slopes_of_zero_are_the_steady_observer_and_others_sum_to_one(observer):
     steady, _ = probabilities(observer, None)
-    # The signals lie between the nodes, which leaves the error of linear interpolation.
-    np.testing.assert_allclose(probabilities(observer, EVERYTHING)[0], steady, atol=3e-3)
+    np.testing.assert_allclose(probabilities(observer, EVERYTHING)[0], steady, atol=1e-4)
     slopes = {"d_prime~x": 0.5, "criterion~x": -0.4, "confidence~x": 0.7, "stretch": 0.3}
     moved, _ = probabilities(observer, EVERYTHING, **slopes)
     assert np.abs(moved - steady).max() > 0.1
@@ -65,3 +64,10 @@ def test_a_moving_difference_observer_has_the_closed_form():
         above = ndtr(side * (mean * np.exp(gain * row.x) - lean * row.x) - np.r_[cuts, np.inf])
         expected.append((1 - 1e-3) * -np.diff(above)[row.confidence - 1] + 1e-3 / 8)
     np.testing.assert_allclose(ours, expected, atol=6e-3)
+
+
+def test_a_very_strong_signal_spoils_no_other():
+    sharp = {"sigma": np.log(0.02)}
+    steady, _ = probabilities("difference", None, **sharp)
+    moved, _ = probabilities("difference", EVERYTHING, **sharp, **{"d_prime~x": 0.01})
+    np.testing.assert_allclose(moved[GRID["x"] == 0], steady[GRID["x"] == 0], atol=1e-3)
