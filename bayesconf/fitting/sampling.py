@@ -84,5 +84,11 @@ def sample_posterior(
     if structure.slopes:  # Each draw is dear, and most would go to finding the posterior.
         start = near_posterior(partial(density.pointwise, data), start, rng)
     return sample_adaptively(
-        log_density, start, rng, tolerance, max_draws=most, simulated=simulated
+        log_density,
+        start,
+        rng,
+        tolerance,
+        max_draws=most,
+        simulated=simulated,
+        splitting=bool(structure.slopes),
     )

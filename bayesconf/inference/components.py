@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.linalg import eigh
+from scipy.special import logsumexp, ndtr, softmax
 
 from bayesconf.inference.proposal import SCORES, Proposal
 
@@ -54,6 +55,24 @@ class Mixture:
 
     components: list[Component]
     masses: np.ndarray
+
+    @classmethod
+    def split(cls, proposal: Proposal | Self, points: np.ndarray, weights: np.ndarray) -> Self:
+        """Halve each of a proposal's components, across the line where its weights are largest."""
+        size = points.shape[1]
+        if isinstance(proposal, Proposal):
+            proposal = cls([Component(np.zeros(size), np.eye(size), proposal)], np.ones(1))
+        components, masses = [], []
+        shares = softmax(proposal._log_joint(points), axis=0)
+        for component, own in zip(proposal.components, weights * shares, strict=True):
+            centred = points - np.average(points, 0, own)
+            spread, worst = (np.cov(centred.T, aweights=x, ddof=0) for x in (own, own**2))
+            side = centred @ eigh(worst, spread + 1e-9 * np.diag(spread.diagonal()))[1][:, -1]
+            for half in (own * ndtr(2 * side), own * ndtr(-2 * side)):
+                components.append(component.refit(points, half))
+                masses.append(half.sum())
+        mixture = cls(components, np.array(masses) / sum(masses))
+        return mixture.refit(points, weights).refit(points, weights)
 
     @property
     def size(self) -> int:

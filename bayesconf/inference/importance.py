@@ -22,6 +22,8 @@ LARGEST_PARETO_K = 0.7
 #: Fewer draws or batches than these would give a standard error that is itself unsure.
 FEWEST_DRAWS, FEWEST_BATCHES = 2_048, 16
 MOST_DRAWS, MOST_ROUNDS, MOST_REFITS = 200_000, 30, 3
+#: Where a proposal may be split, it is refitted up to so many times, and these refits split it.
+MOST_SPLIT_REFITS, SPLITS = 6, (2, 3, 4)
 #: With fewer draws than this, not even the weights' tail can be examined.
 LEAST_MAX_DRAWS = 64
 #: A round of adaptation draws about this many points a dimension, and fits to this share of them.
@@ -80,12 +82,14 @@ def sample_adaptively(
     *,
     max_draws: int = MOST_DRAWS,
     simulated: bool = False,
+    splitting: bool = False,
 ) -> WeightedSample:
     """Fit a proposal to the posterior, and draw until the standard error meets the tolerance.
 
     ``start`` holds points that are spread at least as widely as the posterior, or a first proposal.
     Only draws of the final proposal enter the estimate, and there are at most ``max_draws`` of
-    those. The result may fall short: see ``WeightedSample.meets``.
+    those. The result may fall short: see ``WeightedSample.meets``. With ``splitting``, a proposal
+    that still falls far short becomes a mixture, which can follow a funnel or a bent ridge.
     """
     first = start if isinstance(start, Mixture) else Proposal.fit(start, np.ones(len(start)))
     proposal = adapt(log_density, first, rng)
@@ -104,13 +108,17 @@ def sample_adaptively(
         needed = drawn * max((sample.standard_error / tolerance) ** 2, 1)
         unsound = sample.pareto_k > LARGEST_PARETO_K
         if (
-            refits < MOST_REFITS
+            refits < (MOST_SPLIT_REFITS if splitting else MOST_REFITS)
             and drawn >= FEWEST_DRAWS * 2**refits
             and (unsound or needed > 3 * drawn)
         ):
             # These draws know the posterior better than those that the proposal was fitted to.
             enough = ROUND_DRAWS * proposal.size / 2
-            proposal = _refit(proposal, sample.points, sample.log_weights, enough)
+            if splitting and refits in SPLITS:
+                weights = _tempered(sample.log_weights, 2 * enough)
+                proposal = Mixture.split(proposal, sample.points, weights)
+            else:
+                proposal = _refit(proposal, sample.points, sample.log_weights, enough)
             batches, wanted, refits = [], FEWEST_DRAWS, refits + 1
         else:
             wanted = min(2 * drawn if unsound else int(1.1 * needed), 2 * drawn, max_draws)
@@ -144,8 +152,12 @@ def adapt[P: Proposal | Mixture](
 
 
 def _refit(proposal: Any, points: np.ndarray, log_weights: np.ndarray, effective: float) -> Any:
-    """Fit a proposal to the weights, raised to the highest power that leaves enough effective."""
     points, log_weights = points[np.isfinite(log_weights)], log_weights[np.isfinite(log_weights)]
+    return proposal.refit(points, _tempered(log_weights, effective))
+
+
+def _tempered(log_weights: np.ndarray, effective: float) -> np.ndarray:
+    """Return the weights, raised to the highest power that leaves so many effective draws."""
     low, high = -20.0, 0.0
     if _effective(log_weights) >= effective:
         low = high
@@ -155,7 +167,7 @@ def _refit(proposal: Any, points: np.ndarray, log_weights: np.ndarray, effective
         middle = (low + high) / 2
         enough = _effective(2**middle * log_weights) >= effective
         low, high = (middle, high) if enough else (low, middle)
-    return proposal.refit(points, _relative(2**low * log_weights))
+    return _relative(2**low * log_weights)
 
 
 def _batch(

@@ -46,3 +46,18 @@ def test_the_error_includes_that_of_each_scramble():
     reported = np.mean([sample.standard_error for sample in samples])
     assert 0.55 < np.std([sample.log_evidence for sample in samples]) / reported < 1.5
     assert reported == pytest.approx(0.2 / 16**0.5, rel=0.25)
+
+
+def test_splitting_the_proposal_follows_a_bent_ridge():
+    def banana(points, rng):
+        straight = points.copy()
+        straight[:, 1] = (points[:, 1] - points[:, 0] ** 2) / 0.2
+        return -0.5 * (straight**2 + np.log(2 * np.pi)).sum(axis=1) - np.log(0.2)
+
+    start = np.random.default_rng(0).normal(0, 3, (1500, 4))
+    whole, split = (
+        sample_adaptively(banana, start, np.random.default_rng(1), 0.005, splitting=x)
+        for x in (False, True)
+    )
+    assert abs(split.log_evidence) < 4 * split.standard_error
+    assert split.effective_draws / len(split.points) > 2 * whole.effective_draws / len(whole.points)
