@@ -207,7 +207,7 @@ class Translation(Script):
                 return [self.write("{}[{}]", names[0], run) for run in runs]
             case Blockwise(core_op=Dot()):
                 return self.write("{} @ {}", *names)
-            case Blockwise(core_op=SortOp()) if node.inputs[0].ndim == op.batch_ndim(node) + 1:
+            case Blockwise(core_op=SortOp()) if node.inputs[0].type.ndim == op.batch_ndim(node) + 1:
                 return self.call(np.sort, names[0], key=key)
             case Blockwise(core_op=KernelOp() as kernel):
                 return self.call(kernel.run_batch, *names, count=count, key=key)

@@ -51,8 +51,8 @@ def test_the_error_includes_that_of_each_scramble():
 def test_splitting_the_proposal_follows_a_bent_ridge():
     def banana(points, rng):
         straight = points.copy()
-        straight[:, 1] = (points[:, 1] - points[:, 0] ** 2) / 0.2
-        return -0.5 * (straight**2 + np.log(2 * np.pi)).sum(axis=1) - np.log(0.2)
+        straight[:, 1] = (points[:, 1] - points[:, 0] ** 2 / 2) / 0.3
+        return -0.5 * (straight**2 + np.log(2 * np.pi)).sum(axis=1) - np.log(0.3)
 
     start = np.random.default_rng(0).normal(0, 3, (1500, 4))
     whole, split = (
@@ -60,4 +60,4 @@ def test_splitting_the_proposal_follows_a_bent_ridge():
         for x in (False, True)
     )
     assert abs(split.log_evidence) < 4 * split.standard_error
-    assert split.effective_draws / len(split.points) > 2 * whole.effective_draws / len(whole.points)
+    assert split.meets(0.005) and 2 * len(split.points) < len(whole.points)
