@@ -13,8 +13,6 @@ import bayesconf as bc
 
 STUDY = Path(__file__).parents[3] / "shared" / "data" / "confidence" / "bang2017" / "exp2-S.csv"
 VARIANTS = {
-    "linear, steady": {"transducer": "linear", "covariates": None},
-    "free, steady": {"covariates": None},
     "linear": {"transducer": "linear"},
     "power": {"transducer": "power"},
     "free": {"transducer": "free"},
@@ -25,7 +23,9 @@ VARIANTS = {
 
 def main(n_jobs=-1):
     for name, options in VARIANTS.items():
-        group = bc.fit_group(STUDY, n_jobs=n_jobs, **{"observers": "paper"} | options)
+        group = bc.fit_group(
+            STUDY, n_jobs=n_jobs, **{"observers": "paper", "covariates": None} | options
+        )
         fits = group.subjects.values()
         table = group.comparison.table[["log_evidence", "frequency", "protected_exceedance"]]
         table = table.assign(best=pd.Series([fit.best for fit in fits]).value_counts())

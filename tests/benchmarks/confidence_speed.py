@@ -114,12 +114,14 @@ def cores():
     trials, times = bc.read_trials(DATA / "bang2017" / "exp2-S.csv"), {}
     for n_jobs in (1, 2):
         warm = seconds(
-            lambda _, n=n_jobs: bc.fit_group(trials[: 6 * 384], "paper", n_jobs=n),
+            lambda _, n=n_jobs: bc.fit_group(trials[: 6 * 384], "paper", covariates=None, n_jobs=n),
             1,
             time.perf_counter,
         )
         times[n_jobs] = seconds(
-            lambda _, n=n_jobs: bc.fit_group(trials, "paper", n_jobs=n), 1, time.perf_counter
+            lambda _, n=n_jobs: bc.fit_group(trials, "paper", covariates=None, n_jobs=n),
+            1,
+            time.perf_counter,
         )
         print(f"30 subjects on {n_jobs}: {times[n_jobs]:.1f} s, after {warm:.0f} s to warm up")
     print(f"Two cores are {times[1] / times[2]:.2f} times faster")
@@ -157,7 +159,9 @@ def peak_gigabytes():
 def rouault():
     start = time.perf_counter()
     path = DATA / "database" / "data_Rouault_2018_Expt1.csv"
-    group = bc.fit_group(bc.read_trials(path, {"strength": "DotDiff"}), "paper", n_jobs=1)
+    group = bc.fit_group(
+        bc.read_trials(path, {"strength": "DotDiff"}), "paper", covariates=None, n_jobs=1
+    )
     print(f"{group}\n{time.perf_counter() - start:.0f} s on one core")
     print(f"Reliable: {group.diagnostics['reliable'].sum()} of {len(group.diagnostics)}")
     print(f"Peak memory: {peak_gigabytes():.2f} GB")
