@@ -63,7 +63,9 @@ def _chance(table: pd.DataFrame, history: History, by: Collection[Any], timed: b
         if len(rows) >= FEWEST_TRIALS and history.known[history.person[rows[0]]]
     ]
     z = np.reshape(scores, (-1, len(pairs)))
-    z = np.hstack([z, -z]) + LEEWAY * (len(z) > 1)
+    z = np.hstack([z, -z])
+    if len(z) > 1:
+        z += LEEWAY
     people = np.isfinite(z).sum(axis=0)
     chances = chdtrc(2 * people, -2 * np.nansum(log_ndtr(z), axis=0))[people > 0]
     return float(len(chances) * chances.min()) if len(chances) else 1.0

@@ -282,7 +282,7 @@ def observer_values(mechanism: Mechanism, given: Mapping[str, Any]) -> dict[str,
             f"{mechanism.name!r} needs a value for {absent[0]}, as in {absent[0]}=0.5."
         )
     for name, prior in {**kind.structure.PRIORS, **mechanism.priors}.items():
-        if np.ndim(value := values.get(name, 0.0)):
+        if np.ndim(value := values[name]):
             raise ValueError(f"{name}={value} must be one number here.")
         if value is not None and not (prior.low <= value <= prior.high and np.isfinite(value)):
             raise ValueError(f"{name}={value} must lie between {prior.low:g} and {prior.high:g}.")

@@ -13,7 +13,7 @@ from bayesconf.distributions.untimed import LEAST_PROBABILITY
 from bayesconf.kernels import moving
 from bayesconf.kernels.batches import moving_batch
 from bayesconf.models.ops import MATRIX, SCALAR, TAILS, TRIALS, VECTOR
-from bayesconf.models.responses import Perceiver, response_tails
+from bayesconf.models.responses import Perceiver, fractions_above, response_tails
 
 #: The strengths share about this many nodes, but each has between these numbers of its own. Past
 #: `FEW_STRENGTHS`, the signals are so close that the nodes serve for all.
@@ -109,7 +109,7 @@ def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, An
     measured from the middle of those that many trials lie near, so a slope is the rate there.
     """
     chosen = masses[:, 0, None]
-    scores = 2**0.5 * pt.erfcinv(2 * pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15))
+    scores = 2**0.5 * pt.erfcinv(2 * fractions_above(masses))
     inner, near = pt.sqrt(1 + variance) * scores - variance * stretch / 2, pt.exp(-(scores**2) / 2)
     knots = pt.concatenate([inner[:, :1] - MARGIN, inner, inner[:, -1:] + MARGIN], axis=1)
     centred = knots - (near * inner).sum() / near.sum()

@@ -109,6 +109,11 @@ def _with_bias(above: Any, shown: Any, signal: Any, weights: Any, bias: Any) -> 
     return chosen * raised / (pt.maximum(chosen - above, 0) + raised + 1e-300)
 
 
+def fractions_above(masses: Any) -> Any:
+    """Return the share of each choice above each threshold, kept where its score is finite."""
+    return pt.clip(masses[:, 1:] / masses[:, 0, None], 1e-15, 1 - 1e-15)
+
+
 def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:
     """Return the tails when noise is added to the confidence variable's normal score.
 
@@ -121,7 +126,7 @@ def _with_noise(tails: Any, masses: Any, noise: Any) -> Any:
     """
     noise = pt.maximum(noise, LEAST_NOISE)
     chosen = masses[:, 0, None]
-    fractions = pt.clip(masses[:, 1:] / chosen, 1e-15, 1 - 1e-15)
+    fractions = fractions_above(masses)
     thresholds = pt.sqrt(2 * (1 + noise**2)) * pt.erfcinv(2 * fractions)
     lattice: Any = NoiseLattice()(thresholds, noise)
     scores, widths = lattice

@@ -28,6 +28,9 @@ GROWTH = {"linear": [], "power": ["exponent"], "free": ["steps"]}
 #: rest is noise, whose SD is ``wander`` times that of the part shown. For an AR(1) with an SD of
 #: 0.3 to 1 and a memory of 10 to 50 trials, the Kalman filter leaves a ratio of 0.5 to 2.
 WANDER = Prior(pm.LogNormal.dist(0, 0.5), low=0)
+#: An untimed observer's high thresholds may move more than its low ones, or less. For a Difference
+#: observer it is about 0.4 if all are multiplied, as when the noise falls.
+STRETCH = Prior(pm.Normal.dist(0, 0.3))
 _REMEMBERED = [slope_name("confidence", x) for x in (RECENT_RATINGS, LAST_RATING)]
 
 
@@ -160,7 +163,8 @@ class Structure(ABC):
     @cached_property
     def priors(self) -> dict[str, Prior]:
         """The priors of the free variables that the model does not state itself."""
-        known = {"exponent": EXPONENT, "wander": WANDER, **self.PRIORS, **self.mechanism.priors}
+        known = {"exponent": EXPONENT, "wander": WANDER, "stretch": STRETCH}
+        known |= {**self.PRIORS, **self.mechanism.priors}
         known |= {x: SlopePrior(y) for x, y in self.slopes.items()} | dict(self.replaced)
         return {name: known[name] for name in self.free if name in known}
 

@@ -24,9 +24,6 @@ POINTS, POINTS_TRIALS = 32_768, 480
 EXAMPLE_STRENGTH = 3.0
 #: A model has this parameter only if it is given a prior for it, as a population's cells may be.
 STRENGTH_BIAS = "strength_bias"
-#: High thresholds may move more than low ones, or less. For a Difference observer it is about 0.4
-#: if all are multiplied, as when the noise falls, and about −0.3 if all gain the same amount.
-STRETCH = Prior(pm.Normal.dist(0, 0.3))
 
 
 class UntimedStructure(Structure):
@@ -40,7 +37,7 @@ class UntimedStructure(Structure):
         **dict.fromkeys(["sigma", "exponent", "noise"], (0.0, np.inf)),
         **dict.fromkeys(["lapse", "steps"], (0.0, 1.0)),
     }
-    PRIORS: ClassVar = {"noise": Prior(pm.HalfNormal.dist(1)), "stretch": STRETCH}
+    PRIORS: ClassVar = {"noise": Prior(pm.HalfNormal.dist(1))}
     SHOWN: ClassVar = {"log10_lapse": "lapse", "steps": "d_prime", "cells": "p"}
     BY_TRIAL = ("signed_confidence", "trial_stimuli", "blend")
     MOVABLE = ("d_prime", "confidence", "criterion")
