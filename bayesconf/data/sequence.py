@@ -91,7 +91,7 @@ def trial_order(table: pd.DataFrame) -> np.ndarray:
 def _in_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool | None]:
     """Return `trial_order`, and in that order where each run and each stretch begins.
 
-    The last is whether the trials' numbers bear that order out, or None if they have none.
+    The last is true if the numbers gave that order, false if they belie it, and else None.
     """
     numbers = [x for x, y in table.items() if y.dtype.kind in "iuf" and y.isna().mean() <= FLAWED]
     counters = [x for x in numbers if re.fullmatch(_COUNTER, header_key(x))]
@@ -100,16 +100,15 @@ def _in_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
     order, steps, borne_out = np.arange(len(table)), np.ones(len(table) - 1), None
     if counter is not None and counter.nunique() > 1:
         counter = counter.astype(float).ffill().bfill()
-        if counter.nunique() >= (1 - FLAWED) * len(counter):
-            order = np.argsort(counter.to_numpy(), kind="stable")
-        elif np.median(counter.diff()[1:]) != 1:  # It restarts, and may be shuffled.
-            # Of a session and a block, the one with fewer values is the longer.
-            keys = sorted((x for x in named if x in numbers), key=lambda x: table[x].nunique())
-            keyed = pd.concat([table[keys], counter], axis=1).reset_index(drop=True)
-            if keyed.duplicated().mean() <= FLAWED:
-                order = keyed.sort_values(list(keyed)).index.to_numpy()
+        # Of a session and a block, the one with fewer values is the longer.
+        keys = sorted((x for x in named if x in numbers), key=lambda x: table[x].nunique())
+        keyed = pd.concat([table[[] if counter.is_unique else keys], counter], axis=1)
+        shuffled = counter.is_unique or (counter.diff() == 1).mean() < 0.5
+        if shuffled and keyed.duplicated().mean() <= FLAWED:
+            order = keyed.reset_index(drop=True).sort_values(list(keyed), kind="stable").index
+            order, borne_out = order.to_numpy(), True
         rises = np.diff(counter.to_numpy()[order])
-        borne_out = bool(np.mean(rises < 0) <= SHUFFLED)
+        borne_out = borne_out if np.mean(rises < 0) <= SHUFFLED else False
         steps = rises / pd.Series(rises[rises > 0]).mode().get(0, 1)
     restarts = steps < 0
     for run in (pd.factorize(table[x].astype(str))[0][order] for x in named):

@@ -114,6 +114,12 @@ class _Timed(Likelihood):
         possible &= (time >= 0) & (time <= self.deadline) & (time < np.inf)
         return possible, f"{words}; and then a time within the deadline, or 0 if it is unknown"
 
+    def _valid(self, name: str, x: Any) -> tuple[Any, str]:
+        valid, words = super()._valid(name, x)
+        if name == "non_decision" and self.deadline < np.inf:
+            return valid & (x < self.deadline), f"{words}, and under the deadline"
+        return valid, words
+
     def _rows(self, given: Given, *observed: Any) -> list[Any]:
         """Return the table's rows, given the response, its time and the thresholds around it."""
         spread = pt.maximum(given["non_decision_range"], LEAST_RANGE * self.typical)

@@ -11,8 +11,11 @@ from bayesconf.reading.checks.common import FEWEST_ERRORS
 GIVEN_AWAY = 0.1
 #: Times and covariates are compared in this many bins.
 BINS = 10
-#: A moving average that includes its own trial is undone by up to so many earlier responses.
-EARLIER = 20
+#: A moving average that includes its own trial is undone by the responses around it. The earlier
+#: ones are a sixth of a session, within these limits, and the later ones a quarter as many.
+EARLIER = (20, 100)
+#: So many rows settle it.
+MOST_ROWS = 5_000
 _REMEDY = "Name what was there before the response, or its lag()."
 
 
@@ -47,11 +50,14 @@ def refuse_response_as_covariate(name: Any, values: pd.Series, trials: pd.DataFr
 
 
 def refuse_response_among_terms(formula: str, terms: pd.DataFrame, trials: pd.DataFrame) -> None:
-    """A rolling mean or a change of score holds its own trial's response, beside earlier ones.
+    """A rolling mean or a change of score holds its own trial's response, beside others.
 
     Catches 21 of 21. False alarms: not counted, as it needs a named covariate.
     """
+    trials, terms = trials[:MOST_ROWS], terms[:MOST_ROWS]
     person = pd.factorize(trials["subject"])[0]
+    earlier = int(np.clip(np.median(np.bincount(person)) / 6, *EARLIER))
+    shifts = [*range(earlier + 1), *range(-(earlier // 4), 0)]
 
     def variance(table: pd.DataFrame) -> float:
         """Return what the other columns leave of the first."""
@@ -60,13 +66,13 @@ def refuse_response_among_terms(formula: str, terms: pd.DataFrame, trials: pd.Da
         return np.var(centred[:, 0] - scaled @ np.linalg.lstsq(scaled, centred[:, 0])[0])
 
     for _, response in _responses(trials).items():
-        own = [response.groupby(person).shift(x) for x in range(EARLIER + 1)]
+        own = [response.groupby(person).shift(x) for x in shifts]
         table = pd.concat([*own, terms, terms.groupby(person).shift()], axis=1).dropna()
         if len(table) < 3 * table.shape[1]:
             continue
         if variance(table) < GIVEN_AWAY * variance(table.iloc[:, : len(own)]) - 1e-12:
             raise ValueError(
-                f"With the earlier trials, {formula!r} gives away the same trial's "
+                f"With the other trials, {formula!r} gives away the same trial's "
                 f"{response.name}, as a rolling mean that includes it does. {_REMEDY}"
             )
 

@@ -38,6 +38,22 @@ def test_a_block_ends_a_run_unless_its_trials_are_interleaved():
         assert (history.lag(np.arange(40)) == 19.5).sum() == runs
 
 
+def test_a_short_first_block_stays_in_front():
+    table = pd.DataFrame(ALIKE | {"trial": np.r_[1:21, 1:461]})
+    history = History.of(table)
+    assert history.rows.tolist() == [*range(480)] and np.bincount(history.run)[1] == 20
+
+
+def test_rows_sorted_by_the_rating_have_no_order_unless_their_numbers_restore_it():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(ALIKE | {"confidence": rng.integers(1, 7, 480)})
+    table = table.assign(trial=table.index % 120, block=table.index // 120)
+    table = table.sort_values("confidence", kind="stable")
+    assert not History.of(table.drop(columns="block")).known.any()
+    restored = History.of(table)
+    assert restored.known.all() and table.index[restored.rows].is_monotonic_increasing
+
+
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.lists(st.integers(1, 6), min_size=2, max_size=30), st.floats(0.5, 20))
 def test_a_running_mean_weighs_only_earlier_values(values, half_life):

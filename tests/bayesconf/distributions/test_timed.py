@@ -102,6 +102,7 @@ def test_what_is_off_the_scale_or_late_has_no_density():
         ("dynmax", {"visibility": 0.3}, "does not take visibility"),
         ("2dsd", {"start": 1}, "start must be above 0 and below 1"),
         ("2dsd", {"deadline": [1, 2]}, "one positive number"),
+        ("2dsd", {"deadline": 0.01}, "under the deadline"),
         ("2dsd", {"observed": [1, 2, 3]}, "column_stack"),
         ("2dsd", {"observed": [[0.8, 1]]}, "signed confidence"),
         ("2dsd", {"observed": [[1, np.nan]]}, "0 if it is unknown"),

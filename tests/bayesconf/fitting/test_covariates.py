@@ -112,6 +112,8 @@ def test_a_slope_takes_a_prior(pupils):
         ({"confidence": "lag(next_rating)"}, "gives away"),
         ({"d_prime": "reward"}, "gives away"),
         ({"confidence": "rolling"}, "rolling mean"),
+        ({"confidence": "centred"}, "rolling mean"),
+        ({"confidence": "long"}, "rolling mean"),
         ({"criterion": "stay * lag(choice)"}, "gives away"),
         ({"confidence": "lag(confidence, 0)"}, "whole number"),
         ({"confidence": "gaps"}, "missing on"),
@@ -130,6 +132,8 @@ def test_a_faulty_formula_is_refused(pupils, covariates, message):
         age=30,
         reward=(pupils["choice"] == pupils["target"]) * (5 + pupils["pupil"].abs()),
         rolling=pupils["confidence"].rolling(5, 1).mean(),
+        centred=pupils["confidence"].rolling(5, 1, center=True).mean(),
+        long=pupils["confidence"].rolling(50, 1).mean(),
         stay=1.0 * (pupils["choice"].diff() == 0),
     )
     with pytest.raises(ValueError, match=message):
