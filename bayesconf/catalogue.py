@@ -48,6 +48,11 @@ class Entry(NamedTuple):
         """Whether it explains the response times too."""
         return self.form == "TIMED"
 
+    @property
+    def takes_sd_ratio(self) -> bool:
+        """Whether it can be given unequal variance, which would pass for its own noise."""
+        return self.family == _BALANCE and self.form != "DETECTION"
+
 
 TIME, VISIBILITY = "time itself", "visibility"
 _BALANCE, _CHOSEN, _PAPER = "balance of evidence", "chosen evidence", "Aitchison et al., 2015"

@@ -10,6 +10,8 @@ from typing import Any
 import bayesconf
 from bayesconf._shared.interface import console
 
+_SWITCHES = {"auto": "auto", "yes": True, "no": False}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
@@ -90,6 +92,7 @@ def _add_study_options(parser: argparse.ArgumentParser) -> None:
         help="as in --covariates 'confidence=lag(confidence) + pupil'; may be repeated. Or auto, "
         "for practice and history (the default of fit), or none",
     )
+    add("--unequal-variance", choices=list(_SWITCHES), default="auto", help="of the two targets")
     add("--transducer", choices=["auto", "linear", "power", "free"], default="auto")
     add("--metacognitive-noise", action="store_true", help="give every observer such noise")
     add("--likelihood", choices=["auto", "exact", "simulation"], default="auto")
@@ -130,6 +133,7 @@ def _read(arguments: argparse.Namespace, by: list[str]) -> Any:
 def _fit_options(arguments: argparse.Namespace) -> dict[str, Any]:
     alike = ("by", "transducer", "likelihood", "max_draws", "folder")
     renamed = {"n_jobs": arguments.jobs, "random_seed": arguments.seed}
+    renamed["unequal_variance"] = _SWITCHES[arguments.unequal_variance]
     if arguments.covariates in (["auto"], ["none"]):
         renamed["covariates"] = {"auto": "auto", "none": None}[arguments.covariates[0]]
     elif arguments.covariates:

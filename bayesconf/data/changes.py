@@ -29,6 +29,7 @@ TIMED = {
     "drift": PRACTICE,
     "boundary": f"{PRACTICE} + {RECENT_SPEED}",
     "start": LAST_CHOICE,
+    "drift_bias": LAST_CHOICE,
     "non_decision": f"{PRACTICE} + {RECENT_SPEED}",
     "confidence": _CONFIDENCE,
 }

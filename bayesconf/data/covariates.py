@@ -12,12 +12,13 @@ from bayesconf._shared.formulas.syntax import LAG, RUNNING_MEAN, Formula
 from bayesconf._shared.formulas.terms import Meaning, evaluate_terms
 from bayesconf.data.conditions import check_predictor
 from bayesconf.data.formulas import as_used, orthonormal
-from bayesconf.data.sequence import History
+from bayesconf.data.sequence import LAST_RESPONSE, LAST_TIME, History
 from bayesconf.data.slopes import TRIALS_DONE, slope_name
 from bayesconf.reading.checks.covariates import (
     refuse_response_among_terms,
     refuse_response_as_covariate,
 )
+from bayesconf.reading.scale import VALUE, rating_values
 from bayesconf.reading.study import Study
 
 type Formulas = Mapping[str, str]
@@ -27,6 +28,8 @@ type Between = dict[str, list[str]]
 #: More slopes than this are more than importance sampling can integrate.
 MOST_SLOPES = 20
 RESPONSES = ("choice", "confidence", "correct", "rt")
+#: Earlier responses, the count of trials and the stimulus cannot know a trial's own response.
+_INNOCENT = (*RESPONSES, TRIALS_DONE, "target", "strength")
 
 
 def in_sequence(trials: pd.DataFrame, times: Any = None) -> tuple[pd.DataFrame, History]:
@@ -36,6 +39,20 @@ def in_sequence(trials: pd.DataFrame, times: Any = None) -> tuple[pd.DataFrame, 
     history = History.of(table)
     table = table.iloc[history.rows].reset_index(drop=True)
     return table.assign(**{TRIALS_DONE: history.trials_done}), history
+
+
+def with_context(study: Study, table: pd.DataFrame, history: History) -> Study:
+    """Return the study with what checks and figures need: the last trial, and the ratings' unit."""
+    columns, known = {}, history.known[history.person] & ("count" not in study.origins)
+    if known.any():
+        signed = table["confidence"] * (2 * table["choice"] - 3)
+        own = {LAST_RESPONSE: signed} | ({LAST_TIME: table["rt"]} if "rt" in study.columns else {})
+        last = pd.DataFrame(own).groupby(history.stretch).shift()[known].reindex(table.index)
+        last = last.fillna({LAST_RESPONSE: 0}).iloc[np.argsort(history.rows)]
+        columns = {str(x): y.to_numpy() for x, y in last.items()}
+    if ((values := rating_values(study.trials)) != study.trials["confidence"]).any():
+        columns[VALUE] = values.to_numpy()
+    return replace(study, trials=study.trials.assign(**columns), columns=(*study.columns, *columns))
 
 
 def fit_numbers(table: pd.DataFrame, by: Collection[Any]) -> pd.Series:
@@ -59,10 +76,7 @@ def check_covariates(
                 "row for each trial, with a column 'trial' that numbers all of a person's."
             )
         refuse_own_response(formula, table)
-        # Earlier responses and the count of trials cannot know a trial's own response.
-        others = [
-            x for x in formula.columns if Table(table).find(x) not in (*RESPONSES, TRIALS_DONE)
-        ]
+        others = [x for x in formula.columns if Table(table).find(x) not in _INNOCENT]
         for name in formula.columns:
             if name in formula.current or own[name].dtype.kind not in "biuf":
                 check_predictor(name, own[name], own["subject"])

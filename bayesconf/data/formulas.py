@@ -5,7 +5,7 @@ one that does not holds a *trait*, such as a group or a score.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from bayesconf._shared.files.tables import Table, listing
 from bayesconf._shared.formulas.syntax import Formula
 from bayesconf._shared.formulas.terms import Meaning, evaluate_terms
-from bayesconf.data.conditions import QUARTER, check_predictor
+from bayesconf.data.conditions import MOST_CONDITIONS, QUARTER, check_predictor
 
 #: Labels that vary within fewer of the people than this are taken for a trait with mistakes.
 #: Numbers must vary within more, since a trait is more often a number than a condition is.
@@ -43,12 +43,20 @@ class Terms:
         """Whether any term depends on a group or a trait."""
         return len(self.within) < self.matrix.shape[1]
 
-    def weights(self, indicators: np.ndarray) -> np.ndarray:
+    def weights(self, indicators: np.ndarray, shown: np.ndarray | None = None) -> np.ndarray:
         """Return the matrix that takes the cells' means to the effects.
 
         ``indicators`` is cells by conditions. Those that the formula leaves out are held equal, and
-        averaged over.
+        averaged over. Only the cells that are ``shown`` count, if they determine all the effects.
         """
+        if shown is not None and len(regression(self.matrix.to_numpy()[shown])[1]) == len(
+            self.meanings
+        ):
+            weights, kept = np.zeros(self.matrix.shape[::-1]), indicators[shown]
+            weights[:, shown] = replace(self, matrix=self.matrix[shown]).weights(
+                kept[:, kept.any(axis=0)]
+            )
+            return weights
         matrix, (terms, _) = self.matrix.to_numpy(), orthonormal(self.matrix.to_numpy())
         # A group with conditions of its own is a contrast of conditions, like a term within people.
         apart = terms - indicators @ (indicators.T @ terms / indicators.sum(axis=0)[:, None])
@@ -78,10 +86,16 @@ def sort_columns(
         if column in ("subject", "target", "choice", "confidence"):
             raise ValueError(
                 f"{name!r} is part of what the observer explains, so it cannot be an effect or a "
-                "condition. Name conditions, groups and traits."
+                "condition. Name conditions, groups and traits. For one choice, give a formula to "
+                "confidence_1, m_ratio_2 or the like."
             )
         trials = trials.assign(**{str(name): trials[column]})
         check_predictor(name, trials[column], trials["subject"])
+        if column == "strength" and trials[column].nunique() > MOST_CONDITIONS:
+            raise ValueError(
+                "There are too many strengths for each to be a condition. Ask for a slope on it, "
+                "as in covariates={'confidence': 'strength * condition'}."
+            )
         varies = _varies(name, trials[column], trials["subject"], column in declared)
         (conditions if varies else traits).append(str(name))
     return trials, conditions, traits

@@ -50,7 +50,7 @@ def reference_strengths(
     reference = without_rounding_error(pd.Series(np.exp(shared(np.log(best), "mean")))).to_numpy()
     reference = np.where(floor <= ceiling, reference.clip(floor, ceiling), reference)
     if terms is None or not terms.compares or (transducer, name) in NEED_NONE:
-        return reference.clip(least, most)
+        return np.fmin(np.fmax(reference, least), most)
     if transducer == "linear":
         return reference
 
@@ -100,6 +100,6 @@ def _nearest_known(wanted: float, distinct: Sequence[np.ndarray]) -> float | Non
 def _quantiles(strength: np.ndarray) -> np.ndarray:
     """Return a cell's least, best known and largest strength."""
     if not len(positive := strength[strength > 0]):
-        return np.full(3, np.nan)  # It fails its used check later, and must decide nothing here.
+        return np.full(3, np.nan)  # It has the reference of the person's other cells.
     best = AMONG_FEW if len(np.unique(positive)) <= FEW_STRENGTHS else AMONG_MANY
     return np.quantile(positive, [0, best, 1], method="inverted_cdf")

@@ -19,6 +19,8 @@ _RUN = f"(day|sess|session|run|block)(id)?{_NUMBERED}"
 FLAWED, SHUFFLED = 0.05, 1 / 3
 #: A running mean's weights halve over this many trials, unless the formula says otherwise.
 HALF_LIFE = 5
+#: The columns in which fits keep the last trial's signed confidence and time, for their checks.
+LAST_RESPONSE, LAST_TIME = "lag(response)", "lag(rt)"
 
 
 @dataclass(frozen=True)

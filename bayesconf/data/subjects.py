@@ -40,9 +40,9 @@ class Subject:
     record: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def covariate_sds(self) -> dict[str, float]:
-        """By slope, the SD of each covariate that varies in these trials."""
-        return covariate_sds([self.trials])
+    def particulars(self) -> tuple[str | None, dict[str, float], bool]:
+        """What shapes their models: any ranks, each covariate's SD, and unequal variance."""
+        return self.ranked, covariate_sds([self.trials]), self.record.get("unequal_variance", False)
 
     def check(self, alone: bool = False) -> None:
         """Raise an error if this person's trials cannot be fitted.
@@ -54,7 +54,8 @@ class Subject:
                 f"{len(self.trials):,} trials of one subject are more than the limit of "
                 f"{MOST_TRIALS:,}. Check the 'subject' column, or fit sessions apart with by=."
             )
-        if not (self.trials["strength"] > 0).any():
+        # A population's cell may borrow its reference, and still says how the person rates.
+        if not (self.reference or self.trials["strength"].max()) > 0:
             raise ValueError("Column 'strength' is 0 on every trial. Some trials need a signal.")
         if "rt" in self.trials:
             check_times(self.trials["rt"].to_numpy())

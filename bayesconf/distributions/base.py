@@ -21,7 +21,8 @@ OPTIONS = ("observed", "dims", "shape", "size", "initval", "total_size", "rng")
 AXES = {"thresholds": "c,k", "expected": "s", "frequencies": "s"}
 #: The ranges that the catalogue does not give. Any other parameter has only to be finite.
 RANGES = dict.fromkeys(["lapse", "fast_guess", "start"], (0.0, 1.0)) | dict.fromkeys(
-    ["sigma", "boundary", "drift_sd", "non_decision", "non_decision_range"], (0.0, np.inf)
+    ["sigma", "boundary", "drift_sd", "non_decision", "non_decision_range", "collapse", "sd_ratio"],
+    (0.0, np.inf),
 )
 #: These cannot lie at an end of their range.
 INSIDE = {

@@ -10,15 +10,17 @@ from pytensor.tensor import TensorVariable
 
 from bayesconf.distributions.base import Given, Likelihood, around, belief_rows, entry_of, levels_of
 from bayesconf.distributions.ops import DrawStated, exact_likelihood, tabled
-from bayesconf.kernels.accumulation import PARAMETERS
+from bayesconf.kernels.accumulation import FIRST_DELAY, PARAMETERS
 from bayesconf.kernels.timed import LEAST_RANGE
 from bayesconf.kernels.timed_trials import UNIFORMS
 
 #: An observer that lacks one of the kernels' parameters has this in its place.
 ABSENT = 0.0
+DELAYS = PARAMETERS[FIRST_DELAY:]
 _DEFAULTS = {
     **dict.fromkeys(["target", "drift", "boundary", "non_decision", "thresholds"]),
     **dict.fromkeys(["drift_sd", "non_decision_range", "lapse", "fast_guess"], 0.0),
+    **dict.fromkeys(["drift_bias", "collapse", *DELAYS], 0.0),
     "start": 0.5,
 }
 
@@ -45,6 +47,12 @@ class TimedConfidence:
         1 or 2, and the mean drift toward it.
     boundary, start, drift_sd, non_decision, non_decision_range
         By default the start is 0.5, and the drift and the non-decision time do not vary.
+    drift_bias, collapse
+        What is added to the drift toward choice 2, and the share of the boundary that is lost in a
+        second. Both are 0 by default.
+    rating_delay, middle_delay, choice_delay
+        How the non-decision time differs with the response, in seconds. The first two average to
+        zero over the ratings. All are 0 by default, and a deadline allows no other value.
     thresholds
         On y, with shape (..., choice, K − 1). Each choice's ascend.
     lapse, fast_guess
@@ -118,6 +126,8 @@ class _Timed(Likelihood):
         valid, words = super()._valid(name, x)
         if name == "non_decision" and self.deadline < np.inf:
             return valid & (x < self.deadline), f"{words}, and under the deadline"
+        if name in DELAYS and self.deadline < np.inf:
+            return abs(x) <= 0, "0 under a deadline"
         return valid, words
 
     def _rows(self, given: Given, *observed: Any) -> list[Any]:

@@ -46,6 +46,9 @@ class Confidence:
         With shape (..., choice, K − 1). Each choice's ascend: those of choice 1 are on −x.
     lapse
         The share of responses that are uniformly random, 0 by default.
+    sd_ratio
+        The SD of x when the target is 2. ``"uvsd"`` needs it. For ``"itg"``, ``"ig"``, ``"gn"``,
+        ``"logn"`` and ``"pda"`` it is 1 by default.
     expected, frequencies
         For ``"bayes"``, the d′ values that it expects, with shape (..., strength), and how often.
         By default they are equally frequent.
@@ -95,20 +98,26 @@ class _Untimed(Likelihood):
 class _BuiltIn(_Untimed):
     def __init__(self, observer: str) -> None:
         self.entry = entry_of(observer, timed=False)
-        super().__init__(observer, _DEFAULTS, self.entry)
+        unequal = {"sd_ratio": 1.0} if self.entry.takes_sd_ratio else {}
+        super().__init__(observer, _DEFAULTS | unequal, self.entry)
 
     def attentive(self, response: Any, given: Given) -> Any:
         side, target, d = pt.sign(response), given["target"], given["d_prime"]
         mu, criterion = side * (target - 1.5) * d, side * given["criterion"]
         ends = around(response, given["thresholds"])
+        if "sd_ratio" in given:  # A blank trial has no target.
+            sd = pt.where((target > 1) & (abs(d) > 0), given["sd_ratio"], 1.0)
+            # An infinity would spoil the gradient.
+            ends = [
+                pt.where(abs(x) < np.inf, pt.where(abs(x) < np.inf, x, 0) / sd, x) for x in ends
+            ]
+            mu, criterion = mu / sd, criterion / sd
         if self.entry.form == "BAYES":
             points = [pt.where(x > criterion, x, -np.inf) for x in ends]
             exact, own, constants = "bayes", belief_rows(given), np.empty(0)
         else:
             form = getattr(forms, self.entry.form)
             own = [*self.entry.constants, *(given[x] for x in self.entry.parameters)]
-            if "sd_ratio" in given:  # A blank trial has no target.
-                own = [pt.where((target > 1) & (abs(d) > 0), given["sd_ratio"], 1.0)]
             points = [_point(form, x, criterion, own[0], own[-1]) for x in ends]
             exact, constants = "direct", np.array([form])
         found = exact_likelihood(exact, [mu, criterion, *points, *own], constants)

@@ -26,6 +26,7 @@ def build_model(
     by: str | Sequence[str] | None = None,
     levels: Levels = None,
     covariates: Covariates = None,
+    unequal_variance: bool | str = "auto",
     transducer: str = "auto",
     metacognitive_noise: Noise = False,
     priors: Mapping[str, Any] | None = None,
@@ -59,8 +60,12 @@ def build_model(
     ['sigma', 'log10_lapse', 'cells']
     """
     if effects is not None or by is not None:
-        options = {"transducer": transducer, "likelihood": likelihood, "priors": priors}
-        options["covariates"] = covariates
+        options: dict[str, Any] = {
+            "transducer": transducer,
+            "likelihood": likelihood,
+            "priors": priors,
+        }
+        options |= {"covariates": covariates, "unequal_variance": unequal_variance}
         cells = cell_settings(
             observer, metacognitive_noise=metacognitive_noise, random_seed=random_seed, **options
         )
@@ -78,10 +83,11 @@ def build_model(
         likelihood,
         priors=priors,
         covariates=covariates,
+        unequal_variance=unequal_variance,
     )
     subject = only_subject(trials, levels, settings=settings)
     design = design_of(subject.trials)
-    (structure,) = settings.structures(design, subject.ranked, subject.covariate_sds)
+    (structure,) = settings.structures(design, *subject.particulars)
     rng = np.random.default_rng(random_seed)
     model = structure.graphs(structure.data(design, subject.trials, subject.levels, rng))[0]
     if structure.mechanism.timed:

@@ -59,8 +59,8 @@ class _Fitted:
 
 def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
     """Fit each observer to a subject who has passed ``check``."""
-    design, sds = design_of(subject.trials, subject.reference), subject.covariate_sds
-    structures, fits = settings.structures(design, subject.ranked, sds), {}
+    design, fits = design_of(subject.trials, subject.reference), {}
+    structures = settings.structures(design, *subject.particulars)
     with on_one_thread():
         for place, structure in enumerate(structures, 1):
             name = structure.mechanism.name
@@ -80,9 +80,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
         regions=regions.assign_coords(observer=list(fits)),
         trials=subject.trials,
         left_out=subject.left_out,
-        settings=settings.record()
-        | settings.applied(design, subject.ranked, subject.levels, sds)
-        | read,
+        settings=settings.record() | settings.applied(structures, subject.levels) | read,
     )
 
 

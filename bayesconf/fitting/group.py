@@ -35,8 +35,8 @@ def fit_group(
 ) -> GroupFit | ConditionFits:
     """Fit every subject, and compare the observers across the group.
 
-    Each subject's result is what ``fit_subject`` gives with the group's covariates, whatever
-    ``n_jobs`` is. ``covariates="auto"`` decides once, from everyone's trials. A subject who
+    Each subject's result is what ``fit_subject`` gives with the group's settings, whatever
+    ``n_jobs`` is. Covariates and unequal variance are decided from everyone's trials. A subject who
     cannot be fitted is named in a warning and in ``failures``, and the others are kept.
 
     Parameters
@@ -44,8 +44,9 @@ def fit_group(
     trials
         What ``read_trials`` returns, or a table or file that it reads as is.
     observers, levels, reading, **options
-        As in ``fit_subject``: ``covariates``, ``transducer``, ``metacognitive_noise``, ``priors``,
-        ``likelihood``, ``proposal``, ``tolerance``, ``max_draws`` and ``random_seed``.
+        As in ``fit_subject``: ``covariates``, ``unequal_variance``, ``transducer``, ``priors``,
+        ``metacognitive_noise``, ``likelihood``, ``proposal``, ``tolerance``, ``max_draws`` and
+        ``random_seed``.
     by
         A column whose conditions are fitted and compared apart, or several. ``"trial_quarter"``
         stands for the four quarters of each person's trials.

@@ -99,7 +99,8 @@ def recover(
     levels = check_levels(checked_p(fixed.get("p"), levels).shape[1])
     stimuli = balanced_stimuli(strengths, trials)
     design = design_of(stimuli)
-    structures = settings.structures(design, None)
+    variances = {"unequal_variance": settings.unequal_variance is True}
+    structures = settings.structures(design, None, None, *variances.values())
     known = {"exponent", "p", *settings.kind.defaults}.union(*(one.scalars for one in structures))
     if unknown := fixed.keys() - known:
         raise ValueError(
@@ -115,7 +116,9 @@ def recover(
             truth, signal = _draw_truth(structure, design, levels, fixed, rng)
             own = observer_values(structure.mechanism, truth)
             rows = simulate_session(Person(structure.mechanism, design, signal, own), stimuli, rng)
-            people.append(Subject(number, rows, levels, "simulated", None, none_left_out))
+            people.append(
+                Subject(number, rows, levels, "simulated", None, none_left_out, record=variances)
+            )
             truths.append((structure.mechanism.name, number, truth))
             advance(1)
 
@@ -136,7 +139,7 @@ def recover(
 
     plan = {"trials": trials, "subjects": subjects, "levels": levels, "parameters": fixed}
     plan |= {"strengths": np.asarray(strengths).tolist()}
-    record = settings.record() | settings.applied(design, None, levels) | plan
+    record = settings.record() | variances | settings.applied(structures, levels) | plan
     return Recovery(joined(evidence), joined(estimates), failures, record)
 
 

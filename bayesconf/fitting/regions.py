@@ -8,7 +8,15 @@ from scipy.special import softmax
 from bayesconf.data.design import Design
 from bayesconf.fitting.checks import timed_observer
 from bayesconf.fitting.compiled import ModelValues
-from bayesconf.kernels.accumulation import BOUNDARY, FAST_GUESS, LAPSE, NON_DECISION, RANGE, START
+from bayesconf.kernels.accumulation import (
+    BOUNDARY,
+    FAST_GUESS,
+    FIRST_DELAY,
+    LAPSE,
+    NON_DECISION,
+    RANGE,
+    START,
+)
 from bayesconf.kernels.points import quasi_random_points
 from bayesconf.kernels.simulation import list_stimuli, sense
 from bayesconf.kernels.timed import draw_timed, evidence_thresholds
@@ -80,7 +88,7 @@ def time_regions(
     drifts, weights, shares, parameters = (x.mean(axis=0) for x in observer)
     evidence, log_times = evidence_thresholds(drifts, weights, shares, parameters)
     steady = parameters.copy()
-    steady[[NON_DECISION, RANGE, LAPSE, FAST_GUESS]] = 0
+    steady[[NON_DECISION, RANGE, LAPSE, FAST_GUESS]] = steady[FIRST_DELAY:] = 0
     limits = np.array([1.0, np.inf, np.inf])
     _, drawn = draw_timed(
         drifts, weights, shares, steady, limits, design.stimuli, design.blend, rng

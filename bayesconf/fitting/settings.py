@@ -9,12 +9,19 @@ import numpy as np
 from bayesconf._shared.files.tables import listing
 from bayesconf.catalogue import OBSERVERS, SETS
 from bayesconf.data.changes import usual_formulas
-from bayesconf.data.covariates import Between, check_covariates, in_sequence, with_covariates
+from bayesconf.data.covariates import (
+    Between,
+    check_covariates,
+    in_sequence,
+    with_context,
+    with_covariates,
+)
 from bayesconf.data.design import FEW_STRENGTHS, Design
 from bayesconf.data.slopes import slope_parts, slopes_among
+from bayesconf.data.variances import is_unequal
 from bayesconf.fitting.kinds import Kind, kind_of
 from bayesconf.inference.importance import LEAST_MAX_DRAWS, MOST_DRAWS, PAPER_DRAWS, PAPER_RUNS
-from bayesconf.models.mechanisms import BUILT_IN, Mechanism
+from bayesconf.models.mechanisms import BUILT_IN, UNEQUAL, Mechanism
 from bayesconf.models.observers import Observers, distinct_observers, is_simulated, listed, resolve
 from bayesconf.models.priors import checked_prior, concentration_of
 from bayesconf.models.structure import Structure
@@ -41,6 +48,7 @@ class Options(TypedDict, total=False):
     random_seed: int | None
     priors: Mapping[str, Any] | None
     covariates: Covariates
+    unequal_variance: bool | str
 
 
 @dataclass
@@ -57,6 +65,7 @@ class Settings:
     random_seed: int | None = 0
     priors: Mapping[str, Any] | None = None
     covariates: Covariates = AUTO
+    unequal_variance: bool | str = AUTO
 
     def __post_init__(self) -> None:
         self.observers = distinct_observers(self.observers)
@@ -108,6 +117,10 @@ class Settings:
         """The observers that were asked for."""
         return [resolve(observer) for observer in listed(self.observers)]
 
+    def fitted(self, mechanism: Mechanism, unequal_variance: bool) -> Mechanism:
+        """Return one of the `mechanisms` with all the parameters that it is fitted with."""
+        return UNEQUAL.get(mechanism, mechanism) if unequal_variance else mechanism
+
     @property
     def kind(self) -> Kind:
         """The kind of response that they explain."""
@@ -135,7 +148,8 @@ class Settings:
         if not self._noisy:
             lacking.append("noise")
         shared = [(x, span) for x, span in self.kind.structure.RANGES.items() if x not in lacking]
-        own = ((x, (y.low, y.high)) for one in self.mechanisms for x, y in one.priors.items())
+        widest = (self.fitted(one, bool(self.unequal_variance)) for one in self.mechanisms)
+        own = ((x, (y.low, y.high)) for one in widest for x, y in one.priors.items())
         slopes = [(x, (-np.inf, np.inf)) for x in slopes_among(self.priors or {})]
         return [*shared, *own, *slopes]
 
@@ -153,11 +167,16 @@ class Settings:
             )
         self._priors = {x: checked_prior(x, priors[x], *span) for x, span in ranges if x in priors}
 
-    def with_covariates(self, study: Study, by: Collection[Any] = ()) -> tuple[Study, Between]:
-        """Return the study with its covariates, and their terms that differ between its fits."""
+    def modelled(self, study: Study, by: Collection[Any] = ()) -> tuple[Study, Between]:
+        """Return the study with its covariates and variances, and the terms between its fits."""
+        unequal = any(x in UNEQUAL for x in self.mechanisms) and is_unequal(
+            self.unequal_variance, study.trials, by
+        )
+        study = replace(study, unequal_variance=unequal)
         formulas, between = self.covariates, dict[str, list[str]]()
+        table, history = in_sequence(study.trials, study.times)
+        study = with_context(study, table, history)
         if formulas is not None:
-            table, history = in_sequence(study.trials, study.times)
             if isinstance(formulas, str):
                 formulas = usual_formulas(table, history, by, self.mechanisms[0].timed)
             else:
@@ -175,8 +194,8 @@ class Settings:
         return study, between
 
     def within_people(self, study: Study, by: Collection[Any] = ()) -> Study:
-        """Return the study with its covariates, for fits that know nothing of each other."""
-        study, between = self.with_covariates(study, by)
+        """Return the `modelled` study, for fits that know nothing of each other."""
+        study, between = self.modelled(study, by)
         if terms := [term for own in between.values() for term in own]:
             raise ValueError(
                 f"covariates= names {listing(dict.fromkeys(terms))}, which is the same on all the "
@@ -184,9 +203,9 @@ class Settings:
             )
         return study
 
-    def twins(self, design: Design) -> dict[str, str]:
+    def twins(self, design: Design, unequal_variance: bool) -> dict[str, str]:
         """Return the observers that this design makes the same model as another, with that one."""
-        mechanisms = self.mechanisms
+        mechanisms = [self.fitted(one, unequal_variance) for one in self.mechanisms]
         return {
             one.name: one.twin
             for one in mechanisms
@@ -197,14 +216,18 @@ class Settings:
         }
 
     def structures(
-        self, design: Design, ranked: str | None, sds: Mapping[str, float] | None = None
+        self,
+        design: Design,
+        ranked: str | None,
+        sds: Mapping[str, float] | None = None,
+        unequal_variance: bool = False,
     ) -> list[Structure]:
         """Return the model structure of each observer that a design can tell from the others.
 
         ``sds`` has the SD of each slope's covariate.
         """
         transducer = choose_transducer(self.transducer, np.count_nonzero(design.strengths), ranked)
-        twins = self.twins(design)
+        twins = self.twins(design, unequal_variance)
         return [
             self.kind.structure(
                 mechanism,
@@ -217,7 +240,7 @@ class Settings:
                     x: y for x, y in (sds or {}).items() if slope_parts(x)[0] in movable(mechanism)
                 },
             )
-            for mechanism in self.mechanisms
+            for mechanism in (self.fitted(one, unequal_variance) for one in self.mechanisms)
             if mechanism.name not in twins
         ]
 
@@ -234,27 +257,26 @@ class Settings:
             priors["p"] = str(self._concentration.tolist())
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         names = [one.name for one in self.mechanisms]
-        return plain | {"observers": names, "priors": priors, "automatic": self.covariates == AUTO}
+        return plain | {
+            "observers": names,
+            "priors": priors,
+            "replaced": list(priors),
+            "automatic": self.covariates == AUTO,
+        }
 
     def identity(self) -> list[Any]:
         """Return plain values that differ for any two settings that could give different fits."""
         priors = [(prior.key, prior.numbers) for prior in self._priors.values()]
         return [self.record(), priors, [one.fingerprint for one in self.mechanisms]]
 
-    def applied(
-        self,
-        design: Design,
-        ranked: str | None,
-        levels: int,
-        sds: Mapping[str, float] | None = None,
-    ) -> dict[str, Any]:
-        """Return what the settings came to in a design, as plain values."""
-        structures = {one.mechanism.name: one for one in self.structures(design, ranked, sds)}
+    def applied(self, fitted: Sequence[Structure], levels: int) -> dict[str, Any]:
+        """Return what the settings came to in some `structures`, as plain values."""
+        structures = {one.mechanism.name: one for one in fitted}
         return {
             "observers": list(structures),
             "all_built_in": all(BUILT_IN[x] in self.mechanisms for x in SETS["all"]),
             "timed": self.mechanisms[0].timed,
-            "twins": self.twins(design),
+            "twins": {x.name: x.twin for x in self.mechanisms if x.name not in structures},
             "families": {
                 one.name: OBSERVERS[one.name].family if one in BUILT_IN.values() else one.name
                 for one in self.mechanisms

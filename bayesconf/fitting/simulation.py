@@ -14,7 +14,7 @@ from bayesconf.data.design import design_of
 from bayesconf.fitting.kinds import kind_of
 from bayesconf.fitting.sequences import Person, Slopes, follow_covariates, with_unknown_columns
 from bayesconf.fitting.settings import checked_formulas
-from bayesconf.models.mechanisms import Mechanism
+from bayesconf.models.mechanisms import UNEQUAL, Mechanism
 from bayesconf.models.observers import ObserverLike, is_simulated, listed, resolve
 from bayesconf.reading.scale import check_levels
 
@@ -67,13 +67,14 @@ def response_probabilities(
         The observer's own:
         ``w`` for ``"weighted"``; ``meta_sigma`` for ``"gn"``, ``"logn"`` and ``"wev"``, which also
         has ``visibility``; ``duration`` for ``"pda"``; ``m_ratio`` for ``"ig"`` and ``"itg"``; and
-        ``sd_ratio`` for ``"uvsd"``.
+        ``sd_ratio`` for ``"uvsd"``, or for any of the one-parameter observers from ``"gn"`` on.
 
         A timed observer has no ``sigma``, and needs ``post_decision``. ``"dynwev"`` also needs
         ``visibility``, ``visibility_noise`` and ``visibility_sd``, and ``"dynavite"`` those and
         ``time_exponent``. The rest have defaults: ``drift=2.5`` at the largest strength (or give
         one for each strength), ``boundary=1.6``, ``start=0.5``, ``drift_sd=0.5``,
-        ``non_decision=0.3``, ``non_decision_range=0.2`` and ``fast_guess=0``.
+        ``non_decision=0.3``, ``non_decision_range=0.2``, and 0 for ``fast_guess``,
+        ``drift_bias``, ``collapse``, ``rating_delay``, ``middle_delay`` and ``choice_delay``.
 
     Returns
     -------
@@ -86,7 +87,7 @@ def response_probabilities(
     >>> round(float(table.sel(target=2, strength=0.07, choice=2).sum()), 3)
     0.841
     """
-    mechanism, values = resolve(observer), checked_strengths(strengths)
+    (mechanism,), values = _mechanisms([observer], parameters), checked_strengths(strengths)
     often = np.ones(len(values)) if frequencies is None else np.asarray(frequencies, dtype=float)
     if often.shape != values.shape or not (often > 0).all():
         raise ValueError(
@@ -160,7 +161,7 @@ def simulate(
     >>> bool(simulate(**moving)[["confidence", "pupil"]].corr().iloc[0, 1] > 0.3)
     True
     """
-    mechanisms = [resolve(one) for one in listed(observer)]
+    mechanisms = _mechanisms(listed(observer), parameters)
     given = _stated(sigma=sigma, noise=noise, **parameters)
     _refuse_unknown(given, mechanisms)
     given |= {"lapse": lapse, "p": checked_p(p, levels)}
@@ -193,6 +194,13 @@ def simulate(
         table = pd.concat([simulate_session(*x, rng) for x in each], ignore_index=True)
     names = np.repeat([one.mechanism.name for one in people], list(map(len, sessions)))
     return table.assign(observer=names)
+
+
+def _mechanisms(observers: Sequence[ObserverLike], given: Mapping[str, Any]) -> list[Mechanism]:
+    """Return the observers, with unequal variance if an ``sd_ratio`` is none's own."""
+    plain = [resolve(one) for one in observers]
+    spare = "sd_ratio" in given and not any("sd_ratio" in one.priors for one in plain)
+    return [UNEQUAL.get(one, one) for one in plain] if spare else plain
 
 
 def _sessions(

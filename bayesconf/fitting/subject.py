@@ -22,6 +22,7 @@ def fit_subject(
     levels: Levels = None,
     reading: Reading = None,
     covariates: Covariates = "auto",
+    unequal_variance: bool | str = "auto",
     transducer: str = "auto",
     metacognitive_noise: Noise = False,
     priors: Mapping[str, Any] | None = None,
@@ -55,8 +56,12 @@ def fit_subject(
         change or depend on earlier ones. None is the paper's steady person. Or give a formula over
         the trials' columns for any of ``d_prime``, ``criterion``, ``confidence`` and the observers'
         own parameters, as in ``{"confidence": "lag(confidence) + pupil"}``. A timed observer has
-        ``drift``, ``boundary``, ``start`` and ``non_decision`` in place of the first two. Formulas
-        may use ``lag``, ``running_mean`` and the columns ``trials_done``, ``correct`` and ``rt``.
+        ``drift``, ``drift_bias``, ``boundary``, ``start`` and ``non_decision`` in place of the
+        first two. Formulas may use ``lag``, ``running_mean`` and the columns ``trials_done``,
+        ``correct`` and ``rt``.
+    unequal_variance
+        Whether ``"itg"``, ``"ig"``, ``"gn"``, ``"logn"`` and ``"pda"`` get the ``sd_ratio`` of
+        ``"uvsd"``. By default they do if the ratings' zROC shows it, as in memory and detection.
     transducer
         How the signal grows with strength: ``"linear"`` (the paper's), ``"power"``, ``"free"``
         (one ordered value for each strength), or ``"auto"``: free for ranked strengths or up to

@@ -21,15 +21,19 @@ type Draw = Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
 LARGEST_PARETO_K = 0.7
 #: Fewer draws or batches than these would give a standard error that is itself unsure.
 FEWEST_DRAWS, FEWEST_BATCHES = 2_048, 16
-MOST_DRAWS, MOST_ROUNDS, MOST_REFITS = 200_000, 30, 3
+MOST_DRAWS, MOST_ROUNDS, MOST_POOLED, MOST_REFITS = 200_000, 40, 6, 3
 #: Where a proposal may be split, it is refitted up to so many times, and these refits split it.
 MOST_SPLIT_REFITS, SPLITS = 6, (2, 3, 4)
 #: With fewer draws than this, not even the weights' tail can be examined.
 LEAST_MAX_DRAWS = 64
-#: A round of adaptation draws about this many points a dimension, and fits to this share of them.
-ROUND_DRAWS, ROUND_EFFICIENCY = 40, 0.3
-#: Adaptation ends once this share of a round's draws are effective, or when it stops improving.
-GOOD_EFFICIENCY = 0.45
+#: A round of adaptation draws about this many points a dimension. A proposal is fitted to at least
+#: so many effective draws a dimension, or this share of the points, by tempering their weights.
+ROUND_DRAWS, FITTED_DRAWS, FITTED_SHARE = 24, 15, 0.3
+#: Rounds are pooled if they have this many effective draws a dimension. Adaptation ends when the
+#: pool has the second number over the tolerance, where a further round would cost what it saves.
+USABLE_DRAWS, ENOUGH_DRAWS = 0.4, 0.5
+#: A looser tolerance than this would leave a proposal whose weights' tail cannot be trusted.
+LOOSEST = 0.05
 #: Weights are raised to powers down to about 2 to this, which flattens any that matter.
 LEAST_LOG_POWER = -80
 #: Eq. 25 was evaluated in 10 runs of 1,000 draws.
@@ -92,7 +96,7 @@ def sample_adaptively(
     that still falls far short becomes a mixture, which can follow a funnel or a bent ridge.
     """
     first = start if isinstance(start, Mixture) else Proposal.fit(start, np.ones(len(start)))
-    proposal = adapt(log_density, first, rng)
+    proposal = adapt(log_density, first, rng, tolerance)
     # A simulated density's own error shows only between batches, so it needs many.
     fewest = min(FEWEST_DRAWS, max_draws)
     size = fewest // (FEWEST_BATCHES if simulated else 2)
@@ -113,7 +117,7 @@ def sample_adaptively(
             and (unsound or needed > 3 * drawn)
         ):
             # These draws know the posterior better than those that the proposal was fitted to.
-            enough = ROUND_DRAWS * proposal.size / 2
+            enough = FITTED_DRAWS * proposal.size
             if splitting and refits in SPLITS:
                 weights = _tempered(sample.log_weights, 2 * enough)
                 proposal = Mixture.split(proposal, sample.points, weights)
@@ -133,21 +137,20 @@ def pareto_k(log_weights: np.ndarray) -> float:
 
 
 def adapt[P: Proposal | Mixture](
-    log_density: BatchLogDensity, proposal: P, rng: np.random.Generator
+    log_density: BatchLogDensity, proposal: P, rng: np.random.Generator, tolerance: float
 ) -> P:
     """Move a proposal to the posterior, in steps that each keep enough effective draws."""
-    count = 2 ** round(math.log2(ROUND_DRAWS * max(proposal.size, 12)))
-    best, usable = 0.0, []
+    count, usable = 2 ** round(math.log2(ROUND_DRAWS * max(proposal.size, 20))), []
     for _ in range(MOST_ROUNDS):
         points, log_weights = _batch(log_density, proposal.draw, count, rng)
-        efficiency = _effective(log_weights) / count
-        if efficiency > ROUND_EFFICIENCY / 4:  # Such rounds are pooled, each as its worth.
-            usable.append((points, log_weights - logsumexp(log_weights) + math.log(efficiency)))
-            points, log_weights = map(np.concatenate, zip(*usable, strict=True))
-        proposal = _refit(proposal, points, log_weights, ROUND_EFFICIENCY * count)
-        if efficiency > GOOD_EFFICIENCY or (len(usable) > 3 and efficiency < best):
+        if (worth := _effective(log_weights)) > USABLE_DRAWS * proposal.size:
+            usable.append((points, log_weights - logsumexp(log_weights) + math.log(worth)))
+            points, log_weights = map(np.concatenate, zip(*usable[-MOST_POOLED:], strict=True))
+        wanted = min(FITTED_DRAWS * max(proposal.size, 12), FITTED_SHARE * len(points))
+        proposal = _refit(proposal, points, log_weights, wanted)
+        enough = ENOUGH_DRAWS * max(proposal.size, 12) / min(tolerance, LOOSEST)
+        if _effective(log_weights) > enough or len(usable) > 2 * MOST_POOLED:
             break
-        best = max(best, efficiency)
     return proposal
 
 

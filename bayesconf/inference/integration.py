@@ -67,7 +67,7 @@ def integrate(
             "The model's density is zero or NaN at nearly every draw from its priors. See "
             "model.debug(), and bound the priors to where the data are possible."
         )
-    tempered = adapt(floored, Proposal.fit(cloud, np.ones(len(cloud))), rng)
+    tempered = adapt(floored, Proposal.fit(cloud, np.ones(len(cloud))), rng, tolerance)
     # Near the median, the tempered proposal is like a normal distribution with this root.
     root = np.median(np.diff(tempered.knots) / np.diff(SCORES), axis=1)[:, None] * tempered.root
     points, log_proposal = tempered.draw(CLOUD, rng)

@@ -8,6 +8,9 @@
     Each rating's share of each choice, pooled over the stimuli. These fix the thresholds.
 ``parameters``
     The numbers that `PARAMETERS` names.
+
+Bounds that close in at the rate κ are fixed ones on the *clock* s = T / (1 − κT), for a drift with
+κ more variance (Appell's transformation). Grids and integrals are over that clock.
 """
 
 import math
@@ -32,17 +35,25 @@ PARAMETERS = (
     "visibility_sd",
     "time_exponent",
     "ideal",
+    "drift_bias",
+    "collapse",
     "lapse",
     "fast_guess",
+    "rating_delay",
+    "middle_delay",
+    "choice_delay",
 )
 BOUNDARY, START, DRIFT_SD, NON_DECISION, RANGE, POST_DECISION = range(6)
-VISIBILITY, VISIBILITY_NOISE, VISIBILITY_SD, TIME_EXPONENT, IDEAL, LAPSE, FAST_GUESS = range(6, 13)
+VISIBILITY, VISIBILITY_NOISE, VISIBILITY_SD, TIME_EXPONENT, IDEAL = range(6, 11)
+DRIFT_BIAS, COLLAPSE, LAPSE, FAST_GUESS, FIRST_DELAY = range(11, 16)
 type Parameters = np.ndarray | tuple[float, ...]
 
 #: The grid is even in log time. Thresholds are sought on every third node, which is enough for a
 #: sum over all times, though not for the density at one.
 NODES, STRIDE = 48, 3
 FEW_NODES = NODES // STRIDE
+#: Times are held between these, where the arithmetic stays finite.
+SHORTEST, LONGEST = 1e-9, 1e9
 #: The grid ends where the density has fallen by about this many nats.
 DEPTH = 13.0
 #: The search for an ideal observer's evidence ends at a step of this many SDs, or after so many.
@@ -80,17 +91,38 @@ class Variable(NamedTuple):
 
 
 @inlined
+def on_clock(time: float, parameters: Parameters) -> float:
+    """Return the clock at a decision time. It is all but infinite once the bounds have met."""
+    return time / max(1 - parameters[COLLAPSE] * time, SHORTEST)
+
+
+@inlined
+def elapsed(clock: float, parameters: Parameters) -> float:
+    """Undo `on_clock`."""
+    return clock / (1 + parameters[COLLAPSE] * clock)
+
+
+@inlined
+def _drift_on_clock(parameters: Parameters) -> tuple[float, float]:
+    """Return what the clock's drift has besides the stimulus's mean, and its variance."""
+    offset = (parameters[START] - 0.5) * parameters[BOUNDARY]
+    rate = parameters[COLLAPSE]
+    return parameters[DRIFT_BIAS] + rate * offset, parameters[DRIFT_SD] ** 2 + rate
+
+
+@inlined
 def time_range(drift: float, parameters: Parameters, depth: float) -> tuple[float, float]:
-    """Return the decision times at which the density is about ``depth`` nats below its peak."""
+    """Return the clock's times at which the density is about ``depth`` nats below its peak."""
     boundary, start = parameters[BOUNDARY], parameters[START]
-    nearer, fastest = boundary * min(start, 1 - start), drift + 3 * parameters[DRIFT_SD]
+    bias, variance = _drift_on_clock(parameters)
+    nearer, fastest = boundary * min(start, 1 - start), drift + abs(bias) + 3 * math.sqrt(variance)
     root = 2 * nearer / (math.sqrt(2 * depth) + math.sqrt(2 * depth + 4 * fastest * nearer))
     return root * root, depth / DECAY * boundary * boundary / 4
 
 
 @inlined
 def time_grid(drifts: np.ndarray, parameters: np.ndarray) -> tuple[float, float]:
-    """Return the log of the first decision time, and the step to the next."""
+    """Return the log of the clock's first time, and the step to the next."""
     fastest = 0.0
     for drift in drifts:
         fastest = max(fastest, drift)
@@ -106,31 +138,34 @@ def _distance(choice: float, parameters: Parameters) -> float:
 
 @inlined
 def untilted(time: float, choice: float, parameters: Parameters) -> tuple[float, float]:
-    """Return the part of a choice's density in log time that no mean drift changes.
+    """Return the part of a choice's density in the clock's log that no mean drift changes.
 
     The density is ``factor * exp(exponent + tilted(...))``. Returns ``factor`` and ``exponent``.
     """
     u = time * (2 / parameters[BOUNDARY]) ** 2
     density, exponent, _ = driftless(u, _distance(choice, parameters))
-    return density * u / math.sqrt(1 + parameters[DRIFT_SD] ** 2 * time), exponent
+    return density * u / math.sqrt(1 + _drift_on_clock(parameters)[1] * time), exponent
 
 
 @inlined
 def tilted(time: float, choice: float, toward: float, parameters: Parameters) -> float:
     """Return what a mean drift ``toward`` the choice adds to the log of its density."""
     half, u = parameters[BOUNDARY] / 2, time * (2 / parameters[BOUNDARY]) ** 2
-    variance = (parameters[DRIFT_SD] * half) ** 2
-    return tilt(u, toward * half, variance, _distance(choice, parameters))[1]
+    bias, variance = _drift_on_clock(parameters)
+    drift = toward + (bias if choice else -bias)
+    return tilt(u, drift * half, variance * half * half, _distance(choice, parameters))[1]
 
 
 @inlined
-def hindsight_at(time: float, parameters: Parameters) -> float:
-    t = time + parameters[POST_DECISION]
+def hindsight_at(clock: float, parameters: Parameters) -> float:
+    t = elapsed(clock, parameters) + parameters[POST_DECISION]
     return t / (2 + 2 * parameters[DRIFT_SD] ** 2 * t)
 
 
 @inlined
-def rating_variable(time: float, choice: float, parameters: Parameters) -> Variable:
+def rating_variable(clock: float, choice: float, parameters: Parameters) -> Variable:
+    time, bias = elapsed(clock, parameters), parameters[DRIFT_BIAS] * (2 * choice - 1)
+    moved = (_distance(choice, parameters) - parameters[COLLAPSE] * time) * parameters[BOUNDARY] / 2
     later, w, spread = parameters[POST_DECISION], parameters[VISIBILITY], parameters[DRIFT_SD] ** 2
     noise, varies = parameters[VISIBILITY_NOISE] ** 2, parameters[VISIBILITY_SD] ** 2
     t, shrink = time + later, 1 / (1 + spread * time)
@@ -138,12 +173,12 @@ def rating_variable(time: float, choice: float, parameters: Parameters) -> Varia
     precision = 1 / math.sqrt((1 - w) ** 2 * later * growth + w * w * t * (noise + t * varies))
     by_evidence, discount = (1 - w) * precision, exp(parameters[TIME_EXPONENT] * log(t))
     return Variable(
-        by_evidence * _distance(choice, parameters) * parameters[BOUNDARY] / 2 * growth,
+        by_evidence * (moved * growth + later * shrink * bias),
         by_evidence * later * shrink,
         w * t * precision,
         by_evidence,
         precision * (1 + spread * t if parameters[IDEAL] > 0 else discount),
-        hindsight_at(time, parameters),
+        hindsight_at(clock, parameters),
     )
 
 
@@ -166,13 +201,45 @@ def beliefs(drifts: np.ndarray, weights: np.ndarray, hindsight: np.ndarray) -> n
     return belief
 
 
+@helper
+def delay_shapes(p: np.ndarray) -> np.ndarray:
+    """Return what a second of each delay adds to each category, given their probabilities.
+
+    With u from 1 at the lowest rating to 0 at the highest, the shapes are u and 4u(1 − u), less
+    their means for that choice, and ∓½ by choice.
+    """
+    shapes, levels = np.empty((3, len(p))), len(p) // 2
+    for choice in range(2):
+        own, total, linear, bowed = range(choice * levels, (choice + 1) * levels), 1e-300, 0.0, 0.0
+        for category in own:
+            u = 1 - category % levels / max(levels - 1, 1)
+            shapes[0, category], shapes[1, category] = u, 4 * u * (1 - u)
+            total += p[category]
+            linear += p[category] * shapes[0, category]
+            bowed += p[category] * shapes[1, category]
+        for category in own:
+            shapes[0, category] -= linear / total
+            shapes[1, category] -= bowed / total
+            shapes[2, category] = choice - 0.5
+    return shapes
+
+
+@inlined
+def least_time(table: np.ndarray, column: int, shapes: np.ndarray, category: int) -> float:
+    """Return a category's least non-decision time, for one column of `PARAMETERS`."""
+    time = table[NON_DECISION, column]
+    for place in range(len(shapes)):
+        time += table[FIRST_DELAY + place, column] * shapes[place, category]
+    return max(time, 0.0)
+
+
 @inlined
 def as_tuple(table: np.ndarray, column: int) -> tuple[float, ...]:
     """Return one column of `PARAMETERS` as numbers, since a loop over views cannot vectorise."""
     t, c = table, column
     decision = t[BOUNDARY, c], t[START, c], t[DRIFT_SD, c], t[NON_DECISION, c], t[RANGE, c]
     seeing = t[POST_DECISION, c], t[VISIBILITY, c], t[VISIBILITY_NOISE, c], t[VISIBILITY_SD, c]
-    return (*decision, *seeing, t[TIME_EXPONENT, c], t[IDEAL, c])
+    return (*decision, *seeing, t[TIME_EXPONENT, c], t[IDEAL, c], t[DRIFT_BIAS, c], t[COLLAPSE, c])
 
 
 @helper

@@ -5,8 +5,9 @@ threshold of −inf stands for the criterion. Everything is folded by the choice
 Trials that differ only in μ are one call of the tails, as a design's strengths are in a fit.
 
 ``table``, shape (rows, n)
-    The rows below. For a form, the thresholds are its points, and ``OWN`` begins a and b. For the
-    Bayesian observer they are log odds, and it begins the expected d′ values and their frequencies.
+    The rows below, in SDs of the trial's x. For a form, the thresholds are its points, and ``OWN``
+    begins a and b. For the Bayesian observer they are log odds, and it begins the expected d′
+    values and their frequencies.
 ``constants``
     The form, if there is one.
 """
@@ -28,7 +29,6 @@ from bayesconf.kernels.forms import (
     FALL_POINT,
     LOGNORMAL,
     RISE_A,
-    RISE_B,
     RISE_MU,
 )
 from bayesconf.kernels.odds import tabulate
@@ -51,7 +51,7 @@ def _group(
     mu, precision, a = work[0, : len(trials)], work[1, : len(trials)], table[OWN, trials[0]]
     largest = -np.inf
     for place, trial in enumerate(trials):
-        mu[place], precision[place] = table[MU, trial], 1 / a if form == DETECTION else 1.0
+        mu[place], precision[place] = table[MU, trial], 1.0
         largest = max(largest, mu[place])
     if form == LOGNORMAL:
         return mu, precision, lognormal_rule(a, largest - table[CRITERION, trials[0]])
@@ -85,7 +85,7 @@ def direct_cells(table: np.ndarray, constants: np.ndarray) -> np.ndarray:
 @kernel
 def direct_cell_slopes(table: np.ndarray, constants: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the slopes of `direct_cells` in all of the table, whichever ``rows`` are wanted."""
-    form, found, work = constants[0], np.zeros(table.shape), np.ones((3, table.shape[1]))
+    form, found, work = constants[0], np.zeros(table.shape), np.ones((2, table.shape[1]))
     parameters = np.full(4, form)
     for trials in groups(table[CRITERION:]):
         own = table[:, trials[0]]
@@ -95,10 +95,8 @@ def direct_cell_slopes(table: np.ndarray, constants: np.ndarray, rows: np.ndarra
             point, slopes = own[end], np.zeros((5, len(trials)))
             if point == np.inf:
                 continue
-            if form == DETECTION:
-                plain_slopes(max(point, criterion), mu, precision, work[2], slopes)
-            elif point == -np.inf:
-                plain_slopes(criterion, mu, precision, slopes[RISE_B], slopes)  # No SD is a.
+            if point == -np.inf or form == DETECTION:
+                plain_slopes(max(point, criterion), mu, precision, slopes)
             else:
                 joint_slopes(point, criterion, mu, parameters, rule, slopes)
             for place, trial in enumerate(trials):

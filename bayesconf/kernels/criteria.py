@@ -33,15 +33,10 @@ def plain_tail(
 
 
 @inlined
-def plain_slopes(
-    point: float, mu: np.ndarray, precision: np.ndarray, scaled: np.ndarray, slopes: np.ndarray
-) -> None:
-    """``scaled`` is 1 where the SD is a, and 0 where it is 1."""
+def plain_slopes(point: float, mu: np.ndarray, precision: np.ndarray, slopes: np.ndarray) -> None:
     for index in range(mu.size):
-        score = (point - mu[index]) * precision[index]
-        fall = normal_density(score) * precision[index]
+        fall = normal_density((point - mu[index]) * precision[index]) * precision[index]
         slopes[FALL_POINT, index] = slopes[RISE_MU, index] = fall
-        slopes[RISE_A, index] = fall * score * scaled[index]
 
 
 @helper

@@ -25,8 +25,11 @@ from bayesconf.kernels.forms import (
     INDEPENDENT,
     LOGNORMAL,
     RISE_A,
+    RISE_B,
     RISE_MU,
     TRUNCATED,
+    has_sd_ratio,
+    sd_ratio,
 )
 from bayesconf.kernels.orthant import (
     Shape,
@@ -35,7 +38,7 @@ from bayesconf.kernels.orthant import (
     orthant_tail,
     sheppard_rule,
 )
-from bayesconf.kernels.special import inlined, kernel
+from bayesconf.kernels.special import helper, inlined, kernel
 from bayesconf.kernels.thresholds import (
     MOST_STEPS,
     advance,
@@ -51,16 +54,14 @@ ROOT_HALF = math.sqrt(0.5)
 
 @inlined
 def _differences(means: np.ndarray, parameters: np.ndarray, choice: int) -> np.ndarray:
-    """Return the difference's μ, its 1 / SD, and whether that SD is a rather than 1."""
-    rows = np.empty((3, 2 * means.size))
+    """Return the difference's μ, its 1 / SD, and whether that SD is the `sd_ratio`."""
+    rows, precision = np.empty((3, 2 * means.size)), 1 / sd_ratio(parameters)
     for index in range(2 * means.size):
         right = index < means.size
         mean = means[index if right else index - means.size]
-        scaled = parameters[1] == DETECTION and mean > 0 and right == (choice == 1)
+        scaled = mean > 0 and right == (choice == 1)
         rows[0, index] = mean * (ROOT_HALF if right else -ROOT_HALF)
-        rows[1, index], rows[2, index] = (
-            (1 / max(parameters[2], 1e-6), 1.0) if scaled else (1.0, 0.0)
-        )
+        rows[1, index], rows[2, index] = (precision, 1.0) if scaled else (1.0, 0.0)
     return rows
 
 
@@ -87,7 +88,7 @@ def _first_guess(form: float, criterion: float, angle: float) -> tuple[float, fl
     return criterion + 0.6, 0.5 * math.sin(angle) ** 16
 
 
-@inlined
+@helper
 def joint_tail(
     form: float,
     point: float,
@@ -109,7 +110,7 @@ def joint_tail(
         lognormal_tail(point, criterion, mu, rule, above, density)
 
 
-@inlined
+@helper
 def joint_slopes(
     point: float,
     criterion: float,
@@ -125,6 +126,64 @@ def joint_slopes(
         truncated_slopes(point, criterion, mu, parameters[2], slopes)
     else:
         lognormal_slopes(point, criterion, mu, rule, slopes)
+
+
+@inlined
+def _standardised(form: float, point: float, sd: float) -> tuple[float, float]:
+    """Return a point in units of an SD, and how fast it moves with the point itself."""
+    return (point - math.log(sd), 1.0) if form == LOGNORMAL else (point / sd, 1 / sd)
+
+
+@inlined
+def _either_tail(
+    point: float,
+    criterion: float,
+    rows: np.ndarray,
+    parameters: np.ndarray,
+    shape: Shape,
+    rule: np.ndarray,
+    chosen: np.ndarray,
+    above: np.ndarray,
+    density: np.ndarray,
+) -> None:
+    """Fill in `joint_tail` for `_differences`, each at its own SD."""
+    form, a, sd = parameters[1], parameters[2], sd_ratio(parameters)
+    joint_tail(form, point, criterion, rows[0], a, shape, rule, chosen, above, density)
+    if sd != 1:
+        (moved, rate), own = _standardised(form, point, sd), np.empty((2, len(above)))
+        mu = rows[0] / sd
+        joint_tail(form, moved, criterion / sd, mu, a, shape, rule, chosen, own[0], own[1])
+        for index in np.flatnonzero(rows[2]):
+            above[index], density[index] = own[0, index], own[1, index] * rate
+
+
+@inlined
+def _either_slopes(
+    point: float,
+    criterion: float,
+    rows: np.ndarray,
+    parameters: np.ndarray,
+    rule: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    """Fill in the slopes of `_either_tail`."""
+    joint_slopes(point, criterion, rows[0], parameters, rule, slopes)
+    if has_sd_ratio(parameters):
+        sd, own = sd_ratio(parameters), np.zeros(slopes.shape)
+        (moved, rate), mu = _standardised(parameters[1], point, sd), rows[0] / sd
+        joint_slopes(moved, criterion / sd, mu, parameters, rule, own)
+        shrinks = 1.0 if parameters[1] == LOGNORMAL else moved
+        for at in np.flatnonzero(rows[2]):
+            by_point, by_criterion, by_mu = (
+                own[FALL_POINT, at],
+                own[FALL_CRITERION, at],
+                own[RISE_MU, at],
+            )
+            slopes[FALL_POINT, at], slopes[FALL_CRITERION, at] = by_point * rate, by_criterion / sd
+            slopes[RISE_MU, at], slopes[RISE_A, at] = by_mu / sd, own[RISE_A, at]
+            slopes[RISE_B, at] = (
+                by_point * shrinks + by_criterion * criterion / sd - by_mu * mu[at]
+            ) / sd
 
 
 @kernel
@@ -161,7 +220,9 @@ def direct_tails(
                 if moved and plain:
                     plain_tail(point, mu, precision, above, density)
                 elif moved:
-                    joint_tail(form, point, criterion, mu, a, shape, rule, chosen, above, density)
+                    _either_tail(
+                        point, criterion, rows, parameters, shape, rule, chosen, above, density
+                    )
                 mass, fall = dot(pool, above), dot(pool, density)
                 step, moved = advance(search, point, mass, fall, wanted, cap)
                 if not moved:
@@ -204,7 +265,9 @@ def direct_at(
                 if form == DETECTION:
                     plain_tail(point, mu, precision, above, density)
                 else:
-                    joint_tail(form, point, criterion, mu, a, shape, rule, chosen, above, density)
+                    _either_tail(
+                        point, criterion, rows, parameters, shape, rule, chosen, above, density
+                    )
                 store(own, choice, place, above, density, 0.0)
     return tails
 
@@ -234,9 +297,12 @@ def direct_pullback(
         for place in range(points.shape[1] - 1, -1, -1):
             point, slopes = points[choice, place], np.zeros((5, 2 * n_strengths))
             if place == 0 or form == DETECTION:
-                plain_slopes(point, mu, rows[1], rows[2], slopes)
+                plain_slopes(point, mu, rows[1], slopes)
+                if has_sd_ratio(parameters):
+                    by_sd = slopes[FALL_POINT] * (point - mu) * rows[1] * rows[2]
+                    slopes[RISE_A + len(parameters) - 3] = by_sd
             else:
-                joint_slopes(point, criterion, mu, parameters, rule, slopes)
+                _either_slopes(point, criterion, rows, parameters, rule, slopes)
             on_tails = by_correctness(cotangent[:, :, choice, place], choice)
             on_point = 0.0 if place else on_criterion
             on_masses[choice, place] = at_fixed_threshold(

@@ -4,6 +4,9 @@ Their ``parameters`` is (σ, form, a) or (σ, form, a, b). In units of σ, and f
 choice is positive, the difference is x ~ N(μ, 1), where μ is half of d′ if the choice is right and
 minus that if it is wrong. The choice is made above the criterion g, and z is a fresh standard
 normal.
+
+A last parameter that a form does not take is the `sd_ratio`. It multiplies the SDs of x and of z
+when the target is 2, but for lognormal noise, which is a factor already.
 """
 
 import math
@@ -35,6 +38,16 @@ def coefficients(form: float, a: float, b: float) -> tuple[float, float, float, 
     return 1.0, 0.0, 0.0, a
 
 
+@inlined
+def has_sd_ratio(parameters: np.ndarray) -> bool:
+    return parameters[1] == DETECTION or (len(parameters) == 4 and parameters[1] != VISIBILITY)
+
+
+@inlined
+def sd_ratio(parameters: np.ndarray) -> float:
+    return max(parameters[-1], 1e-6) if has_sd_ratio(parameters) else 1.0
+
+
 @kernel
 def two_signal_variables(
     sensed: np.ndarray, stimuli: np.ndarray, parameters: np.ndarray, criterion: float
@@ -61,19 +74,19 @@ def one_signal_variables(
         mean = (2 * stimuli[stimulus, 0] - 3) * stimuli[stimulus, 2]
         difference, z = sensed[1, index] - sensed[0, index], sensed[2, index]
         centre = mean + sigma * stimuli[stimulus, 4]
-        if form == DETECTION and mean > 0:
-            difference = centre + a * (difference - centre)
+        sd = sd_ratio(parameters) if mean > 0 else 1.0
+        difference = centre + sd * (difference - centre)
         variables[0, index] = difference
         for choice in range(2):
             fold = (2 * choice - 1) / sigma
             x, mu, g = fold * difference, fold * mean, fold * criterion
             if form == TRUNCATED:
-                y = a * fold * centre + normal_above(z, a * (g - fold * centre))
+                y = a * fold * centre + sd * normal_above(z, a * (g - fold * centre) / sd)
             elif form == LOGNORMAL:
                 y = (x - g) * math.exp(a * z)
             elif form == DETECTION:
                 y = x
             else:
-                y = on_x * x + on_mu * mu + on_size * abs(mu) + on_z * z
+                y = on_x * x + on_mu * mu + on_size * abs(mu) + on_z * sd * z
             variables[1 + choice, index] = y
     return variables

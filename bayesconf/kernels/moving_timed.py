@@ -1,16 +1,16 @@
 """From a timed observer's slopes to each trial's parameters, for the kernels of ``timed_trials``.
 
 ``slopes`` has the two first rows of ``moving``'s, and then one for each of `PARAMETERS`. Those move
-the log of their parameter, or the log odds of a share. Confidence moves in SDs of the rating
-variable, blur included.
+the log of their parameter, or the log odds of a share. The drift's bias moves in units of one
+over the boundary, and confidence in SDs of the rating variable, blur included.
 """
 
 import numpy as np
 
-from bayesconf.kernels.accumulation import START, VISIBILITY
+from bayesconf.kernels.accumulation import BOUNDARY, DRIFT_BIAS, START, VISIBILITY
 from bayesconf.kernels.moving import CONFIDENCE, FIRST_BENT, SENSITIVITY, moves_of, trial_signals
 from bayesconf.kernels.special import exp, helper, kernel
-from bayesconf.kernels.timed_trials import UNIFORMS, draw_moving, moving_densities
+from bayesconf.kernels.timed_trials import draw_moving, moving_densities
 
 
 @helper
@@ -29,10 +29,13 @@ def _each_trial(
         own, value, share = moves[FIRST_BENT + row], parameters[row], row in (START, VISIBILITY)
         if not slopes[FIRST_BENT + row].any():
             own[:] = value
-            continue
-        for trial in range(len(own)):
-            raised = value * exp(own[trial])
-            own[trial] = raised / (raised + 1 - value) if share else raised
+        elif row == DRIFT_BIAS:
+            for trial in range(len(own)):
+                own[trial] = value + own[trial] / parameters[BOUNDARY]
+        else:
+            for trial in range(len(own)):
+                raised = value * exp(own[trial])
+                own[trial] = raised / (raised + 1 - value) if share else raised
     for trial in range(len(blend)):
         target[trial] = stimuli[trial, 0] >= len(drifts)
     drift = trial_signals(drifts, moves[SENSITIVITY], stimuli, blend)
@@ -75,5 +78,4 @@ def draw_sloped(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a random signed confidence and response time for each trial."""
     own = _each_trial(drifts, parameters, slopes, blur, covariates, stimuli, blend)
-    uniforms = rng.random((UNIFORMS, len(blend)))
-    return draw_moving(drifts, weights, shares, parameters, limits, *own, uniforms)
+    return draw_moving(drifts, weights, shares, parameters, limits, *own, rng)

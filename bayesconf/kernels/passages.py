@@ -3,7 +3,7 @@
 ``table``, shape (ROWS, n)
     Each trial's `PARAMETERS`, and then its mean drift toward the upper bound, which is choice 1.
 ``times``, shape (nodes, n)
-    Decision times. Every inner loop runs over the trials, so that it vectorises.
+    Decision times on the clock. Every inner loop runs over the trials, so that it vectorises.
 """
 
 import math
@@ -12,10 +12,14 @@ import numpy as np
 from scipy.special import roots_sh_legendre
 
 from bayesconf.kernels.accumulation import (
+    LONGEST,
     NON_DECISION,
     PARAMETERS,
     RANGE,
+    SHORTEST,
     as_tuple,
+    elapsed,
+    on_clock,
     rating_variable,
     tilted,
     time_range,
@@ -40,8 +44,6 @@ DEPTH = 9.0
 #: Stretches of decision time, as the ranges of non-decision time by which each end comes before
 #: the latest decision that a response time allows.
 BEFORE, WITHIN, AFTER, UNTIL = (np.inf, 1.0), (1.0, 0.0), (0.0, -np.inf), (np.inf, 0.0)
-#: Times are held between these, where the arithmetic stays finite.
-SHORTEST, LONGEST = 1e-9, 1e9
 #: If more of a trial's answers than this are late, the coarse rule is not enough.
 MANY_LATE = 0.25
 
@@ -57,8 +59,9 @@ def quadrature(
         own = as_tuple(table, trial)
         first, last = time_range(abs(table[DRIFT, trial]), own, DEPTH)
         latest = min(time[trial], LONGEST) - own[NON_DECISION]
-        low = max(latest - stretch[0] * own[RANGE], 0.0)
-        high = end[trial] = max(min(latest - stretch[1] * own[RANGE], low + last), SHORTEST)
+        low = on_clock(max(latest - stretch[0] * own[RANGE], 0.0), own)
+        high = on_clock(min(latest - stretch[1] * own[RANGE], LONGEST), own)
+        high = end[trial] = max(min(high, low + last), SHORTEST)
         # Early on the log density is linear in 1 / time, so this is DEPTH below that at the end.
         width[trial] = log(high / max(low, high * first / (high + first)))
     times, weights = np.empty((nodes, trials)), np.empty((nodes, trials))
@@ -74,7 +77,7 @@ def quadrature(
 def masses(
     table: np.ndarray, choice: np.ndarray, times: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Return the weights times each trial's density of its choice in log decision time."""
+    """Return the weights times each trial's density of its choice in the clock's log."""
     found = np.empty(times.shape)
     for node in range(len(times)):
         for trial in range(len(choice)):
@@ -118,7 +121,8 @@ def by_deadline(
     times, weights = np.empty((2 * nodes, len(time))), np.empty((2 * nodes, len(time)))
     for node in range(nodes):
         for trial in range(len(time)):
-            left = (deadline - table[NON_DECISION, trial] - part[node, trial]) / table[RANGE, trial]
+            own = as_tuple(table, trial)
+            left = (deadline - own[NON_DECISION] - elapsed(part[node, trial], own)) / own[RANGE]
             left = min(max(left, 0.0), 1.0)
             times[node, trial], times[nodes + node, trial] = whole[node, trial], part[node, trial]
             weights[node, trial] = whole_weights[node, trial]
@@ -155,7 +159,7 @@ def in_time(table: np.ndarray, deadline: float) -> np.ndarray:
 def draw_decisions(
     table: np.ndarray, deadline: float, uniforms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each trial's choice, decision time and response time, from three uniform numbers.
+    """Return each trial's choice, clock and response time, from three uniform numbers.
 
     Under a deadline, the non-decision time is drawn first, with a density proportional to the
     chance of a decision in the time that it leaves.
@@ -172,10 +176,12 @@ def draw_decisions(
         first, step = times[0, trial], weights[0, trial] / (nodes - 1)
         least, span, end = table[NON_DECISION, trial], table[RANGE, trial], nodes - 1.0
         delay = least + span * uniforms[DELAY, trial]
-        if deadline - least - span < times[-1, trial]:
-            span = max(min(span, deadline - least - first), 0.0)
+        own = as_tuple(table, trial)
+        if deadline - least - span < elapsed(times[-1, trial], own):
+            span = max(min(span, deadline - least - elapsed(first, own)), 0.0)
             for node in range(DELAYS):
-                place = _place(deadline - least - span * node / (DELAYS - 1), first, step)
+                left = on_clock(deadline - least - span * node / (DELAYS - 1), own)
+                place = _place(left, first, step)
                 density[2, node] = _mass(density, below, 0, place) + _mass(density, below, 1, place)
             for node in range(1, DELAYS):
                 below[2, node] = below[2, node - 1] + (density[2, node - 1] + density[2, node]) / 2
@@ -183,12 +189,12 @@ def draw_decisions(
                 density, below, 2, DELAYS, uniforms[DELAY, trial] * below[2, DELAYS - 1]
             )
             delay = least + span * place / (DELAYS - 1)
-            end = _place(deadline - delay, first, step)
+            end = _place(on_clock(deadline - delay, own), first, step)
         totals = _mass(density, below, 0, end), _mass(density, below, 1, end)
         side = int(uniforms[CHOICE, trial] * (totals[0] + totals[1]) > totals[0])
         place = _invert(density, below, side, nodes, uniforms[TIME, trial] * totals[side])
         choice[trial], decided[trial] = side, first * exp(step * place)
-        time[trial] = min(decided[trial] + delay, deadline)
+        time[trial] = min(elapsed(decided[trial], own) + delay, deadline)
     return choice, decided, time
 
 

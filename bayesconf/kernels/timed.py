@@ -8,7 +8,7 @@ The arguments are those of ``accumulation`` and ``responses``, and:
 ``time``
     Each trial's response time, or 0 if it has none.
 
-Each response's density in log decision time is a quadratic B-spline with no negative coefficient.
+Each response's density in the clock's log is a quadratic B-spline with no negative coefficient.
 So it is a true density however coarse the grid, and the uniform non-decision time makes it the
 difference of two values of its integral, a cubic spline of the coefficients' running sums.
 """
@@ -21,12 +21,18 @@ import numpy as np
 from bayesconf.kernels.accumulation import (
     FAST_GUESS,
     LAPSE,
+    LONGEST,
     NODES,
     NON_DECISION,
     RANGE,
     WORK_ROWS,
+    as_tuple,
     decisions,
+    delay_shapes,
+    elapsed,
     find_thresholds,
+    least_time,
+    on_clock,
     place_threshold,
     time_grid,
 )
@@ -55,9 +61,11 @@ class Spline(NamedTuple):
     #: The log time of the first node, and the step to the next.
     first: float
     step: float
-    #: The start and the length of the non-decision time's range.
-    delay: float
+    #: The start of the non-decision time's range for each category, and its length.
+    delays: np.ndarray
     spread: float
+    #: The `PARAMETERS` that set the clock.
+    own: tuple[float, ...]
     #: Each category's pooled probability, which lapses follow.
     p: np.ndarray
 
@@ -92,7 +100,11 @@ def _spline(
                 chosen[choice] += weights[stimulus // len(drifts), stimulus % len(drifts)] * total
     first, step = time_grid(drifts, parameters)
     spread = max(parameters[RANGE], LEAST_RANGE * limits[0])
-    return Spline(sums, first, step, parameters[NON_DECISION], spread, pooled(shares, chosen))
+    p, column, delays = pooled(shares, chosen), parameters.reshape(-1, 1), np.empty(shares.size)
+    shapes = delay_shapes(p)
+    for category in range(len(p)):
+        delays[category] = least_time(column, 0, shapes, category)
+    return Spline(sums, first, step, delays, spread, as_tuple(column, 0), p)
 
 
 @inlined
@@ -121,7 +133,8 @@ def _accumulate(padded: np.ndarray, row: np.ndarray) -> float:
 @inlined
 def _place(spline: Spline, time: float) -> float:
     """Return where a decision time lies along a row of running sums."""
-    place = (log(max(time, 1e-300)) - spline.first) / spline.step + (FRONT - 1.5)
+    clock = on_clock(min(max(time, 1e-300), LONGEST), spline.own)
+    place = (log(clock) - spline.first) / spline.step + (FRONT - 1.5)
     return min(place, ROW - 4.0) if place > 0 else 0.0
 
 
@@ -145,20 +158,44 @@ def _below(row: np.ndarray, place: float) -> float:
 @helper
 def _answered(spline: Spline, time: float) -> np.ndarray:
     """Return the probability of each response by a time, for each stimulus, without lapses."""
-    reach = np.zeros(ROW)
-    span = min(max(time - spline.delay, 0.0), spline.spread)
-    for point in range(DELAYS):
-        at, a, b, c, d = _cubic(_place(spline, time - spline.delay - span * (point + 0.5) / DELAYS))
-        for offset, weight in enumerate((a, b, c, d)):
-            reach[int(at) + offset] += weight * span / (spline.spread * DELAYS)
-    found = np.empty(spline.sums.shape[:2])
-    for stimulus in range(found.shape[0]):
-        for category in range(found.shape[1]):
+    found, reach = np.empty(spline.sums.shape[:2]), np.empty(ROW)
+    for category, delay in enumerate(spline.delays):
+        if category == 0 or time < np.inf:
+            span, reach[:] = min(max(time - delay, 0.0), spline.spread), 0.0
+            for point in range(DELAYS):
+                at, a, b, c, d = _cubic(
+                    _place(spline, time - delay - span * (point + 0.5) / DELAYS)
+                )
+                for offset, weight in enumerate((a, b, c, d)):
+                    reach[int(at) + offset] += weight * span / (spline.spread * DELAYS)
+        for stimulus in range(len(found)):
             total = 0.0
             for place in range(ROW):
                 total += reach[place] * spline.sums[stimulus, category, place]
             found[stimulus, category] = total
     return found
+
+
+@helper
+def late_delay(
+    drifts: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    parameters: np.ndarray,
+    limits: np.ndarray,
+) -> float:
+    """Return the one delay that would make as many answers too late as the responses' own do.
+
+    To second order, it is the mean of the late answers' delays, counted with and without them.
+    """
+    spline = _spline(drifts, weights, shares, parameters, limits)
+    own, often, mean = spline.delays - parameters[NON_DECISION], weights.reshape(-1, 1), 0.0
+    for _ in range(2):
+        late = (often * (spline.sums[:, :, ROW - 1] - _answered(spline, limits[1]))).sum(axis=0)
+        late = np.abs(late) + LEAST_ANSWERED
+        mean += (late * own).sum() / late.sum() / 2
+        spline.delays[:] = parameters[NON_DECISION]
+    return mean
 
 
 @helper
@@ -209,9 +246,12 @@ def timed_densities(
     lapse, guess = strays(parameters[LAPSE], parameters[FAST_GUESS])
     kept, places, found = _kept(answered, parameters), np.empty((2, len(time))), np.empty(len(time))
     for trial in range(len(time)):
-        places[0, trial] = _place(spline, time[trial] - spline.delay)
+        choice, level = places_of(response[trial], shares.shape[1])
+        found[trial] = time[trial] - spline.delays[np.uint64(choice * shares.shape[1] + level)]
     for trial in range(len(time)):
-        places[1, trial] = _place(spline, time[trial] - spline.delay - spline.spread)
+        places[0, trial] = _place(spline, found[trial])
+    for trial in range(len(time)):
+        places[1, trial] = _place(spline, found[trial] - spline.spread)
     for trial in range(len(time)):
         found[trial] = stray_density(time[trial], lapse, guess, typical, latest)
     for trial in range(len(time)):
@@ -320,8 +360,8 @@ def _decide(
         passed = _blended(spline, stimuli, blend, category, middle) > left
         low, high = (low, middle) if passed else (middle, high)
     node = high - FRONT + rng.random() + rng.random() + rng.random() - 1.5
-    delay = spline.delay + spline.spread * rng.random()
-    return category, math.exp(spline.first + spline.step * node) + delay
+    delay = spline.delays[category] + spline.spread * rng.random()
+    return category, elapsed(math.exp(spline.first + spline.step * node), spline.own) + delay
 
 
 @inlined
@@ -355,5 +395,5 @@ def evidence_thresholds(
                 cuts[choice, place, node] = (work[0, node] - seen) / made.by_evidence[node]
     first, step = time_grid(drifts, parameters)
     for node in range(NODES):
-        log_times[node] = first + step * node
+        log_times[node] = math.log(elapsed(math.exp(first + step * node), parameters))
     return cuts, log_times

@@ -1,7 +1,8 @@
 """Timed trials whose parameters move from one to the next: their densities, and draws.
 
 The first five arguments are those of ``timed``, for the person at their average. They fix the
-thresholds, the ideal observer's beliefs about the strengths, and the shares that lapses follow.
+thresholds, the ideal observer's beliefs about the strengths, the shares that lapses follow, and the
+`late_delay`.
 
 ``drift`` and ``target``, shape (n,)
     Each trial's mean drift toward its target, which is 0 or 1.
@@ -33,9 +34,11 @@ from bayesconf.kernels.accumulation import (
     as_tuple,
     beliefs,
     decisions,
+    delay_shapes,
     find_thresholds,
     hindsight_at,
     invert_odds,
+    least_time,
     place_threshold,
     time_range,
 )
@@ -62,6 +65,8 @@ from bayesconf.kernels.timed import (
     GUESS_SD,
     LEAST_ANSWERED,
     LEAST_RANGE,
+    MOST_TRIES,
+    late_delay,
     pooled,
     stray_category,
     stray_density,
@@ -248,13 +253,15 @@ def moving_densities(
     table = _table(drift, moved, shift, target, limits[0])
     for trial in range(len(time)):
         table[RESPONSE, trial] = response[trial]
-    return _densities(_rater(drifts, weights, shares, parameters, table, blur), table, limits, time)
+    rater = _rater(drifts, weights, shares, parameters, table, blur)
+    later = late_delay(drifts, weights, shares, parameters, limits) if limits[1] < FAR else 0.0
+    return _densities(rater, table, limits, time, later)
 
 
 @kernel
 def stated_densities(table: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Return what `moving_densities` does, given the thresholds."""
-    return _densities(_stated_rater(int(limits[3])), table, limits, table[RT])
+    return _densities(_stated_rater(int(limits[3])), table.copy(), limits, table[RT], 0.0)
 
 
 @helper
@@ -262,9 +269,22 @@ def _stated_rater(levels: int) -> Rater:
     return Rater(np.empty((2, levels + 1, 0)), 0.0, 1.0, np.full(2 * levels, 0.5 / levels))
 
 
+@inlined
+def _category(response: float, levels: int) -> int:
+    choice, level = places_of(int(response), levels)
+    return choice * levels + level
+
+
 @helper
-def _densities(rater: Rater, table: np.ndarray, limits: np.ndarray, time: np.ndarray) -> np.ndarray:
+def _densities(
+    rater: Rater, table: np.ndarray, limits: np.ndarray, time: np.ndarray, later: float
+) -> np.ndarray:
+    """Return the densities, and leave each response's own non-decision time in the table."""
     typical, deadline, latest, levels = limits[0], limits[1], limits[2], len(rater.p) // 2
+    answered, shapes = in_time(table, deadline - later), delay_shapes(rater.p)
+    for trial in range(len(time)):
+        category = _category(table[RESPONSE, trial], levels)
+        table[NON_DECISION, trial] = least_time(table, trial, shapes, category)
     found = _integral(rater, table, *quadrature(table, time, WITHIN, SHORT))
     for trial in range(len(time)):
         possible = table[NON_DECISION, trial] < time[trial] <= deadline
@@ -274,14 +294,13 @@ def _densities(rater: Rater, table: np.ndarray, limits: np.ndarray, time: np.nda
     for place, total in enumerate(_integral(rater, few, *by_deadline(few, deadline, False, LONG))):
         found[untimed[place]] = total
 
-    answered, stray = in_time(table, deadline), np.empty(len(time))
+    stray = np.empty(len(time))
     for trial in range(len(time)):
         lapse, guess = strays(table[LAPSE, trial], table[FAST_GUESS, trial])
         found[trial] *= (1 - lapse - guess) / (answered[trial] + LEAST_ANSWERED)
         stray[trial] = stray_density(time[trial], lapse, guess, typical, latest)
     for trial in range(len(time)):
-        choice, level = places_of(int(table[RESPONSE, trial]), levels)
-        found[trial] += stray[trial] * rater.p[choice * levels + level]
+        found[trial] += stray[trial] * rater.p[_category(table[RESPONSE, trial], levels)]
     return found
 
 
@@ -297,18 +316,54 @@ def draw_moving(
     shift: np.ndarray,
     blur: float,
     target: np.ndarray,
-    uniforms: np.ndarray,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each trial's signed confidence and time, from uniforms of shape (UNIFORMS, n)."""
-    table = _table(drift, moved, shift, target, limits[0])
-    rater = _rater(drifts, weights, shares, parameters, table, blur)
-    response, time, value, hindsight = _draw_unrated(rater, table, limits, uniforms)
-    for trial in range(len(drift)):
-        side = int(response[trial] > 0)
-        for above in range(1, shares.shape[1]):
-            passed = value[trial] > _cut(rater, side, above, hindsight[0, trial])
-            response[trial] += (2 * side - 1) * passed
-    return response, time
+    """Return each trial's signed confidence and time.
+
+    They are drawn under the latest deadline that any delay allows, and again if they prove late.
+    """
+    table, uniforms = (
+        _table(drift, moved, shift, target, limits[0]),
+        rng.random((UNIFORMS, len(drift))),
+    )
+    rater, lenient = _rater(drifts, weights, shares, parameters, table, blur), limits.copy()
+    shapes, column = delay_shapes(rater.p), parameters.reshape(-1, 1)
+    for category in range(len(rater.p)):
+        sooner = parameters[NON_DECISION] - least_time(column, 0, shapes, category)
+        lenient[1] = max(lenient[1], limits[1] + sooner)
+    responses, times = np.empty(len(drift), np.int64), np.empty(len(drift))
+    trials = np.arange(len(drift))
+    for _ in range(MOST_TRIES):
+        response, time, value, hindsight = _draw_unrated(rater, table, lenient, uniforms)
+        for trial in range(len(trials)):
+            side = int(response[trial] > 0)
+            for above in range(1, shares.shape[1]):
+                passed = value[trial] > _cut(rater, side, above, hindsight[0, trial])
+                response[trial] += (2 * side - 1) * passed
+        _add_delays(rater, table, response, value, time)
+        for trial, place in enumerate(trials):
+            latest = limits[1 if value[trial] > -np.inf else 2]
+            responses[place], times[place] = response[trial], min(time[trial], latest)
+        late = np.flatnonzero(time > times[trials])
+        if not len(late):
+            break
+        trials, table, uniforms = (
+            trials[late],
+            columns(table, late),
+            rng.random((UNIFORMS, len(late))),
+        )
+        uniforms[KIND] = 1  # These are no lapses.
+    return responses, times
+
+
+@helper
+def _add_delays(
+    rater: Rater, table: np.ndarray, response: np.ndarray, value: np.ndarray, time: np.ndarray
+) -> None:
+    shapes = delay_shapes(rater.p)
+    for trial in np.flatnonzero(value > -np.inf):
+        own = least_time(table, trial, shapes, _category(response[trial], len(rater.p) // 2))
+        time[trial] += own - table[NON_DECISION, trial]
 
 
 @kernel
@@ -322,6 +377,7 @@ def draw_stated(
         own = np.where(response > 0, thresholds[1, place], thresholds[0, place])
         for trial, cut in enumerate(_stated_cuts(table, own, hindsight)[0]):
             response[trial] += np.sign(response[trial]) * (value[trial] > cut)
+    _add_delays(rater, table, response, value, time)
     return response, time
 
 

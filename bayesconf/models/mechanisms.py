@@ -1,9 +1,9 @@
 """The mathematics of each observer in the `catalogue`, as a model needs it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import pymc as pm
 
@@ -38,10 +38,23 @@ class Mechanism:
     #: or at the value of another.
     timed: bool = False
     fixed: Mapping[str, float | str] = field(default_factory=dict)
+    #: If parameters differ with the choice, the places of each choice's among the kernels'.
+    by_choice: tuple[tuple[int, ...], ...] = ()
 
     def code(self, simulated: bool) -> tuple[Any, ...]:
         """Return what is the same for observers whose likelihood is one Op."""
-        return (self.fingerprint, self.sees_criterion) if simulated else (self.exact,)
+        op = (self.fingerprint, self.sees_criterion) if simulated else (self.exact,)
+        return *op, *self.by_choice
+
+    def for_each_choice(self, names: Collection[str]) -> Self:
+        """Return it with ``name_1`` and ``name_2`` in place of each of these own parameters."""
+        shared = list(range(1 + len(self.constants)))
+        priors, places = dict[str, Prior](), (shared, shared.copy())
+        for name, prior in self.priors.items():
+            for choice, own in enumerate(places, 1):
+                priors[f"{name}_{choice}" if name in names else name] = prior
+                own.append(len(self.constants) + len(priors))
+        return replace(self, priors=priors, by_choice=tuple(map(tuple, places))) if names else self
 
 
 @cache
@@ -66,3 +79,9 @@ def _mechanism(name: str, entry: Entry) -> Mechanism:
 
 
 BUILT_IN = {name: _mechanism(name, entry) for name, entry in OBSERVERS.items()}
+#: Those that can be given unequal variance, and the same with it.
+UNEQUAL = {
+    one: replace(one, priors={**one.priors, **BUILT_IN["uvsd"].priors})
+    for name, one in BUILT_IN.items()
+    if OBSERVERS[name].takes_sd_ratio
+}

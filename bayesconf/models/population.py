@@ -4,7 +4,7 @@ Its data are the cells' likelihoods, and its Op integrates each person's own par
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -76,6 +76,8 @@ class Population:
     centres: np.ndarray
     log_constants: np.ndarray
     components: np.ndarray
+    #: The cells that can show a parameter, if it needs a signal.
+    shown: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def indicators(self) -> np.ndarray:
@@ -178,7 +180,9 @@ def _report(
     covariance = pt.dot(pt.dot(loadings, shared), loadings.T)
     sd = pt.sqrt((pt.dot(loadings, shared) * loadings).sum(axis=1) + residual[place])
     if name in population.terms:
-        effects = pt.dot(population.terms[name].weights(within), mean[:, place])
+        effects = pt.dot(
+            population.terms[name].weights(within, population.shown.get(name)), mean[:, place]
+        )
         pm.Deterministic(f"{name}_effect", effects, dims=f"{name}_term")
         if len(population.labels) > 1:
             correlations = (covariance / sd / sd[:, None])[np.triu_indices(len(loadings), 1)]

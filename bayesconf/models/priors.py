@@ -104,6 +104,17 @@ class TimePrior(Prior):
         return f"{self._words} × median time{power}"
 
 
+class SignedTimePrior(TimePrior):
+    """A normal prior about zero, with this SD in a ``power`` of the person's median time."""
+
+    def __init__(self, sd: float, power: float) -> None:
+        Prior.__init__(self, pm.Normal.dist(0, sd))
+        self.power = power
+
+    def stretched(self, factor: float) -> list[float]:
+        return [0.0, self.numbers[1] * factor]
+
+
 class SlopePrior(Prior):
     """The normal prior of a slope, whose covariate has this SD."""
 

@@ -63,9 +63,15 @@ def response_table(one: Perceiver) -> Any:
 
 def response_tails(one: Perceiver, masses: Any, nodes: Any = None, biases: Any = None) -> Any:
     """Return the tails at the design's signals, or else at the nodes under each bias."""
-    mechanism, signal, weights, parameters = one[:4]
+    mechanism, signal, weights = one[:3]
 
     def tails(masses: Any) -> Any:
+        if not mechanism.by_choice:
+            return alike(masses, one.parameters)
+        each = (pt.stack([one.parameters[x] for x in own]) for own in mechanism.by_choice)
+        return pt.stack([alike(masses, x)[:, :, choice] for choice, x in enumerate(each)], axis=2)
+
+    def alike(masses: Any, parameters: Any) -> Any:
         if mechanism.exact is None or one.points is not None:
             op = SimulatedTails(
                 mechanism.variables, mechanism.fingerprint, mechanism.sees_criterion
@@ -103,7 +109,7 @@ def _with_bias(above: Any, shown: Any, signal: Any, weights: Any, bias: Any) -> 
     shares = weights.sum(axis=0)
     mean = (shares * signal).sum()
     variance = (shares * (signal - mean) ** 2).sum() + LEAST_VARIANCE * signal.max() ** 2
-    scores = (shown - mean) / pt.sqrt(variance)
+    scores = (shown - mean) / pt.sqrt(variance + 1e-300)
     factor = pt.exp(pt.clip(bias * scores, -30, 30))[:, None, None]
     chosen, raised = above[..., 0, None], factor * pt.maximum(above, 0)
     return chosen * raised / (pt.maximum(chosen - above, 0) + raised + 1e-300)

@@ -16,7 +16,7 @@ from bayesconf.kernels.accumulation import PARAMETERS
 from bayesconf.kernels.moving_timed import draw_sloped, sloped_densities
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
 from bayesconf.models.ops import MATRIX, POINTS, SCALAR, TRIALS, VECTOR
-from bayesconf.models.priors import Prior, TimePrior
+from bayesconf.models.priors import Prior, SignedTimePrior, TimePrior
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
 
 #: The decision's parameters. Evidence has unit noise, so it grows as the root of time.
@@ -29,6 +29,11 @@ DECISION = {
     "non_decision_range": TimePrior(0.2, 0.8, power=1),
     "lapse": Prior(pm.Beta.dist(1, 30), 0, 1),
     "fast_guess": Prior(pm.Beta.dist(1, 30), 0, 1),
+    "drift_bias": SignedTimePrior(0.4, power=-0.5),
+    "collapse": TimePrior(0.04, 1.5, power=-1),
+    "rating_delay": SignedTimePrior(0.2, power=1),
+    "middle_delay": SignedTimePrior(0.05, power=1),
+    "choice_delay": SignedTimePrior(0.05, power=1),
 }
 _OBSERVER = (VECTOR, MATRIX, MATRIX, VECTOR, VECTOR)
 
@@ -70,7 +75,7 @@ class TimedStructure(Structure):
     PRIORS: ClassVar = DECISION
     SHOWN: ClassVar = {"steps": "drifts", "rating_shares": "p"}
     BY_TRIAL = ("observed", "trial_stimuli", "blend")
-    MOVABLE = ("drift", "confidence", "boundary", "start", "non_decision")
+    MOVABLE = ("drift", "confidence", "boundary", "start", "non_decision", "drift_bias")
 
     @cached_property
     def free(self) -> list[str]:

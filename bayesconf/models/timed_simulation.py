@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesconf.data.design import Design, signed_confidence
-from bayesconf.distributions.timed import kernel_parameters
+from bayesconf.distributions.timed import DELAYS, kernel_parameters
 from bayesconf.kernels.accumulation import FAST_GUESS, LAPSE
 from bayesconf.kernels.moving_timed import draw_sloped
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
@@ -22,7 +22,7 @@ DEFAULTS = {
     "drift_sd": 0.5,
     "non_decision": 0.3,
     "non_decision_range": 0.2,
-    "fast_guess": 0.0,
+    **dict.fromkeys(["fast_guess", "drift_bias", "collapse", *DELAYS], 0.0),
 }
 #: The typical time is sought among these, in seconds.
 _TIMES = np.geomspace(1e-3, 1e4, 400)

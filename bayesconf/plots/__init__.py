@@ -6,12 +6,14 @@ A figure of several panels takes and returns an array of Axes. ArviZ draws the p
 
 from bayesconf.plots.comparison import evidence, recovery, shares, simplex, subjects
 from bayesconf.plots.covariates import changes
+from bayesconf.plots.detection import calibration, roc, zroc
 from bayesconf.plots.observers import predictions, regions
 from bayesconf.plots.population import effects, interaction, people
-from bayesconf.plots.predictive import confidence, distributions, posterior, psychometric, roc
+from bayesconf.plots.predictive import confidence, distributions, posterior, psychometric
 from bayesconf.plots.timed import rating_times, thresholds, times
 
 __all__ = [
+    "calibration",
     "changes",
     "confidence",
     "distributions",
@@ -31,4 +33,5 @@ __all__ = [
     "subjects",
     "thresholds",
     "times",
+    "zroc",
 ]

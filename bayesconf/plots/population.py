@@ -21,6 +21,7 @@ CROWD, DODGE = 0.5, 0.24
 CURVE_POINTS = 40
 MARKERS = "osD^vPX*"
 TITLE_CHARACTERS = 70
+GOLDEN = (5**0.5 - 1) / 2
 #: A column that no formula can name.
 ESTIMATE = "`estimate`"
 
@@ -78,6 +79,7 @@ def interaction(
 
     The first column of ``by`` goes along the x axis, and a second gets a line for each value. By
     default they are the first two of the first formula. ``at`` chooses their values and the order.
+    Lines join only conditions of the same people. Separate groups stand apart, beside their people.
     """
     one = _estimates(study, parameter)
     columns = one.columns(one.grid.columns[:2] if by is None else by, at)
@@ -96,7 +98,7 @@ def interaction(
         _people(study, one, columns, at),
         one_axes(ax, (4.8, 3.8)),
     )
-    traces = values[lines[0]] if lines else [None]
+    traces, joined = values[lines[0]] if lines else [None], across in study.settings["conditions"]
     for place, trace in enumerate(traces):
         own = means[means.index.get_level_values(1) == trace] if lines else means
         behind = people[people[lines[0]] == trace] if lines else people
@@ -106,12 +108,17 @@ def interaction(
             for y in (own.index.get_level_values(0), behind[across])
         )
         colour = PALETTE[place % len(PALETTE)]
-        _draw_people(ax, behind.assign(**{across: where}), across, colour)
+        if not (curve or joined):
+            room = DODGE / max(len(traces) - 1, 1) if lines else CROWD
+            where = where + room * _beside(behind[across])
+        _draw_people(ax, behind.assign(**{across: where}), across, colour, len(people))
         label = plain(f"{trace:.3g}" if isinstance(trace, float) else trace)
-        _draw_means(ax, x, own, curve, colour, fmt=f"-{MARKERS[place % len(MARKERS)]}", label=label)
+        _draw_means(
+            ax, x, own, curve, colour, fmt="-" * joined + MARKERS[place % len(MARKERS)], label=label
+        )
     if lines and one.grid.is_number(lines[0]):  # Nobody is at just those values.
         x = people[across] if curve else pd.Index(values[across]).get_indexer(people[across])
-        _draw_people(ax, people.assign(**{across: x}), across, "0.5")
+        _draw_people(ax, people.assign(**{across: x}), across, "0.5", len(people))
     if lines:
         title = plain(as_title(lines[0]))
         ax.legend(title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
@@ -190,12 +197,19 @@ def _people(study: PopulationFit, one: Estimates, columns: list[str], at: At) ->
     return averaged.map(one.link.inverse).reset_index()
 
 
-def _draw_people(ax: Any, people: pd.DataFrame, across: str, colour: str) -> None:
-    """Draw a faint point for each estimate, and join those of one person."""
+def _beside(groups: pd.Series) -> np.ndarray:
+    """Return shifts that spread each group's people evenly, to the right of its interval."""
+    places = groups.groupby(groups, observed=True).cumcount().to_numpy()
+    return 0.15 + 0.5 * (places * GOLDEN % 1)
+
+
+def _draw_people(ax: Any, people: pd.DataFrame, across: str, colour: str, among: int) -> None:
+    """Draw a point for each estimate, and join those of one person. Many are drawn fainter."""
     paths = people.sort_values(across).groupby("subject", observed=True)[[across, ESTIMATE]]
     points = np.vstack([[np.nan] * 2, *(np.vstack([x, [np.nan] * 2]) for _, x in paths)])
-    faint = min(0.5, 1.5 / np.sqrt(1 + len(people)))
-    ax.plot(*points.T, ".-", color=colour, linewidth=0.6, markersize=4, alpha=faint, zorder=1)
+    faint = np.clip(4 / np.sqrt(1 + among), 0.15, 0.6)
+    ax.plot(*points.T, "-", color=colour, linewidth=0.6, alpha=faint / 2, zorder=1)
+    ax.plot(*points.T, "o", color=colour, markersize=3, markeredgewidth=0, alpha=faint, zorder=1)
 
 
 def _draw_means(

@@ -2,8 +2,12 @@
 
 The observer is the leading one unless named. Bands hold 95% of what it predicts for these trials.
 Everyone's trials are shown together, and ``where={"task": "easy"}`` chooses some of a population's.
+Opposite misfits cancel in a sum, so triangles mark each person who is far from their own
+prediction. They are drawn as far from everyone's line as the person is from theirs.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import arviz as az
@@ -13,10 +17,17 @@ from matplotlib.ticker import MaxNLocator
 from bayesconf._shared.interface.canvas import grid_axes, one_axes, plain
 from bayesconf.plots.style import colours, signed_axis, signed_levels
 from bayesconf.results.base import expect
-from bayesconf.results.replicates import Fit, Replicates, Where, replicates
+from bayesconf.results.replicates import Fit, Where, replicates
+from bayesconf.results.sessions import Replicates
 from bayesconf.results.subject import RESTATED, SubjectFit
 
+#: From some trials to a value for each session and place.
+type Statistic = Callable[[Replicates], np.ndarray]
+
 BAND = (0.025, 0.975)
+#: A person is marked from this many SDs of their own predictions.
+FAR = 3.5
+PERSON = "one person's misfit"
 
 
 def distributions(
@@ -31,20 +42,22 @@ def distributions(
     size = (2.5 if columns > 1 else 4.0, 2.1)
     axes = grid_axes(ax, 2, columns, size, sharex=True, sharey=True)
     for (row, column), panel in np.ndenumerate(axes):
-        strengths = data.strength[data.groups == column]
-        blank = strengths.max() == 0  # These trials have no target, so both rows show them all.
-        here = (data.groups == column) & ((data.target == row + 1) | blank)
-        if here.any():
-            responses = data.responses[:, here]
-            shares = np.column_stack([(responses == x).mean(axis=1) for x in levels])
-            against_band(panel, levels, shares, data)
-        signed_axis(panel, data.levels)
+        blank = not data.strength[data.groups == column].any()  # Both rows show all of these.
+
+        def shares(
+            one: Replicates, row: int = row, column: int = column, blank: bool = blank
+        ) -> np.ndarray:
+            here = (one.groups == column) & ((one.target == row + 1) | blank)
+            return np.column_stack([one.mean(one.responses == x, here, 1) for x in levels])
+
+        if np.isfinite(shares(data)).any():
+            compared(panel, levels, shares, data)
+        signed_axis(panel, data.levels, None if data.in_levels else data.level_values.mean(axis=0))
         if row == 1:
             panel.set_xlabel("Signed confidence")
         elif columns > 1:
             word = "Percentile" if data.unit.startswith("percentile") else "Strength"
-            span = dict.fromkeys(f"{x:.3g}" for x in (strengths.min(), strengths.max()))
-            panel.set_title(f"{word} {' to '.join(span)}", fontsize=10)
+            panel.set_title(f"{word} {data.span(data.groups == column)}", fontsize=10)
         if column == 0:
             panel.set_ylabel(f"Target {row + 1}\nshare of trials")
     drawn = [panel for panel in axes[0, ::-1].tolist() + axes[1].tolist() if panel.collections]
@@ -57,13 +70,17 @@ def psychometric(
 ) -> Any:
     """Draw the share of choice 2 against signed strength, with its 95% predictive band (Fig. 7)."""
     data = replicates(fit, observer, where)
-    sign = (2 * data.target - 3) * (data.strength > 0)
-    groups = sign * (data.groups + 1)
-    members = [groups == group for group in np.unique(groups)]
     ax = one_axes(ax, (4.8, 3.4))
-    places = np.array([(sign * data.strength)[here].mean() for here in members])
-    shares = np.column_stack([(data.responses[:, here] > 0).mean(axis=1) for here in members])
-    against_band(ax, places, shares, data)
+
+    def sides(one: Replicates) -> np.ndarray:
+        return (2 * one.target - 3) * (one.strength > 0) * (one.groups + 1)
+
+    def shares(one: Replicates) -> np.ndarray:
+        return np.column_stack([one.mean(one.responses > 0, sides(one) == x, 1) for x in groups])
+
+    groups = np.unique(sides(data))
+    places = np.array([np.sign(x) * data.strength[sides(data) == x].mean() for x in groups])
+    compared(ax, places, shares, data)
     ax.set(xlabel=f"Signed {data.unit} (positive: target 2)", ylabel="Share of choice 2")
     ax.set_ylim(-0.03, 1.03)
     ax.legend(fontsize=8)
@@ -78,52 +95,19 @@ def confidence(
     Trials of zero strength have no right answer, and start both lines.
     """
     data, ax = replicates(fit, observer, where), one_axes(ax, (4.8, 3.4))
-    members = [data.groups == group for group in np.unique(data.groups)]
-    places = np.array([data.strength[here].mean() for here in members])
-    for answers, chosen in (("right", data.correct), ("wrong", ~data.correct)):
-        counted = chosen | (data.strength == 0)
-        ratings = np.abs(data.responses) * counted
-        sums, counts = (
-            np.column_stack([x[:, here].sum(axis=1) for here in members])
-            for x in (ratings, counted)
-        )
-        seen = counts[0] > 0
-        means = (sums / np.where(counts > 0, counts, np.nan))[:, seen]
-        against_band(ax, places[seen], means, data, answers)
+    places = data.strengths
+
+    def means(right: bool, one: Replicates) -> np.ndarray:
+        each = (one.answers(right) & (one.groups == x) for x in places)
+        return np.column_stack([one.mean(one.ratings, here, 1) for here in each])
+
+    for answers in ("right", "wrong"):
+        compared(ax, [*places.values()], partial(means, answers == "right"), data, answers)
     ax.set(xlabel=data.unit.capitalize(), ylabel="Mean confidence")
     ax.xaxis.set_major_locator(MaxNLocator(6))
     if len(places) == 1:
         ax.set(xlabel="The one strength", xticks=[])
     ax.legend(fontsize=8)
-    return ax
-
-
-def roc(fit: Fit, observer: str | None = None, *, where: Where = None, ax: Any = None) -> Any:
-    """Draw the type-2 ROC: how often right and wrong answers get each rating or more.
-
-    The band holds 95% of the simulated curves. Trials of zero strength do not count.
-    """
-    data, ax = replicates(fit, observer, where), one_axes(ax, (4.0, 4.0))
-    ratings, correct = (x[:, data.strength > 0] for x in (np.abs(data.responses), data.correct))
-    wrong, right = (
-        np.column_stack([((ratings > x) & chosen).sum(axis=1) for x in range(data.levels, -1, -1)])
-        for chosen in (~correct, correct)
-    )
-    defined = (wrong[:, -1] > 0) & (right[:, -1] > 0)
-    x, y = (counts / np.maximum(counts[:, -1:], 1) for counts in (wrong, right))
-    if curves := [*zip(x[1:][defined[1:]], y[1:][defined[1:]], strict=True)]:
-        grid = np.linspace(0, 1, 101)
-        band = np.quantile([np.interp(grid, *curve) for curve in curves], BAND, axis=0)
-        ax.fill_between(grid, *band, color=_colour(data), alpha=0.25, lw=0)
-        label = f"{plain(data.observer)}, 95% band"
-        ax.plot(*np.mean(curves, axis=0), color=_colour(data), label=label)
-    points = slice(1, -1 if defined[0] else 1)
-    label = "data" if defined[0] else "data: no errors, or nothing else"
-    ax.plot([0, 1], [0, 1], color="0.8", linewidth=0.8, zorder=0)
-    ax.plot(x[0, points], y[0, points], "o", color="black", markersize=3.5, label=label)
-    ax.set(xlabel="Share of wrong answers this confident", aspect="equal", xlim=(0, 1))
-    ax.set(ylabel="Share of right answers this confident", ylim=(0, 1))
-    ax.legend(fontsize=8, loc="lower right")
     return ax
 
 
@@ -136,10 +120,28 @@ def posterior(fit: SubjectFit, observer: str | None = None, **options: Any) -> A
     defaults = {
         "var_names": scalars,
         "backend": "matplotlib",
-        "visuals": {"dist": {"color": _colour(data)}, "point_estimate_text": False},
+        "visuals": {"dist": {"color": colour_of(data)}, "point_estimate_text": False},
         "figure_kwargs": {"figsize": (3 * min(len(scalars), 4), 2.4 * -(-len(scalars) // 4))},
     }
     return az.plot_dist(tree, **(defaults | options))
+
+
+def compared(ax: Any, x: Any, statistic: Statistic, data: Replicates, answers: str = "") -> None:
+    """Draw a statistic `against_band` where the real trials have one, and who is far from it."""
+    values = statistic(data)
+    seen, x = ~np.isnan(values[0]), np.asarray(x)
+    against_band(ax, x[seen], values[:, seen], data, answers)
+    if len(np.unique(data.cell)) == 1:
+        return
+    each = np.ma.masked_invalid([statistic(one) for one in data.cells()])
+    gaps, sds = each[:, 0] - each[:, 1:].mean(axis=1), each[:, 1:].std(axis=1)
+    shown = np.ma.masked_invalid(values[1:]).mean(axis=0) + gaps
+    for marker, side in (("^", 1), ("v", -1)):
+        far = ((side * gaps > FAR * sds) & (sds > 0)).filled(False)
+        if far.any():
+            label = None if PERSON in ax.get_legend_handles_labels()[1] else PERSON
+            places = np.broadcast_to(x, far.shape)[far]
+            ax.scatter(places, shown[far], 14, "0.35", marker=marker, lw=0, alpha=0.6, label=label)
 
 
 def against_band(
@@ -153,13 +155,13 @@ def against_band(
         places, drawn = places * [0.9, 1.1], np.tile(drawn, 2)
     if len(places):
         band = np.nanquantile(drawn, BAND, axis=0)
-        ax.fill_between(places, *band, color=_colour(data), alpha=0.13 if wrong else 0.25, lw=0)
+        ax.fill_between(places, *band, color=colour_of(data), alpha=0.13 if wrong else 0.25, lw=0)
         label = f"{plain(data.observer)}{whose}, 95% band"
         line = "--" if wrong else "-"
-        ax.plot(places, np.nanmean(drawn, axis=0), line, color=_colour(data), label=label)
+        ax.plot(places, np.nanmean(drawn, axis=0), line, color=colour_of(data), label=label)
     face = {"markerfacecolor": "white" if wrong else "black", "markersize": 4 if answers else 3.5}
     ax.plot(x, values[0], "o", color="black", label=f"data{whose}", **face)
 
 
-def _colour(data: Replicates) -> str:
+def colour_of(data: Replicates) -> str:
     return colours(data.among)[data.observer]

@@ -28,8 +28,11 @@ def signed_levels(levels: int) -> np.ndarray:
     return np.r_[-levels:0, 1 : levels + 1]
 
 
-def signed_axis(ax: Any, levels: int) -> None:
-    """Mark an axis of signed confidence."""
-    ticks = np.arange(levels, 0, -1)[:: -(-levels // 4)]
-    ax.set_xticks(np.r_[-ticks, ticks[::-1]])
+def signed_axis(ax: Any, levels: int, values: np.ndarray | None = None) -> None:
+    """Mark an axis of signed confidence, with the levels' values if they have a unit."""
+    ticks = np.arange(levels, 0, -1)[:: -(-levels // (4 if values is None else 2))]
+    ticks = np.r_[-ticks, ticks[::-1]]
+    ax.set_xticks(ticks)
+    if values is not None:
+        ax.set_xticklabels([f"{'−' * int(x < 0)}{values[abs(x) - 1]:.3g}" for x in ticks])
     ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)

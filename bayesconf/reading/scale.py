@@ -21,10 +21,12 @@ type Levels = int | Sequence[Any] | None
 
 MOST_LEVELS = 50
 SLIDER_BINS = 6
-#: How the rule for a slider begins, and the column that keeps its own values.
+#: How the rule for a slider begins, and the column that keeps its values, or a probability's.
 SLIDER, ORIGINAL = "a slider", "confidence_original"
 #: Levels that go with those values less than this, within people, have been recoded since.
 LEAST_CORRELATION = 0.1
+#: On a scale of probabilities, at most this share of the ratings lie under a half.
+UNDER_EVEN = 0.1
 #: The column in which `rating_values` travel with some trials.
 VALUE = "confidence_value"
 
@@ -62,7 +64,7 @@ def read_scale(
 
 
 def rating_values(trials: pd.DataFrame) -> pd.Series:
-    """Return ratings that can be compared between people: the levels, or a slider's own values.
+    """Return ratings that can be compared between people: the levels, or the `ORIGINAL` values.
 
     A slider's levels are each person's quantiles, and so have the same mean for everyone.
     """
@@ -72,6 +74,33 @@ def rating_values(trials: pd.DataFrame) -> pd.Series:
     x, y = (one - one.groupby(person).transform("mean") for one in (values, levels))
     behind = values.notna().all() and x @ y >= LEAST_CORRELATION * np.sqrt((x @ x) * (y @ y))
     return (values if behind else levels).astype(float)
+
+
+def certainty(ratings: pd.Series) -> float | None:
+    """Return 1 or 100 if the ratings could be probabilities or percentages, and else None."""
+    values = pd.to_numeric(pd.Series(ratings.unique()), errors="coerce")
+    if not values.between(0, 100).all():
+        return None
+    if values.max() <= 1:
+        return 1.0 if (values % 1).any() else None
+    return 100.0 if values.max() > 50 else None
+
+
+def as_probabilities(values: pd.Series, stated: bool | None) -> pd.Series | None:
+    """Return `rating_values` as probabilities of being right, if they are ``stated`` or seem to be.
+
+    One of two choices is seldom given less than even odds. So where many ratings lie in the lower
+    half of the scale, its bottom more likely means a guess.
+    """
+    whole = certainty(values)
+    if stated and whole is None:
+        raise ValueError(
+            f"probabilities=True, but the ratings run from {values.min():g} to {values.max():g}. "
+            "Put them on a scale that ends at 1 or 100, before they are read."
+        )
+    if whole is None or stated is False:
+        return None
+    return values / whole if stated or (values < whole / 2).mean() <= UNDER_EVEN else None
 
 
 def is_listed(levels: Levels) -> TypeGuard[Sequence[Any]]:

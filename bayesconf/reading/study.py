@@ -33,7 +33,7 @@ from bayesconf.reading.coding import (
 )
 from bayesconf.reading.columns import COLUMNS, find_roles, open_trials, other_columns
 from bayesconf.reading.rows import Screens, join_screens, read_counts, selected, trial_order
-from bayesconf.reading.scale import ORIGINAL, SLIDER, Levels, read_scale, rises
+from bayesconf.reading.scale import ORIGINAL, SLIDER, Levels, certainty, read_scale, rises
 from bayesconf.reading.times import read_times
 from bayesconf.reading.tokens import tokens
 
@@ -70,6 +70,8 @@ class Study:
         The columns that a model is given.
     covariates
         The formulas that gave some of those columns, by parameter.
+    unequal_variance
+        Whether the observers that can have it are given it.
     """
 
     trials: pd.DataFrame
@@ -84,6 +86,7 @@ class Study:
     choices: list[Any]
     columns: tuple[str, ...] = tuple(COLUMNS)
     covariates: dict[str, str] | None = None
+    unequal_variance: bool = False
 
     @property
     def record(self) -> dict[str, Any]:
@@ -95,6 +98,7 @@ class Study:
         return record | {
             "has_times": not isinstance(self.times, str),
             "covariates": self.covariates,
+            "unequal_variance": self.unequal_variance,
         }
 
     def with_times(self) -> Self:
@@ -192,7 +196,7 @@ def read_study(
     stated = "strength" in columns or roles.get("strength") == "strength"
     if not stated and trials["strength"].nunique() == 1:
         refuse_unnamed_strength(Table(others, table.name), trials)
-    if rule.startswith(SLIDER) and ORIGINAL not in others:
+    if (rule.startswith(SLIDER) or certainty(ratings)) and ORIGINAL not in others:
         others[ORIGINAL] = ratings.astype(float)
     trials, others = (x.reset_index(drop=True) for x in (trials, others))
     if "count" in roles and not timing:  # A row of several trials has no trial's own time.

@@ -32,6 +32,12 @@ CHECKS = (
     "A timed observer's first check includes the times, and chronometric_p is for those and the "
     "choices. A value below 0.05 is a misfit."
 )
+MISFITS = (
+    "The largest misfits of the best observer. z says how sure one is, and its size how much it "
+    "matters: missing an even choice by five points has a size of 0.1."
+)
+MOST_MISFITS = 8
+_MISFIT_FORMATS = {"observed": ".3g", "predicted": ".3g", "z": ".1f", "size": ".2f"}
 BARS = "Log evidence with two Monte Carlo standard errors, and the probabilities that follow."
 REGIONS = "Confidence across the plane of signals; darker is surer."
 THRESHOLDS = (
@@ -74,6 +80,8 @@ def subject_sections(fit: SubjectFit) -> Sections:
         **_changes(fit, fit.best),
         "Predictive checks": [
             CHECKS,
+            MISFITS,
+            Rows(fit.misfits[:MOST_MISFITS], _MISFIT_FORMATS, None),
             *_predictive(fit, ""),
             picture(plots.predictions(fit), "What the leading observers predict."),
             *([] if fit.timed else [picture(plots.regions(fit), REGIONS)]),
@@ -101,7 +109,9 @@ def _predictive(fit: SubjectFit | GroupFit, whose: str) -> list[Picture]:
         plots.distributions: "Confidence, signed by choice",
         plots.psychometric: "The choices",
         plots.confidence: "Mean confidence in right and wrong answers",
+        plots.calibration: "Accuracy by rating",
         plots.roc: "The type-2 ROC",
+        plots.zroc: "The ROC and zROC of the ratings",
     }
     if timed := fit.settings["timed"]:
         figures |= {plots.times: "Quantiles of time", plots.rating_times: "Time by rating"}
@@ -133,6 +143,7 @@ def group_sections(group: GroupFit) -> Sections:
         )
         for rank, fit in list(examples.items())[: len(fits)]
     ]
+    largest = group.misfits.groupby(level=0, sort=False).head(1)
     rows = {one: _overview(fit) for one, fit in group.subjects.items()}
     people = pd.DataFrame.from_dict(rows, orient="index").rename_axis(columns="subject")
     return {
@@ -144,7 +155,7 @@ def group_sections(group: GroupFit) -> Sections:
             f"drift. The sampler's error and Pareto k are the worst over observers. {RESAMPLING}",
             Rows(people, FORMATS | {"ess": ".0f", "r_hat": ".2f", "σ": ".3g", "sd": ".2g"}, None),
         ],
-        "Predictive checks": [CHECKS, *checks],
+        "Predictive checks": [CHECKS, MISFITS, Rows(largest, _MISFIT_FORMATS, None), *checks],
     }
 
 

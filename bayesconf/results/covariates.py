@@ -7,14 +7,14 @@ import pandas as pd
 
 from bayesconf.data.changes import PRACTICE
 from bayesconf.data.slopes import TRIALS_DONE, slope_parts, slopes_among
-from bayesconf.results.replicates import Replicates
+from bayesconf.results.sessions import Replicates
 from bayesconf.results.subject import SubjectFit
 
 MOST_BINS = 8
 #: What shows each parameter. An observer's own show in how well ratings tell right from wrong.
 SHOWN_BY = {
     **dict.fromkeys(["d_prime", "drift"], "accuracy"),
-    **dict.fromkeys(["criterion", "start"], "choice"),
+    **dict.fromkeys(["criterion", "start", "drift_bias"], "choice"),
     **dict.fromkeys(["boundary", "non_decision"], "time"),
     "confidence": "confidence",
 }
@@ -52,7 +52,7 @@ def _means(data: Replicates, measure: str, person: np.ndarray, x: np.ndarray) ->
         table = pd.DataFrame(np.where(counted, values, np.nan).T)
         return (table - table.groupby(person).transform("mean") + table.mean()).groupby(x).mean()
 
-    signal, ratings = data.strength > 0, np.abs(data.responses)
+    signal, ratings = data.strength > 0, data.ratings
     if measure == "resolution":
         return by_x(ratings, signal & data.correct) - by_x(ratings, signal & ~data.correct)
     if measure == "time":

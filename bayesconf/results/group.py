@@ -59,6 +59,11 @@ class GroupFit(Result):
         return findable(_keyed({one: fit.slopes for one, fit in self._fits.items()}))
 
     @cached_property
+    def misfits(self) -> pd.DataFrame:
+        """Every subject's ``misfits`` under their best observer, by (subject, statistic, among)."""
+        return _keyed({one: fit.misfits for one, fit in self._fits.items()})
+
+    @cached_property
     def pooling(self) -> pd.DataFrame:
         """Every subject's ``pooling``, indexed by (subject, column, observer)."""
         return _keyed({one: fit.pooling for one, fit in self._fits.items()})
@@ -166,6 +171,7 @@ class GroupFit(Result):
             **({"slopes": self.slopes} if len(self.slopes) else {}),
             "comparison": table.join(intervals),
             **({} if comparison.families is None else {"families": comparison.families}),
+            "misfits": self.misfits,
             "t_tests": comparison.t_tests,
             "left_out": self.left_out.set_index("subject"),
             "doubts": self.doubts.set_index("doubt"),

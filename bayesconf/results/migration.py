@@ -45,8 +45,14 @@ def population_checks(
 
 
 def _unread() -> dict[str, Any]:
-    steady = {"covariates": None, "automatic": False}
-    return {"origins": {}, "choices": [], "vouched": False, "has_times": False} | steady
+    steady = {"covariates": None, "automatic": False, "unequal_variance": False}
+    return {
+        "origins": {},
+        "choices": [],
+        "vouched": False,
+        "has_times": False,
+        "replaced": [],
+    } | steady
 
 
 def _with_defaults(saved: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

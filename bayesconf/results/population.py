@@ -17,6 +17,8 @@ from bayesconf.results import population_doubts
 from bayesconf.results.base import Result, findable, unanswered
 from bayesconf.results.estimates import Columns, Estimates, signed_summary, summary
 from bayesconf.results.grid import At, Grid
+from bayesconf.results.misfits import misfit_table
+from bayesconf.results.sessions import stored_replicates
 from bayesconf.results.slopes import population_slopes
 
 GROUPS = ("posterior", "sample_stats", "constant_data")
@@ -187,6 +189,20 @@ class PopulationFit(Result):
         )
 
     @cached_property
+    def misfits(self) -> pd.DataFrame:
+        """What the observer gets wrong in each cell, as in a ``SubjectFit``."""
+        tables = self.cell_misfits(np.ones(len(self.cells), bool))
+        cells = self.checks.index[np.repeat(list(tables), [*map(len, tables.values())])]
+        stacked = pd.concat(tables.values())
+        keys = pd.concat([x.to_frame(index=False) for x in (cells, stacked.index)], axis=1)
+        return stacked.set_axis(pd.MultiIndex.from_frame(keys))
+
+    def cell_misfits(self, chosen: np.ndarray) -> dict[int, pd.DataFrame]:
+        """Return the `misfits` of some cells, by their place."""
+        each = stored_replicates(self.sessions, self.settings, chosen).cells()
+        return {int(one.cell[0]): misfit_table(one) for one in each}
+
+    @cached_property
     def diagnostics(self) -> pd.DataFrame:
         """ArviZ's effective sample sizes, R-hat and Monte Carlo errors, for the population."""
         return population_doubts.diagnostics(self.idata)
@@ -270,6 +286,7 @@ class PopulationFit(Result):
             *population_doubts.of_sampling(self.diagnostics, self.idata, self.propagation),
             *population_doubts.of_cells(self.checks, self.untaught, self.settings["vouched"]),
             *population_doubts.of_coding(self.cells, terms, self.settings["traits"]),
+            *population_doubts.of_choices(self.sessions, self.idata),
             *population_doubts.of_lapses(self.typical, self.links),
             *unanswered(self.left_out[~self.left_out["subject"].isin(failed)], trials.to_dict()),
         ]

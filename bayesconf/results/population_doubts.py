@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.linalg import null_space
-from scipy.special import bdtrc
+from scipy.special import bdtrc, betainc
 
 from bayesconf._shared.doubts import Doubt
 from bayesconf.data.conditions import QUARTER
+from bayesconf.data.formulas import ROUNDING, orthonormal
 from bayesconf.data.links import Link
 from bayesconf.results.base import CHAINS, MISFIT
 
@@ -119,6 +120,34 @@ def of_coding(cells: pd.DataFrame, terms: pd.Index, traits: list[str]) -> Iterat
         if many and squares.max() > DOMINANT * squares.sum():
             for one in people["subject"][people[name] == squares.idxmax()]:
                 yield Doubt("outlying_trait", one, name, float(squares.idxmax()))
+
+
+def of_choices(sessions: xr.Dataset, idata: xr.DataTree) -> Iterator[Doubt]:
+    """Yield a doubt if the effects on the mean rating differ between the two choices.
+
+    Each cell's gap between the choices' mean ratings is regressed on the formula's terms, within
+    people and between them.
+    """
+    given = idata["constant_data"]
+    if not sessions or "confidence_design" not in given:
+        return
+    signed, design = sessions["response"].to_numpy()[0], given["confidence_design"].to_numpy()
+    means = pd.Series(np.abs(signed)).groupby([sessions["cell"].to_numpy(), signed > 0]).mean()
+    gaps = means.unstack().reindex(columns=[False, True]).diff(axis=1)[True]
+    table = pd.DataFrame(np.column_stack([gaps, design]), given["subject"].to_numpy()).dropna()
+    people = table.groupby(level=0)
+    for part, used in (
+        (table - people.transform("mean"), people.ngroups),
+        (people.mean() - people.mean().mean(), 1),
+    ):
+        gap, terms = part[0].to_numpy(), part.to_numpy()[:, 1:]
+        basis, _ = orthonormal(np.where(np.abs(terms) > ROUNDING, terms, 0))
+        rank, explained = basis.shape[1], ((gap @ basis) ** 2).sum() / max(len(gap), 1)
+        if rank and (left := len(gap) - used - rank) > 0 and gap.any():
+            chance = betainc(left / 2, rank / 2, 1 - min(explained / (gap @ gap), 1))
+            if chance < RARELY / 2:
+                yield Doubt("by_choice", size=chance, against=RARELY / 2)
+                return
 
 
 def of_lapses(typical: pd.DataFrame, links: Mapping[str, Link]) -> Iterator[Doubt]:

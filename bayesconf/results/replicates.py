@@ -1,7 +1,6 @@
-"""Real responses beside simulated ones, for one person or for many people's trials together."""
+"""From any fit to its real and simulated sessions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.files.tables import as_list, listing
-from bayesconf.data.design import MOST_GROUPS, strength_groups
+from bayesconf.data.design import strength_groups
 from bayesconf.results.base import expect
 from bayesconf.results.group import GroupFit
 from bayesconf.results.population import PopulationFit
+from bayesconf.results.sessions import Replicates, sessions_of, stored_replicates
 from bayesconf.results.subject import SubjectFit
 
 type Fit = SubjectFit | GroupFit | PopulationFit
@@ -21,30 +21,6 @@ type Where = Mapping[str, Any] | None
 
 #: A group's bands come from this many draws of each chain, or from as many as everyone kept.
 GROUP_DRAWS = 63
-
-
-@dataclass(frozen=True)
-class Replicates:
-    """Signed confidence on each trial: real in row 0, and simulated from one draw in each other."""
-
-    observer: str
-    #: All the observers that were fitted.
-    among: list[str]
-    responses: np.ndarray
-    #: The response times in the same way, if the observer explains them, and else empty.
-    times: np.ndarray
-    target: np.ndarray
-    #: The strength, or its percentile within the person, as ``unit`` says.
-    strength: np.ndarray
-    unit: str
-    #: The trials numbered by their strength, in at most six groups.
-    groups: np.ndarray
-    levels: int
-
-    @property
-    def correct(self) -> np.ndarray:
-        """Whether each response is the target."""
-        return (self.responses > 0) == (self.target == 2)
 
 
 def members(result: Any) -> list[SubjectFit]:
@@ -67,22 +43,13 @@ def replicates(result: Fit, observer: str | None, where: Where = None) -> Replic
             f"The observer {name!r} was not fitted. Name one of {listing(fitted, 20)}."
         )
     trees = [fit.idata[fit.entered_as(name)] for fit in fits]
-
-    def sessions(variable: str) -> np.ndarray:
-        real = np.concatenate([tree.observed_data[variable] for tree in trees])
-        drawn = [tree.posterior_predictive[variable].to_numpy() for tree in trees]
-        if isinstance(result, GroupFit):
-            count = min(GROUP_DRAWS, *(x.shape[1] for x in drawn))
-            drawn = [x[:, np.arange(count) * x.shape[1] // count] for x in drawn]
-        return np.vstack([real, np.concatenate(drawn, axis=-1).reshape(-1, len(real))])
-
-    trials = pd.concat(
-        [fit.trials[["target", "strength"]].assign(cell=x) for x, fit in enumerate(fits)]
-    )
-    times = sessions("rt") if fits[0].timed else np.empty(0)
-    return Replicates(
-        name, [*fitted, name], sessions("response"), times, *_stimuli(trials, result.settings)
-    )
+    most = None
+    if isinstance(result, GroupFit):
+        most = min(GROUP_DRAWS, *(x.posterior_predictive.sizes["draw"] for x in trees))
+    each = [sessions_of(tree, most) for tree in trees]
+    sessions = {x: np.hstack([one[x] for one in each]) for x in each[0]}
+    trials = pd.concat([fit.trials.assign(cell=x) for x, fit in enumerate(fits)])
+    return Replicates.of([*fitted, name], sessions, trials, result.settings)
 
 
 def _of_population(
@@ -93,32 +60,11 @@ def _of_population(
         raise ValueError(
             f"The observer {observer!r} was not fitted. This population's is {name!r}."
         )
-    if not study.sessions:
-        raise ValueError("This fit was saved without its trials. Fit it again.")
     for column, values in where.items():
         chosen &= column in study.cells and study.cells[column].isin(as_list(values)).to_numpy()
     if not chosen.any():
         raise ValueError(f"No cell has {where!r}. Name values of {listing(study.cells.columns)}.")
-    sessions = study.sessions.isel(trial=chosen[study.sessions["cell"]])
-    times = sessions["rt"].to_numpy() if "rt" in sessions else np.empty(0)
-    stimuli = _stimuli(sessions[["target", "strength", "cell"]].to_dataframe(), study.settings)
-    return Replicates(name, [name], sessions["response"].to_numpy(), times, *stimuli)
-
-
-def _stimuli(trials: pd.DataFrame, settings: Mapping[str, Any]) -> tuple[Any, ...]:
-    """Return the fields of `Replicates` from ``target`` on. Each fit's trials share a ``cell``."""
-    strength, cell = trials["strength"].reset_index(drop=True), trials["cell"].to_numpy()
-    kinds = {frozenset(own) for _, own in strength.groupby(cell)}
-    values = frozenset().union(*kinds)
-    are_ranks = settings["ranked"] and values <= set(range(len(values) + 1))
-    unit = "rank of strength" if are_ranks else "strength"
-    if len(kinds) > 1 and len(values) > MOST_GROUPS:
-        # People's own strengths differ, and the same one may be easy for one and hard for another.
-        ranks = strength.where(strength > 0).groupby(cell).rank(method="dense")
-        strength = (100 * (ranks - 0.5) / ranks.groupby(cell).transform("max")).fillna(0).round()
-        unit = "percentile of strength"
-    shown = strength.to_numpy()
-    return trials["target"].to_numpy(), shown, unit, strength_groups(shown), settings["levels"]
+    return stored_replicates(study.sessions, study.settings, chosen)
 
 
 def predicted_shares(fit: SubjectFit, names: list[str]) -> dict[str, xr.DataArray]:

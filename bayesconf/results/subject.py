@@ -18,7 +18,9 @@ from bayesconf.data.times import find_deadline
 from bayesconf.reading.checks.common import chance_of_fall
 from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
 from bayesconf.results.comparison import INTERVAL
+from bayesconf.results.misfits import misfit_table
 from bayesconf.results.pooling import HOLDS, differing_columns, unsteady
+from bayesconf.results.sessions import Replicates, sessions_of
 from bayesconf.results.slopes import subject_slopes
 from bayesconf.results.timing import dependence_range
 
@@ -126,6 +128,17 @@ class SubjectFit(Result):
     def slopes(self) -> pd.DataFrame:
         """By (observer, parameter, term): the same for each slope, and ``probability_positive``."""
         return subject_slopes(self.idata)
+
+    @cached_property
+    def misfits(self) -> pd.DataFrame:
+        """What the best observer gets wrong, by (statistic, among), with the largest first.
+
+        Each statistic has its ``observed`` and ``predicted`` value, their difference as a ``z`` and
+        as a ``size``, and a ``severity``: "serious", "slight", or within "chance". The last
+        column says what it ``points_to``.
+        """
+        sessions, trials = sessions_of(self.idata[self.best]), self.trials.assign(cell=0)
+        return misfit_table(Replicates.of([self.best], sessions, trials, self.settings))
 
     def entered_as(self, observer: str) -> str:
         """Return the observer that stands for this one: itself, unless it has a twin here."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.interface.wording import columns_read, sentences, tally
+from bayesconf.reading.scale import VALUE
 from bayesconf.wording.slopes import formulas
 
 
@@ -42,7 +43,10 @@ def _answers(trials: pd.DataFrame, settings: Mapping[str, Any]) -> str:
     right = np.mean(trials.query("strength > 0").eval("target == choice"))
     ratings = trials["confidence"].value_counts().reindex(range(1, settings["levels"] + 1))
     counts = ", ".join(f"{x:,.0f}" for x in ratings.fillna(0))
-    times = ""
+    times, unit = "", ""
+    if VALUE in trials and (trials[VALUE] != trials["confidence"]).any():
+        low, mean, high = trials[VALUE].agg(["min", "mean", "max"])
+        unit = f"In its own unit it runs from {low:.3g} to {high:.3g}, with a mean of {mean:.3g}."
     if "rt" in trials:
         times = f"The median time is {trials['rt'].median():.3g} s."
         if untimed := trials["rt"].isna().sum():
@@ -50,6 +54,7 @@ def _answers(trials: pd.DataFrame, settings: Mapping[str, Any]) -> str:
     return sentences(
         f"Choices: {tally(choices.to_dict())}; {right:.0%} are right.",
         f"Confidence: {settings['scale']} ({counts} trials).",
+        unit,
         times,
     )
 
@@ -61,6 +66,8 @@ def models(settings: Mapping[str, Any]) -> str:
         whose = f" for {', '.join(noisy)}" if isinstance(noisy, list) else ""
         noise = f" and metacognitive noise{whose}"
     parts = [f"Fitted with a {settings['transducer']} transducer{noise}.", formulas(settings)]
+    if settings.get("unequal_variance"):
+        parts.append("The two targets' variances may differ, by the observers' sd_ratio.")
     if twins := " and ".join(f"{x} is {y}" for x, y in settings.get("twins", {}).items()):
         parts.append(f"With one strength, {twins}, so each such model is entered once.")
     if settings["timed"]:

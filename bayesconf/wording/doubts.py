@@ -55,19 +55,6 @@ def _sampler_remedy(fit: Compared, cases: Cases) -> str:
     return f"Raise max_draws, or simplify the model: fewer levels{simpler}."
 
 
-def _misfit_remedy(fit: Compared, cases: Cases) -> str:
-    if fit.settings["timed"]:
-        return (
-            "See plots.times, plots.rating_times and plots.distributions. Where only the times fit "
-            "poorly (chronometric_p), observers='all' may describe the ratings."
-        )
-    noisy = fit.settings["metacognitive_noise"]
-    options = [] if fit.settings["all_built_in"] else ["observers='all'"]
-    if noisy is not True and {x.about for x in cases} - set(noisy or []):
-        options.append("metacognitive_noise=True")
-    return f"See plots.distributions, and try {' or '.join([*options, 'your own Observer'])}."
-
-
 def _choices_remedy(fit: Compared, cases: Cases) -> str:
     def can_be_freed(one: SubjectFit) -> bool:
         strength = one.trials["strength"]
@@ -188,11 +175,9 @@ PHRASES = {
         "Number each person's trials in a column 'trial'.",
     ),
     "misfit": Phrase(
-        "The best observer fails the posterior predictive check{whom}, with p = {size}. So it is "
-        "only the least bad of these.",
-        _misfit_remedy,
-        caveat="Even the best observer describes the data poorly{how_many}.",
-        spec=".3f",
+        "The best observer fails the posterior predictive check{whom}. So it is only the least bad "
+        "of these.",
+        "See misfits for what it gets wrong.",
     ),
     "choices_misfit": Phrase(
         "The choices do not follow the fitted psychometric function{whom}. That misfit can decide "
@@ -271,8 +256,13 @@ PHRASES = {
     "cells_misfit": Phrase(
         "The observer fails the posterior predictive check{whom}. What it cannot describe may pass "
         "for an effect.",
-        "Compare observers with fit_group, and fit the best one too.",
-        caveat="All this assumes {observer}, which fits poorly.",
+        "See misfits. Compare observers with fit_group, and fit the best one too.",
+        caveat="All this assumes {observer}, which fails its check in {count} of {cells} fits.",
+    ),
+    "by_choice": Phrase(
+        "The effects on confidence are not the same for the two choices, and may cancel.",
+        "Give the formula to confidence_1 and confidence_2 instead.",
+        caveat="The effect on confidence differs between the two choices.",
     ),
     "numbered_labels": Phrase(
         "{about} is taken as a number, with equal steps.",

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from bayesconf._shared.interface.wording import joined, sentences
 from bayesconf.catalogue import OBSERVERS
 from bayesconf.data.links import Link
-from bayesconf.reading.scale import SLIDER
+from bayesconf.reading.scale import SLIDER, VALUE
 from bayesconf.results.base import MISFIT
 from bayesconf.results.population import PopulationFit
 from bayesconf.wording.names import REFERENCES, in_words
@@ -51,11 +53,16 @@ def _observer(study: PopulationFit) -> Iterator[str]:
         f"trials) with a hierarchical Bayesian version of {name}, "
         f"using {sentences('bayesconf', settings['version'])}."
     )
-    levels = [*range(1, settings["levels"] + 1)]
-    if settings["scale"].startswith(SLIDER) or settings["ratings"] != levels:
+    values = np.unique(study.sessions.get(VALUE, []))
+    if settings["scale"].startswith(SLIDER) or len(values) > settings["levels"]:
         yield f"Each participant's ratings were cut into {settings['levels']} quantile bins."
     if settings["several_strengths"]:
         yield f"Sensitivity grew {TRANSDUCERS[settings['transducer']]}."
+    if settings["unequal_variance"]:
+        yield (
+            "The evidence could vary more under one target (Maniscalco & Lau, 2014), with a median "
+            f"ratio of SDs of {_typical(study, 'sd_ratio'):.2f}."
+        )
     if "strength_bias" in study.links:
         yield (
             "Ratings could also rise with strength on correct and error trials alike (by "

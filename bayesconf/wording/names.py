@@ -27,6 +27,11 @@ PARAMETERS = {
     "visibility_noise": "noise of visibility",
     "visibility_sd": "SD of visibility",
     "time_exponent": "exponent of time",
+    "drift_bias": "drift bias",
+    "collapse": "rate of boundary collapse",
+    "rating_delay": "delay of the lowest rating",
+    "middle_delay": "delay of the middle ratings",
+    "choice_delay": "delay of choice 2",
 }
 REFERENCES = {
     "Abril-Pla et al., 2023": "Abril-Pla, O., et al. (2023). PyMC: A modern, and comprehensive "
@@ -48,6 +53,9 @@ REFERENCES = {
     "Maniscalco & Lau, 2012": "Maniscalco, B., & Lau, H. (2012). A signal detection theoretic "
     "approach for estimating metacognitive sensitivity from confidence ratings. Consciousness and "
     "Cognition, 21(1), 422-430.",
+    "Maniscalco & Lau, 2014": "Maniscalco, B., & Lau, H. (2014). Signal detection theory analysis "
+    "of type 1 and type 2 data: Meta-d′, response-specific meta-d′, and the unequal variance SDT "
+    "model. In The Cognitive Neuroscience of Metacognition (pp. 25-66). Springer.",
     "Maniscalco & Lau, 2016": "Maniscalco, B., & Lau, H. (2016). The signal processing "
     "architecture underlying subjective reports of sensory awareness. Neuroscience of "
     "Consciousness, 2016(1), niw002.",
@@ -75,6 +83,8 @@ def in_words(parameter: str) -> str:
     if slopes_among([parameter]):
         moved, term = slope_parts(parameter)
         return f"slope of {moved if moved == 'confidence' else in_words(moved)} on {term}"
+    if parameter[:-2] in PARAMETERS and parameter.endswith(("_1", "_2")):
+        return f"{PARAMETERS[parameter[:-2]]} for choice {parameter[-1]}"
     return PARAMETERS.get(parameter, parameter)
 
 

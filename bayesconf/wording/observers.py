@@ -12,10 +12,12 @@ from bayesconf._shared.interface.wording import Wording, by_condition, count, se
 from bayesconf.results.comparison import DECISIVE
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.group import GroupFit
+from bayesconf.results.misfits import largest
 from bayesconf.results.subject import SETTLED, SubjectFit
 from bayesconf.wording.account import account, thinned
 from bayesconf.wording.comparison import MOST_NAMED, ComparisonWording
 from bayesconf.wording.doubts import PHRASES, UNINFORMATIVE
+from bayesconf.wording.misfits import peoples_misfit, persons_misfit
 from bayesconf.wording.slopes import what_changed
 
 EVIDENCE_FORMATS = {"log_evidence": ".2f", "pareto_k": ".2f", "predictive_p": ".2f"}
@@ -42,13 +44,14 @@ class SubjectWording(Wording[SubjectFit]):
         if fit.uninformative:
             why = UNINFORMATIVE[fit.uninformative]
             return f"These trials say nothing of how confidence is computed: {why}."
-        changed = what_changed(fit.slopes, fit.best)
+        misfit = persons_misfit(fit.misfits, fit.misfit, fit.settings)
+        changed = sentences(what_changed(fit.slopes, fit.best), misfit)
         if len(ranked) == 1:
             alone = f"Only {fit.best} was fitted, so there is nothing to compare it with."
             return sentences(alone, changed)
         depends = list(_dependence(fit._dependence, "this person's"))
         if objections := self.said("conclusion"):
-            return sentences(*objections, *depends)
+            return sentences(*objections, *depends, misfit)
         odds = ", ".join(f"{name} {value:.2f}" for name, value in ranked[:MOST_NAMED].items())
         if ranked.iloc[0] < SETTLED:
             verdict = f"These trials do not settle the observer, though {fit.best} leads"
@@ -66,9 +69,6 @@ class SubjectWording(Wording[SubjectFit]):
 
     def whom(self, cases: Sequence[Doubt]) -> str:
         return ""
-
-    def fields(self, cases: Sequence[Doubt]) -> dict[str, Any]:
-        return super().fields(cases) | {"how_many": ""}
 
 
 class GroupWording(Wording[GroupFit]):
@@ -104,7 +104,15 @@ class GroupWording(Wording[GroupFit]):
         here = here if len(group.subjects) > 1 else ""
         nested = MAX_IS_WEV if group.winner == "max" and len(group.comparison.table) > 1 else ""
         changed = what_changed(group.slopes, group.comparison.leader)
-        return sentences(*verdict, here, changed, *self.caveats(), nested)
+        return sentences(*verdict, here, changed, self._misfit(), *self.caveats(), nested)
+
+    def _misfit(self) -> str:
+        fits, settings = self.result.subjects, self.result.settings
+        tables = {one: fit.misfits for one, fit in fits.items()}
+        failing = [one for one, fit in fits.items() if fit.misfit]
+        if len(fits) == 1:
+            return persons_misfit(next(iter(tables.values())), bool(failing), settings)
+        return peoples_misfit(largest(tables, failing), len(fits), settings)
 
     def details(self) -> Iterator[Block]:
         group = self.result
@@ -117,9 +125,6 @@ class GroupWording(Wording[GroupFit]):
             f"for a subject and {summed.max():.2f} for a sum; the largest Pareto k is "
             f"{group.evidence['pareto_k'].max():.2f}."
         )
-
-    def fields(self, cases: Sequence[Doubt]) -> dict[str, Any]:
-        return super().fields(cases) | {"how_many": f" for {len(cases)} of them"}
 
 
 class ConditionsWording(Wording[ConditionFits]):

@@ -9,11 +9,16 @@ from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.display import Block, Rows
 from bayesconf._shared.interface.wording import Wording, count, joined, sentences
+from bayesconf.results.base import MISFIT
 from bayesconf.results.population import PopulationFit
 from bayesconf.wording.account import account, models, rows_left_out
 from bayesconf.wording.doubts import PHRASES, UNRELIABLE
 from bayesconf.wording.findings import findings
 from bayesconf.wording.methods import compared_at, methods
+from bayesconf.wording.misfits import persons_misfit
+
+#: The largest misfit is sought among so many of the cells that fail their check.
+MOST_EXAMINED = 30
 
 
 class PopulationWording(Wording[PopulationFit]):
@@ -48,7 +53,19 @@ class PopulationWording(Wording[PopulationFit]):
         if any(x.doubt == "many_reversed" for x in self.doubts):
             return found + self.caveats()[:1]
         found += findings([study.estimates(x) for x in study.settings["effects"]], study.untaught)
-        return list(filter(None, [*found, compared_at(study), *self.caveats()]))
+        return list(filter(None, [*found, compared_at(study), *self.caveats(), self._misfit()]))
+
+    def _misfit(self) -> str:
+        """Name the largest misfit of the cell that fails its check by most."""
+        study = self.result
+        if not (study.misfit and study.sessions):
+            return ""
+        ranks = study.checks["predictive_p"].rank(method="first").to_numpy()
+        failing = (study.checks["predictive_p"].to_numpy() < MISFIT) & (ranks <= MOST_EXAMINED)
+        tables = study.cell_misfits(failing)
+        place = max(tables, key=lambda x: tables[x]["z"].abs().max())
+        who = f"Subject {listing([study.cells['subject'].iloc[place]])} fits worst."
+        return sentences(who, persons_misfit(tables[place], True, study.settings))
 
     def methods(self) -> str:
         """Return the paragraph for a paper."""
@@ -80,4 +97,7 @@ class PopulationWording(Wording[PopulationFit]):
         return f" for {len(cases)} of {cells} fits (subject {ids})"
 
     def fields(self, cases: Sequence[Doubt]) -> dict[str, Any]:
-        return super().fields(cases) | {"observer": self.result.settings["observer"]}
+        return super().fields(cases) | {
+            "observer": self.result.settings["observer"],
+            "cells": len(self.result.cells),
+        }

@@ -17,8 +17,8 @@ TERMS = {
     changes.RECENT_SPEED: "recent times",
 }
 #: What a rising and a falling start do. A rising criterion means fewer of choice 2.
-_LEANS = "the bias moves", ("toward choice 2", "toward choice 1")
-_REPEATS = "choices tend", ("to repeat", "to alternate")
+_LEANS = ("the bias moves", "{} moves"), ("toward choice 2", "toward choice 1")
+_REPEATS = ("choices tend", "{} leads choices"), ("to repeat", "to alternate")
 _MOVED = {"d_prime": "d′", "non_decision": "non-decision time"}
 
 
@@ -47,14 +47,16 @@ def what_changed(slopes: pd.DataFrame, observer: str) -> str:
         return ""
     for (parameter, term), rises, falls in found[found.any(axis=1)].itertuples():
         moves, ways = _MOVED.get(parameter, parameter), ("rises", "falls")
-        if parameter in ("criterion", "start"):
+        if parameter in ("criterion", "start", "drift_bias"):
             moves, ways = _REPEATS if term == changes.LAST_CHOICE else _LEANS
+            whose = f"the {parameter.removesuffix('_bias')}"
+            moves = moves[parameter != "criterion"].format(whose)
             rises, falls = (falls, rises) if parameter == "criterion" else (rises, falls)
         way = (
             f"{ways[0]} in some people and {ways[1]} in others" if rises and falls else ways[falls]
         )
         terms = claims.setdefault(f"{moves} {way}", [])
-        if (moves, ways) != _REPEATS:
+        if ways != _REPEATS[1]:
             terms.append(TERMS.get(term, term))
     said = [f"{claim} with {joined(terms)}" if terms else claim for claim, terms in claims.items()]
     return f"Under {observer}, {'; '.join(said) or 'no slope is clearly apart from zero'}."

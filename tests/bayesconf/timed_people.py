@@ -39,16 +39,19 @@ def varied_people(observer, people, trials, seed, boundary=1.0):
     return pd.concat(tables, ignore_index=True), truth
 
 
-def walked(trials, seed, boundary=1.6, noise=0.0, start_range=0.0, collapse=0.0, rate=None):
+def walked(
+    trials, seed, boundary=1.6, noise=0.0, start_range=0.0, collapse=0.0, rate=None, bias=0.0
+):
     """Return a 2dsd observer's trials from a random walk, with code of its own.
 
     It can do what no timed observer does: add ``noise`` to its confidence, vary its start, or let
-    its bounds ``collapse`` at a rate. ``rate(evidence, time)`` replaces its rule for confidence.
+    its bounds ``collapse`` exponentially. ``rate(evidence, time)`` replaces its rule for
+    confidence, and a ``bias`` is added to every drift.
     """
     rng, step, later = np.random.default_rng(seed), 0.001, 0.5
     strength = rng.choice(STRENGTHS, trials)
     side = rng.choice([-1, 1], trials)
-    drift = rng.normal(2.5 * strength * side, 0.5)
+    drift = rng.normal(2.5 * strength * side + bias, 0.5)
     start = start_range * boundary * rng.uniform(-0.5, 0.5, trials)
     place, time, going = start.copy(), np.zeros(trials), np.arange(trials)
     half = np.broadcast_to(boundary / 2, trials)

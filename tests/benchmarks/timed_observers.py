@@ -19,7 +19,7 @@ from bayesconf.data.design import design_of, response_categories, signed_confide
 from bayesconf.data.times import time_limits
 from bayesconf.distributions.timed import kernel_parameters
 from bayesconf.kernels.timed import timed_densities
-from bayesconf.kernels.timed_trials import UNIFORMS, draw_moving, moving_densities
+from bayesconf.kernels.timed_trials import draw_moving, moving_densities
 from bayesconf.models.mechanisms import BUILT_IN
 from bayesconf.models.timed import DECISION
 from tests.bayesconf.timed_people import TIMED, varied_people
@@ -37,17 +37,25 @@ def real(name, people=None):
     return trials[trials["subject"].isin(trials["subject"].unique()[:people])]
 
 
-def studies():
-    """Compare the five, as steady observers, on the first sixteen people of each study."""
+def studies(people=16):
+    """Compare the five on the first people of each study, and say what is still wrong."""
     for name in REAL:
-        group = bc.fit_group(real(name, 16), "timed", covariates=None)
+        group = bc.fit_group(real(name, people), "timed", progressbar=False)
         summed, errors = group.comparison.table["log_evidence"], group.evidence["standard_error"]
+        fits, misfits = group.subjects.values(), group.misfits
+        best = group.by_observer("log_evidence").max(axis=1)
         print(name, group.conclusion, group.comparison.conclusion, sep="\n")
         print("Behind the best:", (summed.max() - summed).round().to_dict())
-        print("Best for:", pd.Series([x.best for x in group.subjects.values()]).value_counts())
+        print("Best evidence:", best.round(1).to_dict())
+        print("Trials:", {x.subject: len(x.trials) for x in fits})
+        print(f"Pass: {sum(not x.misfit for x in fits)} of {len(fits)}")
+        choices = misfits.xs(("share of choice 2", "all trials"), level=[1, 2])
         print(
-            f"Pass: {sum(not x.misfit for x in group.subjects.values())} of {len(group.subjects)}"
+            f"Shares of a choice: within {(choices['observed'] - choices['predicted']).abs().max():.3f}"
         )
+        first = misfits.groupby(level=0).head(1).set_axis(best.index)
+        failing = first[[x.misfit for x in fits]]
+        print("The rest:", failing.value_counts(["severity", "points_to"]).to_dict())
         print(f"Error at most 0.05: {(errors <= 0.05).sum()} of {len(errors)}")
         print(f"Reliable: {group.diagnostics['reliable'].sum()}", end="\n\n", flush=True)
 
@@ -173,12 +181,12 @@ def moving(people=2, draws=40):
         )
         response = signed_confidence(response_categories(trials, levels), levels)
         seen = response, trials["rt"].fillna(0.0).to_numpy(copy=True)
-        uniforms, clock = np.random.default_rng(0).random((UNIFORMS, count)), [time.process_time()]
+        rng, clock = np.random.default_rng(0), [time.process_time()]
         steady = timed_densities(*person, design.stimuli, design.blend, *seen)
         clock.append(time.process_time())
         found = moving_densities(*person, *own, *seen)
         clock.append(time.process_time())
-        draw_moving(*person, *own, uniforms)
+        draw_moving(*person, *own, rng)
         return abs(np.log(found / steady).sum()), *np.diff(
             [*clock, time.process_time()]
         ) * 1e9 / count

@@ -22,7 +22,7 @@ from bayesconf.fitting.sampling import on_one_thread, sample_posterior, subject_
 from bayesconf.fitting.settings import Settings
 from bayesconf.inference.importance import WeightedSample
 from bayesconf.inference.mixture import fit_mixture, reflected, without
-from bayesconf.models.mechanisms import BUILT_IN
+from bayesconf.models.mechanisms import BUILT_IN, Mechanism
 from bayesconf.models.priors import Prior
 from bayesconf.models.structure import Structure
 from bayesconf.models.untimed import STRENGTH_BIAS
@@ -46,8 +46,15 @@ class CellSettings(Settings):
     #: Whether any cell has several strengths, and the value of each level of confidence.
     several_strengths: bool = True
     ratings: tuple[float, ...] = ()
+    #: Whether each choice's mean rating is wanted.
+    rated_apart: bool = False
     #: By slope, its covariate's SD within the cells.
     covariate_sds: dict[str, float] = field(default_factory=dict)
+    #: The observer's own parameters that each choice has one of.
+    each_choice: tuple[str, ...] = ()
+
+    def fitted(self, mechanism: Mechanism, unequal_variance: bool) -> Mechanism:
+        return super().fitted(mechanism, unequal_variance).for_each_choice(self.each_choice)
 
     @property
     def _biased(self) -> bool:
@@ -55,19 +62,30 @@ class CellSettings(Settings):
 
     def _ranges(self) -> list[tuple[str, tuple[float, float]]]:
         own = [(STRENGTH_BIAS, (-np.inf, np.inf))] if self._biased else []
-        return super()._ranges() + own
+        whole = self.mechanisms[0].priors
+        return (
+            super()._ranges() + own + [(x, (whole[x].low, whole[x].high)) for x in self.each_choice]
+        )
 
     def structure(self, design: Design) -> Structure:
         """Return a cell's structure. Even with one strength it has every parameter of the rest."""
-        (structure,) = self.structures(design, None, self.covariate_sds)
+        (structure,) = self.structures(
+            design, None, self.covariate_sds, self.unequal_variance is True
+        )
         transducer = "power" if self.transducer == "power" else structure.transducer
         priors = {STRENGTH_BIAS: STRENGTH_BIAS_PRIOR} if self._biased else {}
+        for name in {*self.each_choice} & {*structure.replaced}:
+            priors |= dict.fromkeys([f"{name}_1", f"{name}_2"], structure.replaced[name])
         replaced = {**priors, **structure.replaced}
         return replace(structure, transducer=transducer, replaced=replaced, pooled=True)
 
+    def summaries(self, structure: Structure) -> dict[str, Link]:
+        """Return the link of each summary of the responses."""
+        return summary_links(structure, self.ratings, self.rated_apart)
+
     def links(self, structure: Structure) -> dict[str, Link]:
         """Return the link of each parameter of a cell's likelihood, in its order."""
-        return pooled_links(structure) | summary_links(structure, self.ratings)
+        return pooled_links(structure) | self.summaries(structure)
 
 
 @dataclass(frozen=True)
@@ -124,10 +142,11 @@ def fit_cell(subject: Subject, settings: CellSettings) -> CellFit:
     observer = settings.structure(design)
     links = pooled_links(observer)
     for name, scale in observer.prior_scales(design, trials).items():
-        links[name] = replace(links[name], centre=links[name].centre + np.log(scale))
+        if links[name].name == "log":
+            links[name] = replace(links[name], centre=links[name].centre + np.log(scale))
     structure, summaries = (
         cell_structure(observer, links),
-        summary_links(observer, settings.ratings),
+        settings.summaries(observer),
     )
     usual = pd.Series(settings.ratings, range(1, subject.levels + 1))
     ratings = trials.groupby("confidence")[VALUE].mean().combine_first(usual).to_numpy()

@@ -26,6 +26,7 @@ def fit_population(
     levels: Levels = None,
     reading: Reading = None,
     covariates: Covariates = None,
+    unequal_variance: bool | str = "auto",
     transducer: str = "auto",
     metacognitive_noise: bool = False,
     priors: Mapping[str, Any] | None = None,
@@ -52,15 +53,18 @@ def fit_population(
     effects
         A formula for each parameter of interest, as in ``{"m_ratio": "condition * anxiety"}``, or
         one for all of the observer's own, or for a timed observer's ``boundary`` and ``drift``.
-        ``confidence`` (the mean rating), ``criterion`` and ``d_prime`` take formulas too. A column
-        of numbers is one slope: write ``C(column)`` if they are labels. Effects are on a positive
-        parameter's log, and a share's log odds.
+        ``confidence`` (the mean rating), ``criterion`` and ``d_prime`` take formulas too, and so do
+        ``confidence_1``, ``m_ratio_2`` and the like, which are for one choice. A column of numbers,
+        such as ``strength``, is one slope: write ``C(column)`` if they are labels. Effects are on a
+        positive parameter's log, and a share's log odds.
     by
         Further conditions within people. They get no row in ``effects``, but their own
         parameters and thresholds, and a row in ``subjects`` and ``correlations``.
     covariates
         Formulas over single trials, as in ``fit_subject``. Each slope is pooled over people, and
         ``{"confidence": "pupil * group"}`` asks whether it differs by group.
+    unequal_variance
+        As in ``fit_subject``. ``sd_ratio`` is then pooled too, and can take a formula.
     levels, reading, transducer, metacognitive_noise, likelihood, max_draws, random_seed
         As in ``fit_subject``.
     priors
@@ -97,6 +101,7 @@ def fit_population(
         random_seed=random_seed,
         priors=priors,
         covariates=covariates,
+        unequal_variance=unequal_variance,
     )
     if not isinstance(draws, int | np.integer) or draws < 10:
         raise ValueError(f"draws={draws!r} must be a whole number, and at least 10.")

@@ -22,13 +22,14 @@ from bayesconf.data.formulas import (
 )
 from bayesconf.data.links import Link
 from bayesconf.data.sensitivity import reference_strengths
+from bayesconf.data.sequence import LAST_RESPONSE, LAST_TIME
 from bayesconf.data.slopes import covariate_sds, slopes_among
 from bayesconf.data.subjects import Subject, left_out_table, split_subjects, without_trials
 from bayesconf.data.times import with_shared_deadline
 from bayesconf.fitting.batch import fit_each
 from bayesconf.fitting.kinds import kind_of
 from bayesconf.fitting.population.cells import CellFit, CellSettings, fit_cell
-from bayesconf.fitting.population.summaries import CONFIDENCE, summary_links
+from bayesconf.fitting.population.summaries import CONFIDENCE, OF_CHOICES
 from bayesconf.fitting.settings import choose_transducer
 from bayesconf.models.observers import ObserverLike, is_simulated, resolve
 from bayesconf.models.population import Population
@@ -45,7 +46,7 @@ FEWEST_PEOPLE = 3
 #: Cells' errors average out in a population, so each needs fewer draws than an evidence does.
 CELL_TOLERANCE = 0.03
 #: What a timed observer has in place of the parameters of signal detection.
-IN_A_DIFFUSION = "Sensitivity is drift, and a bias toward one choice is start."
+IN_A_DIFFUSION = "Sensitivity is drift, and a bias toward one choice is start or drift_bias."
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def prepare(
     named, asked = formula_columns(formulas.values()), [] if by is None else as_list(by)
     study = settings.kind.prepare(checked_study(source, levels, reading, [*named, *asked]))
     study = replace(study, ranked=ranking(study.ranked, study.trials["strength"]))
-    study, between = settings.with_covariates(study, [*named, *asked])
+    settings = _by_choice(settings, formulas)
+    study, between = settings.modelled(study, [*named, *asked])
     for name in [*between, *slopes_among(study.columns)]:
         terms_of = [formulas[name]] if formulas.get(name, "1") != "1" else []
         formulas[name] = " + ".join(dict.fromkeys(terms_of + between.get(name, []))) or "1"
@@ -96,8 +98,8 @@ def prepare(
     sensitivity = next(iter(links))
     # A faulty formula is better found before the wait.
     terms = {x: evaluate_formula(formula, cells, conditions) for x, formula in formulas.items()}
-    if CONFIDENCE in terms and terms[CONFIDENCE].compares:
-        _check_ratings(members, terms[CONFIDENCE].compares_people)
+    for name in (x for x in (CONFIDENCE, *OF_CHOICES) if x in terms and terms[x].compares):
+        _check_ratings(members, terms[name].compares_people)
     one_strength = _most_strengths(members) <= 1 and not (linear and sensitivity != "d_prime")
     references = reference_strengths(
         [one.trials["strength"].to_numpy() for one in members],
@@ -116,10 +118,15 @@ def prepare(
     fits = [one.with_d_prime() for one in fits] if sensitivity == "d_prime" else fits
     terms = {x: evaluate_formula(formula, cells, conditions) for x, formula in formulas.items()}
     condition, labels = number_conditions(cells, conditions)
-    stacked = (
+    centres, constants, components = (
         np.array([getattr(x, y) for x in fits]) for y in ("centres", "log_constants", "components")
     )
-    population = Population(links, terms, cells["subject"].to_numpy(), condition, labels, *stacked)
+    blank = np.array([not one.trials["strength"].any() for one in members])
+    shown = {x: ~blank for x in (sensitivity, *structure.mechanism.priors)}
+    people = cells["subject"].to_numpy()
+    population = Population(
+        links, terms, people, condition, labels, centres, constants, components, shown
+    )
 
     checks = pd.DataFrame([fit.checks for fit in fits]).assign(reversed_p=reversed_p[cells.index])
     checks.insert(0, "trials", [len(one.trials) for one in members])
@@ -149,6 +156,22 @@ def _formulas(effects: Effects, usual: Sequence[str]) -> dict[str, str]:
             "{'m_ratio': 'condition + anxiety'}."
         )
     return dict(effects)
+
+
+def _by_choice(settings: CellSettings, formulas: Mapping[str, str]) -> CellSettings:
+    """Return the settings with a parameter for each choice, where a formula is for one."""
+    mechanism = settings.mechanisms[0]
+    own = [
+        x for x in mechanism.priors if x != "sd_ratio" and mechanism.exact and not mechanism.timed
+    ]
+    names = [x for x in (CONFIDENCE, *own) if {f"{x}_1", f"{x}_2"} & {*formulas}]
+    moved = [x for x in own if isinstance(settings.covariates, dict) and x in settings.covariates]
+    if both := [x for x in names if x in formulas or x in moved]:
+        raise ValueError(
+            f"{both[0]} has a formula both as a whole and for one choice. Ask those in two fits."
+        )
+    each = tuple(x for x in names if x != CONFIDENCE)
+    return replace(settings, each_choice=each, rated_apart=CONFIDENCE in names)
 
 
 def _check_ratings(members: Sequence[Subject], between: bool) -> None:
@@ -182,6 +205,7 @@ def _for_study(settings: CellSettings, study: Study, members: Sequence[Subject])
         transducer=choose_transducer(settings.transducer, _most_strengths(members), study.ranked),
         several_strengths=any(one.trials["strength"].nunique() > 1 for one in members),
         ratings=tuple(levels.tolist()),
+        unequal_variance=study.unequal_variance,
         covariate_sds=covariate_sds(one.trials for one in members),
     )
 
@@ -203,7 +227,7 @@ def _links(
         )
     if {"sigma", "d_prime"} <= {*formulas}:
         raise ValueError("sigma and d_prime are one parameter, turned over. Name one of them.")
-    unasked = [x for x in summary_links(structure, settings.ratings) if x not in formulas]
+    unasked = [x for x in settings.summaries(structure) if x not in formulas]
     places = [list(links).index(name) for name in unasked]
     if "d_prime" in formulas:
         sigma = links.pop("sigma")
@@ -222,7 +246,7 @@ def _divide(
         )
     trials, conditions, traits = sort_columns(study.trials, named, by)
     _, parts = split_conditions(trials.assign(**{VALUE: rating_values(trials)}), conditions)
-    study = replace(study, columns=(*study.columns, VALUE))
+    study = replace(study, columns=tuple(dict.fromkeys([*study.columns, VALUE])))
     rows, members = [], []
     for part in parts.values():
         firsts = part.drop_duplicates("subject")
@@ -271,7 +295,8 @@ def _sessions(members: Sequence[Subject], fits: Sequence[CellFit]) -> xr.Dataset
     trials, levels = pd.concat([one.trials for one in members]), members[0].levels
     real = {"response": signed_confidence(response_categories(trials, levels), levels)}
     real |= {"rt": trials["rt"].to_numpy()} if "rt" in trials else {}
-    variables: dict[str, Any] = {x: ("trial", trials[x].to_numpy()) for x in ("target", "strength")}
+    kept = trials.filter(["target", "strength", VALUE, LAST_RESPONSE, LAST_TIME])
+    variables: dict[Any, Any] = {x: ("trial", y.to_numpy()) for x, y in kept.items()}
     variables["cell"] = "trial", np.repeat(range(len(members)), [len(x.trials) for x in members])
     for name, values in real.items():
         drawn = np.hstack([getattr(one, name) for one in fits])

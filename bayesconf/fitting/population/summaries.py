@@ -16,6 +16,7 @@ from bayesconf.fitting.compiled import ModelValues
 from bayesconf.models.structure import Structure
 
 CONFIDENCE, CRITERION = "confidence", "criterion"
+OF_CHOICES = ["confidence_1", "confidence_2"]
 #: Published criteria seldom lie beyond 1, even under strong incentives.
 CRITERION_LINK = Link(-np.inf, np.inf, centre=0.0, width=0.5)
 #: A criterion is this multiple of the normal score of choice 1's share, at a usual d′ of 1.5.
@@ -23,12 +24,14 @@ CRITERION_SCORES = 1.25
 LEAST_SHARE = 1e-9
 
 
-def summary_links(structure: Structure, ratings: Sequence[float]) -> dict[str, Link]:
+def summary_links(structure: Structure, ratings: Sequence[float], apart: bool) -> dict[str, Link]:
     """Return the link of each summary that an observer has, given the value of each rating.
 
-    A diffusion's bias is its ``start``. A user's observer may have a criterion of its own.
+    The two choices' ratings may be taken ``apart``. A diffusion has biases of its own, and a user's
+    observer may have a criterion.
     """
-    links = {CONFIDENCE: Link(-np.inf, np.inf, *summary_prior(CONFIDENCE, structure, ratings))}
+    means = OF_CHOICES if apart else [CONFIDENCE]
+    links = {x: Link(-np.inf, np.inf, *summary_prior(x, structure, ratings)) for x in means}
     lacking = structure.mechanism.timed or CRITERION in structure.mechanism.priors
     return links if lacking else links | {CRITERION: CRITERION_LINK}
 
@@ -42,6 +45,8 @@ def summary_prior(
         shares = beta.ppf((np.arange(100) + 0.5) / 100, *concentration.sum(axis=1))
         scores = CRITERION_SCORES * ndtri(shares.clip(LEAST_SHARE, 1 - LEAST_SHARE))
         return float(scores.mean()), float(scores.std())
+    if name in OF_CHOICES:
+        concentration = concentration[[OF_CHOICES.index(name)]]
     mean = np.average(ratings, weights=concentration.sum(axis=0))
     variance = np.average(np.subtract(ratings, mean) ** 2, weights=concentration.sum(axis=0))
     return float(mean), float(np.sqrt(variance / (concentration.sum() + 1)))
@@ -55,8 +60,10 @@ def summary_values(
     The criterion is −(z(hits) + z(false alarms)) / 2, and strengths count by how well they show it.
     Lapses stay in both rates: without them, a few misses could be none, and it would have no bound.
     """
-    if name == CONFIDENCE:
-        return design.weights.ravel() @ draws.tables @ np.tile(ratings, 2)
+    if name != CRITERION:
+        shares = (design.weights.ravel() @ draws.tables).reshape(len(draws.tables), 2, -1)
+        shares = shares.sum(axis=1) if name == CONFIDENCE else shares[:, OF_CHOICES.index(name)]
+        return shares @ ratings / shares.sum(axis=1)
     second = draws.tables[..., len(ratings) :].sum(axis=2)
     scores = ndtri(second.clip(LEAST_SHARE, 1 - LEAST_SHARE)).reshape(len(second), 2, -1)
     weights = design.weights.sum(axis=0) * np.exp(-0.5 * (scores**2).sum(axis=1))

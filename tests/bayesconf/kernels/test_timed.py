@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayesconf as bc
 from bayesconf._shared.diffusion.density import driftless
-from bayesconf.kernels.accumulation import PARAMETERS
+from bayesconf.kernels.accumulation import FIRST_DELAY, PARAMETERS
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
 from bayesconf.models.mechanisms import BUILT_IN
 from bayesconf.models.timed import DECISION
@@ -85,7 +85,7 @@ def test_the_ideal_observer_agrees_with_a_random_walk(observer, agrees):
     assert (stats.chi2.sf(distance, enough.sum() - 8) > 0.001) == agrees
 
 
-def random_observer(seed, deadline):
+def random_observer(seed, deadline, delays=True):
     rng = np.random.default_rng(seed)
     priors = DECISION | dict(BUILT_IN["dynavite"].priors)
     values = {name: rng.choice(prior.draws) for name, prior in priors.items()} | {"ideal": 0}
@@ -94,6 +94,7 @@ def random_observer(seed, deadline):
     drifts, shares = values["drift"] * np.array([0, 0.3, 1]), rng.dirichlet([2, 2, 2], 2)
     end = values["non_decision"] + deadline * values["boundary"] ** 2
     parameters = np.array([values[name] for name in PARAMETERS])
+    parameters[FIRST_DELAY:] *= delays * 0.1 * values["boundary"] ** 2
     return drifts, np.full((2, 3), 1 / 6), shares, parameters, np.array([end / 4, end, 2 * end])
 
 

@@ -27,7 +27,7 @@ def probabilities(observer, covariates, **values):
     subject = only_subject(sound, 4, settings=settings)
     trials = subject.trials.assign(choice=GRID["choice"], confidence=GRID["confidence"])
     design, rng = design_of(trials), np.random.default_rng(0)
-    (structure,) = settings.structures(design, None, subject.covariate_sds)
+    (structure,) = settings.structures(design, *subject.particulars)
     data = structure.data(design, trials, 4, rng)
     usual = {"sigma": np.log(0.6), "log10_lapse": -30.0} | values
     sticks = [-2.2, -1.6, -1.9, -1.2, -1.3, -0.5, 0.2]
