@@ -30,7 +30,7 @@ DECISION = {
     "lapse": Prior(pm.Beta.dist(1, 30), 0, 1),
     "fast_guess": Prior(pm.Beta.dist(1, 30), 0, 1),
     "drift_bias": SignedTimePrior(0.4, power=-0.5),
-    "collapse": TimePrior(0.04, 1.5, power=-1),
+    "collapse": TimePrior(0.02, 1.5, power=-1),
     "rating_delay": SignedTimePrior(0.2, power=1),
     "middle_delay": SignedTimePrior(0.05, power=1),
     "choice_delay": SignedTimePrior(0.05, power=1),

@@ -50,9 +50,8 @@ def studies(people=16):
         print("Trials:", {x.subject: len(x.trials) for x in fits})
         print(f"Pass: {sum(not x.misfit for x in fits)} of {len(fits)}")
         choices = misfits.xs(("share of choice 2", "all trials"), level=[1, 2])
-        print(
-            f"Shares of a choice: within {(choices['observed'] - choices['predicted']).abs().max():.3f}"
-        )
+        missed = (choices["observed"] - choices["predicted"]).abs()
+        print(f"Shares of a choice: {(missed <= 0.02).sum()} within 0.02; worst {missed.max():.3f}")
         first = misfits.groupby(level=0).head(1).set_axis(best.index)
         failing = first[[x.misfit for x in fits]]
         print("The rest:", failing.value_counts(["severity", "points_to"]).to_dict())

@@ -29,7 +29,9 @@ def test_a_biased_observers_values_are_recovered():
 def test_swapping_the_answers_flips_only_the_criterion(seed):
     trials = bc.simulate("max", trials=80, levels=3, random_seed=seed)
     swapped = trials.assign(target=3 - trials["target"], choice=3 - trials["choice"])
-    one, other = (bc.measures(x, levels=[1, 2, 3]).loc[1] for x in (trials, swapped))
+    one, other = (
+        bc.measures(x, levels=[1, 2, 3], unequal_variance=False).loc[1] for x in (trials, swapped)
+    )
     np.testing.assert_allclose(one, other.mask(other.index == "criterion", -other), atol=1e-4)
 
 
@@ -48,7 +50,10 @@ def test_what_is_undefined_is_nan():
 @given(seed=st.integers(0, 1000))
 def test_the_other_measures_follow_their_definitions(seed):
     every = bc.simulate("max", trials=120, levels=4, strengths=[0, 0.03, 0.06], random_seed=seed)
-    row, trials = bc.measures(every, levels=[1, 2, 3, 4]).loc[1], every[every["strength"] > 0]
+    row, trials = (
+        bc.measures(every, levels=[1, 2, 3, 4], unequal_variance=False).loc[1],
+        every[every["strength"] > 0],
+    )
     right, rating = (
         (trials["target"] == trials["choice"]).to_numpy(),
         trials["confidence"].to_numpy(),
@@ -64,3 +69,24 @@ def test_the_other_measures_follow_their_definitions(seed):
         "meta_i": mutual_info_score(right, rating) / np.log(2),
     }
     assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("whole", [1, 100])
+def test_probabilities_keep_their_unit_and_are_scored(whole):
+    trials = bc.simulate(levels=6, strengths=[0.05])
+    said, right = 0.4 + 0.1 * trials["confidence"], trials["target"] == trials["choice"]
+    table = trials.assign(confidence=(whole * said).round(2))
+    for source in (table, bc.read_trials(table)):
+        found = bc.measures(source).iloc[0]
+        assert found["mean_confidence"] == pytest.approx(whole * said.mean())
+        assert found["overconfidence"] == pytest.approx(said.mean() - right.mean())
+        assert found["brier"] == pytest.approx(((said - right) ** 2).mean())
+
+
+def test_a_scale_that_starts_at_a_guess_is_no_probability_unless_it_is_said_to_be():
+    trials = bc.simulate(levels=6, strengths=[0.05])
+    slider = trials.assign(confidence=20 * (trials["confidence"] - 1))
+    assert "brier" not in bc.measures(slider) and "brier" not in bc.measures(trials)
+    assert "brier" in bc.measures(slider, probabilities=True)
+    with pytest.raises(ValueError, match="ends at 1 or 100"):
+        bc.measures(trials, probabilities=True)
