@@ -79,7 +79,7 @@ def interaction(
 
     The first column of ``by`` goes along the x axis, and a second gets a line for each value. By
     default they are the first two of the first formula. ``at`` chooses their values and the order.
-    Lines join only conditions of the same people. Separate groups stand apart, beside their people.
+    Lines join only conditions of the same people. People are drawn beside the intervals.
     """
     one = _estimates(study, parameter)
     columns = one.columns(one.grid.columns[:2] if by is None else by, at)
@@ -108,9 +108,9 @@ def interaction(
             for y in (own.index.get_level_values(0), behind[across])
         )
         colour = PALETTE[place % len(PALETTE)]
-        if not (curve or joined):
+        if not curve:
             room = DODGE / max(len(traces) - 1, 1) if lines else CROWD
-            where = where + room * _beside(behind[across])
+            where = where + room * _beside(behind["subject"])
         _draw_people(ax, behind.assign(**{across: where}), across, colour, len(people))
         label = plain(f"{trace:.3g}" if isinstance(trace, float) else trace)
         _draw_means(
@@ -197,10 +197,9 @@ def _people(study: PopulationFit, one: Estimates, columns: list[str], at: At) ->
     return averaged.map(one.link.inverse).reset_index()
 
 
-def _beside(groups: pd.Series) -> np.ndarray:
-    """Return shifts that spread each group's people evenly, to the right of its interval."""
-    places = groups.groupby(groups, observed=True).cumcount().to_numpy()
-    return 0.15 + 0.5 * (places * GOLDEN % 1)
+def _beside(subject: pd.Series) -> np.ndarray:
+    """Return a shift for each person, which spreads them evenly to the right of an interval."""
+    return 0.15 + 0.5 * (pd.factorize(subject)[0] * GOLDEN % 1)
 
 
 def _draw_people(ax: Any, people: pd.DataFrame, across: str, colour: str, among: int) -> None:
@@ -209,7 +208,7 @@ def _draw_people(ax: Any, people: pd.DataFrame, across: str, colour: str, among:
     points = np.vstack([[np.nan] * 2, *(np.vstack([x, [np.nan] * 2]) for _, x in paths)])
     faint = np.clip(4 / np.sqrt(1 + among), 0.15, 0.6)
     ax.plot(*points.T, "-", color=colour, linewidth=0.6, alpha=faint / 2, zorder=1)
-    ax.plot(*points.T, "o", color=colour, markersize=3, markeredgewidth=0, alpha=faint, zorder=1)
+    ax.plot(*points.T, "o", color=colour, markersize=3.5, markeredgewidth=0, alpha=faint, zorder=1)
 
 
 def _draw_means(

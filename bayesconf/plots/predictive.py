@@ -141,7 +141,7 @@ def compared(ax: Any, x: Any, statistic: Statistic, data: Replicates, answers: s
         if far.any():
             label = None if PERSON in ax.get_legend_handles_labels()[1] else PERSON
             places = np.broadcast_to(x, far.shape)[far]
-            ax.scatter(places, shown[far], 14, "0.35", marker=marker, lw=0, alpha=0.6, label=label)
+            ax.scatter(places, shown[far], 26, "0.3", marker=marker, lw=0, alpha=0.6, label=label)
 
 
 def against_band(

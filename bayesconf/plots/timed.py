@@ -85,7 +85,7 @@ def rating_times(
         statistic = partial(medians, answers == "right")
         compared(ax, data.level_values.mean(axis=0), statistic, data, answers)
     ax.set(xlabel="Confidence", ylabel="Median response time (s)")
-    ax.xaxis.set_major_locator(MaxNLocator(7, integer=data.in_levels))
+    ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=data.in_levels))
     ax.legend(fontsize=8)
     return ax
 
