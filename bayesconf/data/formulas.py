@@ -5,7 +5,7 @@ one that does not holds a *trait*, such as a group or a score.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -43,20 +43,12 @@ class Terms:
         """Whether any term depends on a group or a trait."""
         return len(self.within) < self.matrix.shape[1]
 
-    def weights(self, indicators: np.ndarray, shown: np.ndarray | None = None) -> np.ndarray:
+    def weights(self, indicators: np.ndarray) -> np.ndarray:
         """Return the matrix that takes the cells' means to the effects.
 
         ``indicators`` is cells by conditions. Those that the formula leaves out are held equal, and
-        averaged over. Only the cells that are ``shown`` count, if they determine all the effects.
+        averaged over.
         """
-        if shown is not None and len(regression(self.matrix.to_numpy()[shown])[1]) == len(
-            self.meanings
-        ):
-            weights, kept = np.zeros(self.matrix.shape[::-1]), indicators[shown]
-            weights[:, shown] = replace(self, matrix=self.matrix[shown]).weights(
-                kept[:, kept.any(axis=0)]
-            )
-            return weights
         matrix, (terms, _) = self.matrix.to_numpy(), orthonormal(self.matrix.to_numpy())
         # A group with conditions of its own is a contrast of conditions, like a term within people.
         apart = terms - indicators @ (indicators.T @ terms / indicators.sum(axis=0)[:, None])

@@ -63,7 +63,7 @@ def reference_strengths(
         reference[cells] = reference[cells] if known is None else known
         lacking[cells] |= known is None and transducer == "free"
     lacking = np.isin(person, person[lacking])
-    matrix = terms.matrix.to_numpy()[~lacking]
+    matrix = terms.matrix.to_numpy()[~lacking[terms.matrix.index]]
     extensible = (
         transducer == "power"
         and 1 - lacking.mean() >= FEWEST_SHARING

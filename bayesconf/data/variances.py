@@ -46,11 +46,16 @@ def _pooled(sums: np.ndarray) -> tuple[float, float]:
     return mean, np.sqrt(max(precision, between)) / precision
 
 
-def is_unequal(asked: bool | str, trials: pd.DataFrame, by: Collection[Any]) -> bool:
-    """Return what was asked, or if log s is clearly not 0, in all the trials or in a condition."""
+def checked_switch(asked: bool | str) -> bool | str:
+    """Return the value of ``unequal_variance=``, if it is one."""
     if asked not in ("auto", True, False):
         raise ValueError(f"unequal_variance={asked!r} must be 'auto', True or False.")
-    if asked != "auto":
+    return asked if isinstance(asked, str) else bool(asked)
+
+
+def is_unequal(asked: bool | str, trials: pd.DataFrame, by: Collection[Any]) -> bool:
+    """Return what was asked, or if log s is clearly not 0, in all the trials or in a condition."""
+    if checked_switch(asked) != "auto":
         return bool(asked)
     condition = fit_numbers(trials.assign(subject=0), by).to_numpy()
     sums = _sums(trials, condition)

@@ -13,6 +13,7 @@ from bayesconf.data.design import design_of
 from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
 from bayesconf.fitting.settings import Covariates, Noise, Settings
 from bayesconf.fitting.subject import only_subject
+from bayesconf.models.mechanisms import UNEQUAL
 from bayesconf.models.observers import ObserverLike, resolve
 from bayesconf.models.population import population_model
 from bayesconf.reading.scale import Levels
@@ -75,7 +76,8 @@ def build_model(
         return population_model(prepared.population)[0]
     if folder is not None:
         raise ValueError("folder= keeps a population's cells. Give effects= too, or leave it out.")
-    resolve(observer)  # It must be one observer, and not a set.
+    # A fit's setting serves for each of its observers, though only some have use for it.
+    spare = resolve(observer) not in UNEQUAL and unequal_variance is True
     settings = Settings(
         [observer],
         transducer,
@@ -83,7 +85,7 @@ def build_model(
         likelihood,
         priors=priors,
         covariates=covariates,
-        unequal_variance=unequal_variance,
+        unequal_variance=False if spare else unequal_variance,
     )
     subject = only_subject(trials, levels, settings=settings)
     design = design_of(subject.trials)

@@ -71,7 +71,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
     table = table.rename_axis("observer")
     regions = xr.concat([fit.regions for fit in fits.values()], "observer")
     read = {"ranked": subject.ranked, "levels": subject.levels, "scale": subject.scale}
-    read |= subject.record
+    read |= {**subject.record, "several_strengths": len(design.strengths) > 1}
     return SubjectFit(
         evidence=table.iloc[:, :3].assign(probability=softmax(table["log_evidence"].to_numpy())),
         diagnostics=table.iloc[:, 3:],

@@ -18,7 +18,7 @@ from bayesconf.data.covariates import (
 )
 from bayesconf.data.design import FEW_STRENGTHS, Design
 from bayesconf.data.slopes import slope_parts, slopes_among
-from bayesconf.data.variances import is_unequal
+from bayesconf.data.variances import checked_switch, is_unequal
 from bayesconf.fitting.kinds import Kind, kind_of
 from bayesconf.inference.importance import LEAST_MAX_DRAWS, MOST_DRAWS, PAPER_DRAWS, PAPER_RUNS
 from bayesconf.models.mechanisms import BUILT_IN, UNEQUAL, Mechanism
@@ -88,6 +88,11 @@ class Settings:
                 "The timed observers take no metacognitive_noise=. The evidence after the choice "
                 "and visibility_noise are their noise."
             )
+        if checked_switch(self.unequal_variance) is True and not self.may_be_unequal:
+            raise ValueError(
+                f"unequal_variance=True is for {listing([x.name for x in UNEQUAL])}. Name one of "
+                "those, or 'uvsd', which is Difference with unequal variance."
+            )
         if self.covariates != AUTO:
             self.covariates = checked_formulas(self.covariates, self.mechanisms)
         self._check_priors()
@@ -120,6 +125,11 @@ class Settings:
     def fitted(self, mechanism: Mechanism, unequal_variance: bool) -> Mechanism:
         """Return one of the `mechanisms` with all the parameters that it is fitted with."""
         return UNEQUAL.get(mechanism, mechanism) if unequal_variance else mechanism
+
+    @property
+    def may_be_unequal(self) -> bool:
+        """Whether any of them has unequal variance, or can be given it."""
+        return any("sd_ratio" in UNEQUAL.get(x, x).priors for x in self.mechanisms)
 
     @property
     def kind(self) -> Kind:

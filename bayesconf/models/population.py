@@ -4,12 +4,13 @@ Its data are the cells' likelihoods, and its Op integrates each person's own par
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
@@ -66,7 +67,7 @@ class Population:
     """What the model is made from. Cells are in the order of their people."""
 
     links: dict[str, Link]
-    #: The formulas' terms, by parameter.
+    #: The formulas' terms by parameter, for those cells that can show it, by their place.
     terms: dict[str, Terms]
     #: Each cell's subject, and its condition as a place among the ``labels``.
     subject: np.ndarray
@@ -76,13 +77,17 @@ class Population:
     centres: np.ndarray
     log_constants: np.ndarray
     components: np.ndarray
-    #: The cells that can show a parameter, if it needs a signal.
-    shown: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def indicators(self) -> np.ndarray:
         """Cells by conditions, with a 1 where a cell is in one."""
         return np.eye(len(self.labels))[self.condition]
+
+    @cached_property
+    def designs(self) -> dict[str, pd.DataFrame]:
+        """The matrix of each formula's terms, with zeros for the cells that it leaves out."""
+        cells = range(len(self.subject))
+        return {x: y.matrix.reindex(cells, fill_value=0.0) for x, y in self.terms.items()}
 
     @cached_property
     def served(self) -> np.ndarray:
@@ -96,7 +101,7 @@ class Population:
     def loadings(self) -> np.ndarray:
         """Conditions by random effects. Those of a parameter are orthogonal contrasts."""
         example = np.unique(self.condition, return_index=True)[1]
-        named = [one.matrix[one.within].to_numpy()[example] for one in self.terms.values()]
+        named = [self.designs[x][y.within].to_numpy()[example] for x, y in self.terms.items()]
         columns = np.column_stack([np.ones(len(example)), *named, np.eye(len(example))])
         places = np.arange(len(self.served)) - np.searchsorted(self.served, self.served)
         return orthonormal(columns)[0][:, places]
@@ -133,7 +138,7 @@ def _mean(population: Population) -> Any:
     A difference that had no place in the mean would pass for people's variation, or for an effect
     on another parameter. The basis is orthonormal, so no predictor's unit or origin matters.
     """
-    named = [one.matrix.to_numpy() for one in population.terms.values()]
+    named = [one.to_numpy() for one in population.designs.values()]
     ones, centres = np.ones(len(population.condition)), population.centres.copy()
     basis = orthonormal(np.column_stack([ones, *named, population.indicators]))[0]
     # σ's centres follow the strengths, which are given. Others follow times or ratings: the data.
@@ -180,9 +185,11 @@ def _report(
     covariance = pt.dot(pt.dot(loadings, shared), loadings.T)
     sd = pt.sqrt((pt.dot(loadings, shared) * loadings).sum(axis=1) + residual[place])
     if name in population.terms:
-        effects = pt.dot(
-            population.terms[name].weights(within, population.shown.get(name)), mean[:, place]
-        )
+        cells = population.terms[name].matrix.index.to_numpy()
+        shown = population.terms[name].weights(within[cells][:, within[cells].any(axis=0)])
+        weights = np.zeros((len(shown), len(within)))
+        weights[:, cells] = shown
+        effects = pt.dot(weights, mean[:, place])
         pm.Deterministic(f"{name}_effect", effects, dims=f"{name}_term")
         if len(population.labels) > 1:
             correlations = (covariance / sd / sd[:, None])[np.triu_indices(len(loadings), 1)]

@@ -148,13 +148,14 @@ def people(
     against = next(iter(columns), None) if against is None else against
     if against not in [*columns, None]:
         raise ValueError(f"This fit can draw people against {listing(columns) or 'no column'}.")
-    ax, table, name = one_axes(ax), study.subjects.reset_index(drop=True), one.name
-    x = table[name].rank(method="first") if against is None else study.cells[against]
+    ax, name, cells = one_axes(ax), one.name, one.grid.cells
+    table = study.subjects[study.shows(name)].reset_index(drop=True)
+    x = table[name].rank(method="first") if against is None else cells[against]
     curve = against is None or one.grid.is_number(against)
     levels = [] if against is None else _range(x) if curve else one.grid.values(against)
     if not curve:
         level = pd.Index(levels).get_indexer(x)
-        order = table[name].groupby(study.cells["subject"], observed=True).transform("mean")
+        order = table[name].groupby(cells["subject"], observed=True).transform("mean")
         x = level + CROWD * (order.groupby(level).rank(pct=True) - 0.5)
         name_axis(ax, levels)
     faint = min(0.5, 3 / np.sqrt(len(table)))
@@ -190,7 +191,7 @@ def _range(values: Any) -> list[float]:
 def _people(study: PopulationFit, one: Estimates, columns: list[str], at: At) -> pd.DataFrame:
     """Return each person's estimate at their values of some columns, averaged over the rest."""
     linked = one.link.forward(study.subjects[one.name].to_numpy())
-    cells = study.cells.assign(**{ESTIMATE: linked})
+    cells = study.cells.assign(**{ESTIMATE: linked})[study.shows(one.name)]
     for column, values in (at or {}).items():
         cells = cells if one.grid.is_number(column) else cells[cells[column].isin(as_list(values))]
     averaged = cells.groupby(["subject", *columns], observed=True)[ESTIMATE].mean()

@@ -54,14 +54,19 @@ def distributions(
             compared(panel, levels, shares, data)
         signed_axis(panel, data.levels, None if data.in_levels else data.level_values.mean(axis=0))
         if row == 1:
-            panel.set_xlabel("Signed confidence")
+            panel.set_xlabel(
+                "Signed confidence" if data.in_levels else "Rating of choice 1 | of choice 2"
+            )
         elif columns > 1:
             word = "Percentile" if data.unit.startswith("percentile") else "Strength"
             panel.set_title(f"{word} {data.span(data.groups == column)}", fontsize=10)
         if column == 0:
             panel.set_ylabel(f"Target {row + 1}\nshare of trials")
     drawn = [panel for panel in axes[0, ::-1].tolist() + axes[1].tolist() if panel.collections]
-    drawn[0].legend(fontsize=7)
+    named = {
+        y: x for panel in drawn for x, y in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    drawn[0].legend(named.values(), named, fontsize=7)
     return axes
 
 

@@ -34,5 +34,5 @@ def signed_axis(ax: Any, levels: int, values: np.ndarray | None = None) -> None:
     ticks = np.r_[-ticks, ticks[::-1]]
     ax.set_xticks(ticks)
     if values is not None:
-        ax.set_xticklabels([f"{'−' * int(x < 0)}{values[abs(x) - 1]:.3g}" for x in ticks])
+        ax.set_xticklabels([f"{values[abs(x) - 1]:.3g}".replace("-", "−") for x in ticks])
     ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)

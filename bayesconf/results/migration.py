@@ -20,15 +20,14 @@ def recovery_settings(saved: dict[str, Any]) -> dict[str, Any]:
 
 def fit_settings(saved: dict[str, Any]) -> dict[str, Any]:
     """Add those, and the record of the reading and the covariates, which formats 1 to 3 lacked."""
-    return _with_defaults(recovery_settings(saved), _unread())
+    return _with_defaults(recovery_settings(saved), _unread(saved))
 
 
 def population_settings(saved: dict[str, Any]) -> dict[str, Any]:
     """Format 2 had half-normal priors on people's SDs, and kept no version or order of labels."""
     lacked = {"order": {}, "timed": False, "version": "", "heavy_tailed": "version" in saved}
     lacked["ratings"] = [*range(1, saved["levels"] + 1)]
-    lacked["several_strengths"] = saved["transducer"] != "linear"
-    return _with_defaults(saved, lacked | _unread())
+    return _with_defaults(saved, lacked | {"needs_signal": []} | _unread(saved))
 
 
 def population_checks(
@@ -41,11 +40,13 @@ def population_checks(
         *(f"{x}_information" for x in settings["effects"]),
     ]
     checks = checks.assign(**{name: np.nan for name in lacked if name not in checks})
+    checks = checks.assign(blank=checks.get("blank", False))
     return by_cell(checks, cells, settings["conditions"])
 
 
-def _unread() -> dict[str, Any]:
+def _unread(saved: dict[str, Any]) -> dict[str, Any]:
     steady = {"covariates": None, "automatic": False, "unequal_variance": False}
+    steady["several_strengths"] = saved["transducer"] != "linear"
     return {
         "origins": {},
         "choices": [],

@@ -12,6 +12,7 @@ import xarray as xr
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import frame_to_dataset
 from bayesconf._shared.files.tables import listing
+from bayesconf.data.formulas import number_conditions
 from bayesconf.data.links import Link, spread_name
 from bayesconf.results import population_doubts
 from bayesconf.results.base import Result, findable, unanswered
@@ -43,7 +44,7 @@ class PopulationFit(Result):
         By subject and condition: the number of trials, the ``reference_strength`` of σ, predictive
         p-values, importance sampling diagnostics, and the nats that the trials give of each
         parameter, as in ``m_ratio_information``. ``reversed_p`` is there only for those whose
-        scale seems reversed.
+        scale seems reversed. A ``blank`` cell has only trials of zero strength.
     failures
         The cells that could not be fitted, and why.
     left_out
@@ -144,8 +145,17 @@ class PopulationFit(Result):
                 "confidence, criterion and d_prime are fitted if effects= gives them a formula."
             )
         formula, order = self.settings["effects"].get(parameter, "1"), self.settings["order"]
-        grid = Grid(self.cells, self.settings["conditions"], formula, order)
-        return Estimates(parameter, self.links[parameter], grid, self.idata)
+        shown, conditions = self.shows(parameter), self.settings["conditions"]
+        grid = Grid(self.cells[shown].reset_index(drop=True), conditions, formula, order)
+        idata = self.idata.isel(cell=shown, condition=self._conditions_of(shown))
+        return Estimates(parameter, self.links[parameter], grid, idata)
+
+    def shows(self, parameter: str) -> np.ndarray:
+        """Return the cells that have a parameter. Sensitivity and insight need a signal."""
+        return ~self.checks["blank"].to_numpy() | (parameter not in self.settings["needs_signal"])
+
+    def _conditions_of(self, cells: np.ndarray) -> np.ndarray:
+        return np.unique(number_conditions(self.cells, self.settings["conditions"])[0][cells])
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
@@ -169,9 +179,9 @@ class PopulationFit(Result):
     def typical(self) -> pd.DataFrame:
         """By (parameter, condition): the median person's value, and people's SD on its link."""
         tables = {
-            name: self._interval(f"{name}_median").assign(
-                sd=self._interval(spread_name(name, self.links))["mean"]
-            )
+            name: self._interval(f"{name}_median")
+            .assign(sd=self._interval(spread_name(name, self.links))["mean"])
+            .iloc[self._conditions_of(self.shows(name))]
             for name in self._parameters
         }
         return findable(pd.concat(tables, names=["parameter", "condition"]))
@@ -180,7 +190,7 @@ class PopulationFit(Result):
     def subjects(self) -> pd.DataFrame:
         """By subject, and condition: each parameter's pooled estimate, with its interval."""
         columns = {
-            name + {"mean": ""}.get(part, f"_{part}"): values.to_numpy()
+            name + {"mean": ""}.get(part, f"_{part}"): np.where(self.shows(name), values, np.nan)
             for name in self._parameters
             for part, values in self._interval(name).items()
         }
@@ -287,6 +297,7 @@ class PopulationFit(Result):
             *population_doubts.of_cells(self.checks, self.untaught, self.settings["vouched"]),
             *population_doubts.of_coding(self.cells, terms, self.settings["traits"]),
             *population_doubts.of_choices(self.sessions, self.idata),
+            *population_doubts.of_variances(self.links),
             *population_doubts.of_lapses(self.typical, self.links),
             *unanswered(self.left_out[~self.left_out["subject"].isin(failed)], trials.to_dict()),
         ]

@@ -1,6 +1,6 @@
 """What should lower trust in a population's fit, and can be told from its tables alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import arviz_stats
@@ -90,7 +90,7 @@ def of_cells(
     yield from each("many_reversed" if many else "reversed_scale", checks["reversed_p"].dropna())
     for name, terms in unknown.items():
         yield from (Doubt("prior_only", about=f"{term} for {name}") for term in terms)
-        information = checks[f"{name}_information"]
+        information = checks[f"{name}_information"][~checks["blank"]]
         yield from each("silent_cells", information[information < LEAST_INFORMATION], name)
     failing = checks["predictive_p"][checks["predictive_p"] < MISFIT]
     if len(failing) and bdtrc(len(failing) - 1, len(checks), MISFIT) < RARELY:
@@ -148,6 +148,13 @@ def of_choices(sessions: xr.Dataset, idata: xr.DataTree) -> Iterator[Doubt]:
             if chance < RARELY / 2:
                 yield Doubt("by_choice", size=chance, against=RARELY / 2)
                 return
+
+
+def of_variances(parameters: Collection[str]) -> Iterator[Doubt]:
+    """Yield a doubt if unequal variance and each choice's own insight are both fitted."""
+    own = [x[:-2] for x in parameters if x.endswith("_2") and x != "confidence_2"]
+    if own and "sd_ratio" in parameters and f"{own[0]}_1" in parameters:
+        yield Doubt("choice_or_variance", about=own[0])
 
 
 def of_lapses(typical: pd.DataFrame, links: Mapping[str, Link]) -> Iterator[Doubt]:

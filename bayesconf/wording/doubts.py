@@ -264,6 +264,12 @@ PHRASES = {
         "Give the formula to confidence_1 and confidence_2 instead.",
         caveat="The effect on confidence differs between the two choices.",
     ),
+    "choice_or_variance": Phrase(
+        "Unequal variance and a difference in {about} between the choices bend the ROC alike, so "
+        "either may pass for the other.",
+        "If the task gives no reason for unequal variance, use unequal_variance=False.",
+        caveat="The two choices' {about} can hardly be told from unequal variance.",
+    ),
     "numbered_labels": Phrase(
         "{about} is taken as a number, with equal steps.",
         "If its values are labels, write C({about}).",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.wording import sentences
-from bayesconf.catalogue import SETS
+from bayesconf.catalogue import OBSERVERS, SETS
 from bayesconf.results import misfits
 from bayesconf.results.misfits import Cause
 
@@ -53,38 +53,46 @@ def _stated(row: Any) -> str:
 
 def _advice(cause: str, settings: Mapping[str, Any]) -> str:
     """Say what to add. It names only what the fit lacks, and else what is left to do."""
-    timed, formulas = settings["timed"], settings["covariates"] or {}
-    everyone = settings.get("all_built_in") or {*SETS["timed"]} <= {*settings["priors"]}
-    others = "" if everyone else f"compare observers='{'timed' if timed else 'all'}'"
+    timed, formulas, fitted = settings["timed"], settings["covariates"] or {}, settings["priors"]
+    every = "timed" if timed else "all"
+    others = f"compare observers={every!r}" + " in fit_group" * ("observer" in settings)
+    others = "" if {*SETS[every]} <= {*fitted, *settings.get("twins", ())} else others
+    several = settings["several_strengths"]
 
     def term(parameter: str, name: str) -> str:
-        lacks = name not in formulas.get(parameter, "")
+        lacks = name not in formulas.get(parameter, "") and (several or name != "strength")
         return f"add {name} to the covariates of {parameter}" if lacks else ""
 
     def freed(*parameters: str) -> str:
         held = [x for x in parameters if x in settings["replaced"]]
-        return f"widen the prior of {' and '.join(held)}" if held else ""
+        return f"go back to the default prior of {' and '.join(held)}" if held else ""
 
     def history(parameter: str, name: str) -> list[str]:
         return [term(parameter, name) if formulas else "use covariates='auto'"]
 
     noise = "" if timed or settings["metacognitive_noise"] else "use metacognitive_noise=True"
-    free = "" if settings["transducer"] == "free" else "use transducer='free'"
-    equal = "" if timed or settings["unequal_variance"] else "use unequal_variance=True"
-    bias = "drift_bias" if timed else "criterion"
+    free = "use transducer='free'" if several and settings["transducer"] != "free" else ""
+    unequal = any(OBSERVERS[x].takes_sd_ratio for x in fitted if x in OBSERVERS)
+    equal = "use unequal_variance=True" if unequal and not settings["unequal_variance"] else ""
+    bias, varying = (
+        "drift_bias" if timed else "criterion",
+        "name what varies between trials in covariates=",
+    )
     options = {
-        Cause.BIAS: [freed("drift_bias", "start", "choice_delay") or term(bias, "strength")],
-        Cause.GROWTH: [free, term("boundary", "strength") if timed else "widen the prior of lapse"],
-        Cause.FAST_ERRORS: [
-            freed("fast_guess"),
-            "add what varies between trials to start's covariates",
+        Cause.BIAS: [freed("drift_bias", "start", "choice_delay"), term(bias, "strength")],
+        Cause.GROWTH: [
+            free,
+            term("boundary", "strength") if timed else "allow a higher lapse in priors=",
         ],
-        Cause.SLOW_ERRORS: [
-            freed("collapse", "drift_sd") or "name what varies between trials in covariates="
-        ],
-        Cause.SHAPE: [freed("non_decision_range") or "fit instructions or blocks apart with by="],
+        Cause.FAST_ERRORS: [freed("fast_guess"), varying],
+        Cause.SLOW_ERRORS: [freed("collapse", "drift_sd"), varying],
+        Cause.SHAPE: [freed("non_decision_range"), "fit instructions or blocks apart with by="],
         Cause.TIME_BY_STRENGTH: [term("non_decision", "strength") or term("boundary", "strength")],
-        Cause.RATING_TIME: [freed("rating_delay", "middle_delay") or others],
+        Cause.RATING_TIME: [
+            freed("rating_delay", "middle_delay"),
+            others,
+            "give the start covariates if it varies",
+        ],
         Cause.INSIGHT: [others, noise],
         Cause.VISIBILITY: [others, term("confidence", "strength")],
         Cause.ASYMMETRY: [equal, others],

@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 from scipy.stats import ttest_rel
 
 import bayesconf as bc
+from tests.bayesconf.detecting_people import shifting
 from tests.benchmarks import population_studies as studies
 
 STAIRCASES = {
@@ -71,6 +72,21 @@ def power():
         "People's error over the classical:",
         repeated(one, 100).eval("(squared / classical) ** 0.5"),
     )
+
+
+def variances():
+    """Twenty ideal observers of old and new items, whose criterion differs between conditions."""
+
+    def one(seed):
+        trials, rows = shifting(20, seed, sd=1.5), {}
+        for asked in ("auto", False)[: 1 + (seed < 3)]:
+            study = fit(trials, "condition", seed, unequal_variance=asked)
+            row = scored(study.effects.loc[("m_ratio", "condition[strict]"), :], 0)
+            rows[f"population, {asked}"] = row | {"size": abs(row["error"])}
+        classical = np.log(bc.measures(trials, "condition")["m_ratio"].unstack().median())
+        return rows | {"classical": {"error": classical["strict"] - classical["lenient"]}}
+
+    repeated(one, 16)
 
 
 def uneven():
@@ -160,6 +176,7 @@ def staircases():
 if __name__ == "__main__":
     for part in sys.argv[1:] or [
         "power",
+        "variances",
         "uneven",
         "groups",
         "traits",

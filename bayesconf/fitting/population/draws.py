@@ -71,8 +71,8 @@ def population_tree(
     for place, (name, link) in enumerate(population.links.items()):
         posterior[name] = ((*sample, "cell"), link.inverse(cells[..., place]))
     constants: dict[str, Any] = {
-        f"{name}_design": (("cell", f"{name}_term"), terms.matrix.to_numpy())
-        for name, terms in population.terms.items()
+        f"{name}_design": (("cell", f"{name}_term"), design.to_numpy())
+        for name, design in population.designs.items()
     }
     constants["subject"] = (("cell",), np.array([*map(str, population.subject)]))
     constants["cell_condition"] = (("cell",), np.array(population.labels)[population.condition])

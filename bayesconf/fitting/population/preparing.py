@@ -15,6 +15,7 @@ from bayesconf.data.accuracy import near_chance, reversed_scales
 from bayesconf.data.conditions import split_conditions
 from bayesconf.data.design import build_design, response_categories, signed_confidence
 from bayesconf.data.formulas import (
+    Terms,
     evaluate_formula,
     formula_columns,
     number_conditions,
@@ -23,7 +24,7 @@ from bayesconf.data.formulas import (
 from bayesconf.data.links import Link
 from bayesconf.data.sensitivity import reference_strengths
 from bayesconf.data.sequence import LAST_RESPONSE, LAST_TIME
-from bayesconf.data.slopes import covariate_sds, slopes_among
+from bayesconf.data.slopes import covariate_sds, slope_parts, slopes_among
 from bayesconf.data.subjects import Subject, left_out_table, split_subjects, without_trials
 from bayesconf.data.times import with_shared_deadline
 from bayesconf.fitting.batch import fit_each
@@ -31,6 +32,7 @@ from bayesconf.fitting.kinds import kind_of
 from bayesconf.fitting.population.cells import CellFit, CellSettings, fit_cell
 from bayesconf.fitting.population.summaries import CONFIDENCE, OF_CHOICES
 from bayesconf.fitting.settings import choose_transducer
+from bayesconf.models.mechanisms import UNEQUAL
 from bayesconf.models.observers import ObserverLike, is_simulated, resolve
 from bayesconf.models.population import Population
 from bayesconf.models.structure import Structure
@@ -85,7 +87,7 @@ def prepare(
     named, asked = formula_columns(formulas.values()), [] if by is None else as_list(by)
     study = settings.kind.prepare(checked_study(source, levels, reading, [*named, *asked]))
     study = replace(study, ranked=ranking(study.ranked, study.trials["strength"]))
-    settings = _by_choice(settings, formulas)
+    settings = _as_asked(settings, formulas)
     study, between = settings.modelled(study, [*named, *asked])
     for name in [*between, *slopes_among(study.columns)]:
         terms_of = [formulas[name]] if formulas.get(name, "1") != "1" else []
@@ -97,7 +99,8 @@ def prepare(
     links, unasked = _links(settings, structure, formulas)
     sensitivity = next(iter(links))
     # A faulty formula is better found before the wait.
-    terms = {x: evaluate_formula(formula, cells, conditions) for x, formula in formulas.items()}
+    needs_signal = [x for x in links if _needs_signal(x, sensitivity, structure)]
+    terms = _terms(formulas, cells, members, conditions, needs_signal)
     for name in (x for x in (CONFIDENCE, *OF_CHOICES) if x in terms and terms[x].compares):
         _check_ratings(members, terms[name].compares_people)
     one_strength = _most_strengths(members) <= 1 and not (linear and sensitivity != "d_prime")
@@ -116,24 +119,22 @@ def prepare(
     cells, fits, failures = _fitted(cells, [done[place] for place in cells.index], conditions)
     members, fits = [members[place] for place in cells.index], [x.without(unasked) for x in fits]
     fits = [one.with_d_prime() for one in fits] if sensitivity == "d_prime" else fits
-    terms = {x: evaluate_formula(formula, cells, conditions) for x, formula in formulas.items()}
+    terms = _terms(formulas, cells, members, conditions, needs_signal)
     condition, labels = number_conditions(cells, conditions)
     centres, constants, components = (
         np.array([getattr(x, y) for x in fits]) for y in ("centres", "log_constants", "components")
     )
-    blank = np.array([not one.trials["strength"].any() for one in members])
-    shown = {x: ~blank for x in (sensitivity, *structure.mechanism.priors)}
     people = cells["subject"].to_numpy()
-    population = Population(
-        links, terms, people, condition, labels, centres, constants, components, shown
-    )
+    population = Population(links, terms, people, condition, labels, centres, constants, components)
 
     checks = pd.DataFrame([fit.checks for fit in fits]).assign(reversed_p=reversed_p[cells.index])
+    checks["blank"] = [not one.trials["strength"].any() for one in members]
     checks.insert(0, "trials", [len(one.trials) for one in members])
     for guessed in _at_chance(members, condition):
         untold = (x for x in structure.scalars[1:] if x not in structure.moving)
         checks.loc[guessed, [f"{x}_information" for x in untold]] = 0.0
     design |= {"effects": formulas, "links": {x: list(astuple(y)) for x, y in links.items()}}
+    design |= {"needs_signal": needs_signal}
     fields = {
         "cells": cells.reset_index(drop=True),
         "checks": by_cell(checks, cells, conditions),
@@ -158,8 +159,30 @@ def _formulas(effects: Effects, usual: Sequence[str]) -> dict[str, str]:
     return dict(effects)
 
 
-def _by_choice(settings: CellSettings, formulas: Mapping[str, str]) -> CellSettings:
-    """Return the settings with a parameter for each choice, where a formula is for one."""
+def _needs_signal(name: str, sensitivity: str, structure: Structure) -> bool:
+    """Tell whether a parameter means nothing where the strength is zero."""
+    own = () if structure.mechanism.timed else structure.mechanism.priors
+    return slope_parts(name)[0] in (sensitivity, "d_prime", "exponent", *own)
+
+
+def _terms(
+    formulas: Mapping[str, str],
+    cells: pd.DataFrame,
+    members: Sequence[Subject],
+    conditions: list[str],
+    needs_signal: Sequence[str],
+) -> dict[str, Terms]:
+    """Return each formula's terms for the cells that can show its parameter, by their place."""
+    cells, terms = cells.reset_index(drop=True), {}
+    for name, formula in formulas.items():
+        own = cells[[name not in needs_signal or x.trials["strength"].any() for x in members]]
+        found = evaluate_formula(formula, own.reset_index(drop=True), conditions)
+        terms[name] = replace(found, matrix=found.matrix.set_axis(own.index))
+    return terms
+
+
+def _as_asked(settings: CellSettings, formulas: Mapping[str, str]) -> CellSettings:
+    """Return the settings with what only a formula adds: each choice's own, and ``sd_ratio``."""
     mechanism = settings.mechanisms[0]
     own = [
         x for x in mechanism.priors if x != "sd_ratio" and mechanism.exact and not mechanism.timed
@@ -171,6 +194,8 @@ def _by_choice(settings: CellSettings, formulas: Mapping[str, str]) -> CellSetti
             f"{both[0]} has a formula both as a whole and for one choice. Ask those in two fits."
         )
     each = tuple(x for x in names if x != CONFIDENCE)
+    if "sd_ratio" in formulas and mechanism in UNEQUAL and settings.unequal_variance:
+        settings = replace(settings, unequal_variance=True)
     return replace(settings, each_choice=each, rated_apart=CONFIDENCE in names)
 
 

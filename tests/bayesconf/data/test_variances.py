@@ -29,7 +29,9 @@ def test_unequal_variances_are_found_in_either_direction_and_in_one_condition():
     blanks = shifting(5, 0, sd=1.5).eval("strength = target - 1")
     assert is_unequal("auto", blanks, [])
     with pytest.raises(ValueError, match="'auto', True or False"):
-        is_unequal("yes", blanks, [])
+        bc.fit_group(blanks, "paper", unequal_variance="yes")
+    with pytest.raises(ValueError, match="or 'uvsd'"):
+        bc.fit_group(blanks, "paper", unequal_variance=True)
 
 
 @pytest.mark.parametrize("observer", OWN)

@@ -35,7 +35,7 @@ def doubts_of(model, words, **options):
     with pytest.warns(UserWarning) as caught:
         found = bc.evidence(model, **options)
     assert any(words in str(x.message) for x in caught)
-    assert not found.reliable and words in repr(found)
+    assert not found.reliable and words in " ".join(repr(found).split())
     return set(found.doubts["doubt"])
 
 

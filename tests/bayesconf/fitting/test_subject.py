@@ -44,7 +44,9 @@ def test_observers_that_are_one_model_are_entered_once():
     alone = bc.fit_subject(trials, "bayes").evidence["log_evidence"]["bayes"]
     assert abs(alone - fit.evidence["log_evidence"]["difference"]) < 0.11
     noisy = Settings("paper", metacognitive_noise="bayes")
-    assert noisy.twins(design_of(trials)) == {}
+    assert noisy.twins(design_of(trials), False) == {}
+    both = Settings(["gn", "wev"])
+    assert [both.twins(design_of(trials), x) for x in (False, True)] == [{"wev": "gn"}, {}]
 
 
 def test_an_unmet_tolerance_says_what_to_do(study):
@@ -57,7 +59,7 @@ def test_the_best_of_bad_observers_is_not_called_good(fit):
     trials = bc.simulate(trials=400, levels=4)
     trials["confidence"] = 5 - trials["confidence"]
     backward = bc.fit_subject(trials, "paper", levels=[1, 2, 3, 4], tolerance=0.1)
-    assert backward.misfit and "poorly" in backward.conclusion
+    assert backward.misfit and "misfit is serious" in backward.conclusion
     assert "If low ratings mean sure" in " ".join(backward.notes)
     assert not fit.misfit and not fit.notes
 

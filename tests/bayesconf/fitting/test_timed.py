@@ -8,6 +8,8 @@ from scipy import stats
 import bayesconf as bc
 from bayesconf.command import main
 from bayesconf.data.times import check_times, find_deadline, time_limits, with_shared_deadline
+from bayesconf.distributions.timed import DELAYS
+from tests.bayesconf import planted_faults
 from tests.bayesconf.timed_people import person, varied_people, walked
 
 QUICK = {"transducer": "linear", "tolerance": 0.1}
@@ -91,6 +93,7 @@ def test_the_evidence_is_the_mean_likelihood_under_the_prior():
     held = WALKER | {"drift_sd": 0.6, "non_decision_range": 0.2}
     priors = {x: pm.LogNormal.dist(np.log(y), 1e-3) for x, y in held.items()}
     priors |= dict.fromkeys(["lapse", "fast_guess"], pm.Uniform.dist(0, 1e-9))
+    priors |= planted_faults.held("drift_bias", "collapse", *DELAYS)
     priors |= {"boundary": pm.Uniform.dist(1, 3), "p": pm.Dirichlet.dist(np.full(4, 1e6))}
     fit = bc.fit_subject(trials, "2dsd", priors=priors, tolerance=0.02)
     grid, logs = np.linspace(1, 3, 81), []
@@ -118,7 +121,7 @@ def test_ranks_are_uniform_and_a_control_fails():
 
 def test_the_check_fails_times_that_the_observer_cannot_give():
     trials = walked(600, 0)
-    shuffled = trials.assign(rt=trials["rt"] + 0.25 * (trials["confidence"] == 4))
+    shuffled = trials.assign(rt=trials["rt"] + 0.25 * (trials["strength"] == 0.5))
     right, wrong = (
         bc.fit_subject(x, "2dsd", **QUICK).diagnostics.iloc[0] for x in (trials, shuffled)
     )

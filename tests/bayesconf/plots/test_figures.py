@@ -62,6 +62,11 @@ def test_a_groups_bars_are_the_number_in_its_conclusion(masking):
     assert f"probability {max(heights):.2f}" in masking.conclusion
 
 
+def test_the_thresholds_legend_names_each_rating(timed_group):
+    legend = plots.thresholds(timed_group)[0, 0].get_legend()
+    assert [x.get_text() for x in legend.get_texts()] == ["3", "2", "1", "the bound"]
+
+
 def test_a_groups_points_are_everyones_trials(study, group):
     right = study["target"] == study["choice"]
     means = study.groupby([right, "strength"])["confidence"].mean()
@@ -69,7 +74,7 @@ def test_a_groups_points_are_everyones_trials(study, group):
     np.testing.assert_allclose(lines[1].get_ydata(), means[True])
     np.testing.assert_allclose(lines[3].get_ydata(), means[False])
     sure = [(study["confidence"] >= level).groupby(right).mean() for level in (4, 3, 2)]
-    np.testing.assert_allclose(plots.roc(group).lines[-1].get_xydata(), sure)
+    np.testing.assert_allclose(plots.roc(group).lines[1].get_xydata(), sure)
 
 
 def test_three_axes_get_the_best_three_of_many_observers(masking):

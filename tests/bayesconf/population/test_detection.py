@@ -54,6 +54,10 @@ def test_each_choice_can_have_its_own_m_ratio():
     assert classical[1, 1] < 0.7 and classical[1, 2] == pytest.approx(1, abs=0.15)
     for choice in (1, 2):
         assert holds(fit.typical.loc[f"m_ratio_{choice}"].iloc[0], classical[1, choice])
+    assert (
+        "hardly be told"
+        in bc.fit_population(trials, effects=effects, unequal_variance=True, **QUICK).conclusion
+    )
     for faulty, message in (
         ({"m_ratio": "choice"}, "m_ratio_2"),
         (effects | {"m_ratio": "1"}, "both"),
@@ -62,7 +66,7 @@ def test_each_choice_can_have_its_own_m_ratio():
             bc.fit_population(trials, effects=faulty)
 
 
-def test_an_effect_that_differs_with_strength_keeps_the_blank_trials():
+def test_an_effect_that_differs_with_strength_keeps_the_blank_trials(tmp_path):
     rng, tables = np.random.default_rng(3), []
     for one in range(6):
         for told, gain in (("bold", 8), ("plain", 0)):
@@ -73,12 +77,19 @@ def test_an_effect_that_differs_with_strength_keeps_the_blank_trials():
     effects = dict.fromkeys(["confidence", "m_ratio"], "told * strength")
     fit = bc.fit_population(trials, effects=effects, **QUICK)
     assert fit.failures.empty and fit.checks["trials"].sum() == len(trials)
-    assert {*fit.doubts["doubt"]} <= {"r_hat", "effective_draws", "silent_cells"}
+    assert {*fit.doubts["doubt"]} <= {"r_hat", "effective_draws"}
     means = trials.groupby(["told", "strength"])["confidence"].mean()
     slopes = {x: np.polyfit(means[x].index, means[x], 1)[0] for x in ("bold", "plain")}
     interaction = fit.effects.loc[("confidence", "told:strength[plain]"), :]
     assert interaction["upper"] < 0 and holds(interaction, slopes["plain"] - slopes["bold"])
     assert holds(fit.effects.loc[("m_ratio", "told:strength[plain]"), :], 0)
+    assert fit.means("m_ratio", "strength").index.tolist() == [0.05, 0.1]
+    assert fit.subjects["m_ratio"].isna().sum() == 12 and fit.subjects["confidence"].notna().all()
+    contrast = fit.contrasts("m_ratio", "told", scale="link").iloc[0]
+    averaged = fit.effects.loc["m_ratio", "mean"][["told[plain]", "told:strength[plain]"]]
+    assert contrast["mean"] == pytest.approx(averaged @ [1, 0.075])
+    assert len(bc.plots.people(fit, "m_ratio").lines[0].get_xdata()) == 24
+    assert fit.report(tmp_path / "page.html").exists()
     staircase = trials.assign(strength=trials["strength"] * rng.uniform(1, 2, len(trials)))
     with pytest.raises(ValueError, match="covariates="):
         bc.fit_population(staircase, effects=effects)

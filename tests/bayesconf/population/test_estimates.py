@@ -51,7 +51,7 @@ def made_up(formula, truth, link=PLAIN, cells=CELLS, conditions=("time",), noise
     }
     record = {"effects": {"m": formula}, "links": {"m": astuple(link)}, "conditions": conditions}
     record |= {"traits": [x for x in cells.columns[1:] if x not in conditions]}
-    record |= {"transducer": "linear", "observer": "made up", "vouched": False}
+    record |= {"transducer": "linear", "observer": "made up", "vouched": False, "needs_signal": []}
     record["order"] = {x: [*cells[x].unique()] for x in cells.select_dtypes(["object", "string"])}
     checks = pd.DataFrame({"trials": 100, "predictive_p": 0.5, "reliable": True}, cells.index)
     checks = population_checks(checks, cells, record)
@@ -142,8 +142,16 @@ def test_categories_keep_their_order_in_tables_and_figures():
     assert [x.get_text() for x in ax.get_legend().get_texts()] == ["after", "before"]
     drawn = np.array([x.lines[0].get_ydata() for x in ax.containers], float)
     assert drawn == pytest.approx(np.array([[0.3, 0.5], [0, -0.2]]), abs=1e-4)
-    behind = [x for x in ax.lines if x.get_alpha()]
+    behind = [x for x in ax.lines if x.get_alpha() and x.get_marker() == "o"]
     assert [np.isfinite(x.get_ydata()).sum() for x in behind] == [12, 12]
+    means = [x.lines[0] for x in ax.containers]
+    assert {x.get_linestyle() for x in means} == {"None"}  # The groups are other people.
+    assert all(
+        np.nanmin(np.abs(x.get_xdata()[:, None] - y.get_xdata().astype(float))) > 0.03
+        for x, y in zip(behind, means, strict=True)
+    )
+    within = bc.plots.interaction(fit, by=["time", "group"])
+    assert {x.lines[0].get_linestyle() for x in within.containers} == {"-"}
     plt.close("all")
 
 

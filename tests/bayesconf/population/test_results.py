@@ -36,7 +36,7 @@ def test_misfit_is_more_failures_than_chance_gives(saved):
         p_values = np.where(np.arange(16) < count, 0.01, 0.5)
         return replace(saved, checks=saved.checks.assign(predictive_p=p_values))
 
-    assert not failing(2).misfit and "assumes itg, which fits poorly" in failing(6).conclusion
+    assert not failing(2).misfit and "fails its check in 6 of 16 fits" in failing(6).conclusion
     assert any("6 of 16 fits" in note for note in failing(6).notes)
 
 

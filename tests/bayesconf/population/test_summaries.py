@@ -49,7 +49,11 @@ def test_each_change_appears_in_its_own_parameter_alone():
         bolder.loc["confidence", "bayes_factor_01"] < 0.01 < 1 < bolder["bayes_factor_01"][1:].min()
     )
     assert "sigma" not in fit.subjects
-    assert {*fit.doubts["doubt"]} <= {"r_hat", "effective_draws"}  # Its chains are short.
+    assert {*fit.doubts["doubt"]} <= {
+        "r_hat",
+        "effective_draws",
+        "by_choice",
+    }  # Its chains are short.
 
 
 def test_the_criterion_is_the_classical_one_though_every_miss_is_a_lapse():

@@ -97,7 +97,7 @@ def test_reading_again_changes_nothing(clean, seed, scale, ranked):
     table = table.assign(confidence=ratings, target=table["target"] - 1, choice=table["choice"] - 1)
     trials = bc.read_trials(table, ranked="higher-is-easier" if ranked else None)
     assert_frame_equal(bc.read_trials(trials), trials, check_exact=True)
-    kept = ["confidence_original"] * (scale not in SCALES)
+    kept = ["confidence_original"] * (scale not in SCALES or scale in ("percent", "probability"))
     assert not trials.attrs and list(trials) == [*COLUMNS, "RT", "Task", *kept]
 
 

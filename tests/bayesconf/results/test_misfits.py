@@ -32,7 +32,7 @@ def test_a_failed_check_says_what_is_wrong_and_what_to_add(opposed):
     assert row["z"] < -4 and row["severity"] == "serious"
     assert "is serious: the share of choice 2" in fit.conclusion
     assert f"{fit.misfits['observed'].iloc[0]:.0%}, where" in fit.conclusion
-    assert "widen the prior of drift_bias" in fit.conclusion and "0.000" not in repr(fit.notes)
+    assert "default prior of drift_bias" in fit.conclusion and "0.000" not in repr(fit.notes)
 
 
 def test_opposite_biases_do_not_cancel_in_a_group(opposed):

@@ -13,7 +13,9 @@ from bayesconf.catalogue import OBSERVERS
 from bayesconf.data.accuracy import reversed_scales
 from bayesconf.report.pseudonyms import with_pseudonyms
 from bayesconf.results.conditions import ConditionFits
+from bayesconf.results.misfits import Cause
 from bayesconf.wording.doubts import PHRASES
+from bayesconf.wording.misfits import _advice
 from bayesconf.wording.names import REFERENCES
 from bayesconf.wording.observers import GroupWording
 from tests.bayesconf.population.quick import shorten
@@ -96,10 +98,17 @@ def test_advice_names_no_option_that_is_on(group, masking):
         doubts = [Doubt(kind, one, "max", 0.01) for one in fits]
         return GroupWording(replace(group, subjects=fits), doubts).table()["remedy"][0]
 
-    assert "observers='all' or metacognitive_noise=True" in advice(group, "misfit")
-    assert "observers=" not in advice(masking, "misfit")
-    for noisy in (True, ["max"]):
-        assert "=" not in advice(masking, "misfit", metacognitive_noise=noisy)
+    def step(group, cause, **settings):
+        return _advice(cause, group.settings | settings)
+
+    assert "observers='all', or use metacognitive_noise=True" in step(group, Cause.INSIGHT)
+    assert "observers=" not in step(masking, Cause.INSIGHT)
+    assert "=" not in step(masking, Cause.INSIGHT, metacognitive_noise=True)
+    assert "unequal_variance" in step(masking, Cause.ASYMMETRY)
+    assert "unequal_variance" not in step(group, Cause.ASYMMETRY)
+    assert "covariates" in step(group, Cause.BIAS)
+    assert "covariates" not in step(group, Cause.BIAS, several_strengths=False)
+    assert all(step(group, cause).startswith(f"To allow for {cause}, ") for cause in Cause)
     assert "transducer" not in advice(masking, "choices_misfit")
     assert "transducer='free'" in advice(group, "choices_misfit", transducer="linear")
 
