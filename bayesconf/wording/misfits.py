@@ -9,13 +9,13 @@ import pandas as pd
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.wording import sentences
 from bayesconf.catalogue import OBSERVERS, SETS
-from bayesconf.results import misfits
-from bayesconf.results.misfits import Cause
+from bayesconf.results.misfits import largest
+from bayesconf.results.statistics import ALL, QUANTILES, SHARES, Cause
 
 
 def persons_misfit(table: pd.DataFrame, fails: bool, settings: Mapping[str, Any]) -> str:
     """Name one person's largest misfit, if it is beyond chance or their check ``fails``."""
-    for row in misfits.largest({0: table}, [0] * fails).values():
+    for row in largest({0: table}, [0] * fails).values():
         severity = "serious" if row.severity == "serious" else "slight"
         opening = f"The largest misfit is {severity}: {_stated(row)}."
         return sentences(opening, _advice(row.points_to, settings))
@@ -40,11 +40,11 @@ def peoples_misfit(rows: Mapping[Any, Any], people: int, settings: Mapping[str, 
 
 
 def _stated(row: Any) -> str:
-    spec = ".0%" if row.statistic in misfits.SHARES else ".2f"
-    unit = " s" if row.statistic in misfits.QUANTILES else ""
+    spec = ".0%" if row.statistic in SHARES else ".2f"
+    unit = " s" if row.statistic in QUANTILES else ""
     link = "at" if row.among.startswith("strength") else "of"
-    link = "among" if link == "of" and row.statistic in misfits.SHARES else link
-    where = "" if row.among == misfits.ALL else f" {link} {row.among}"
+    link = "among" if link == "of" and row.statistic in SHARES else link
+    where = "" if row.among == ALL else f" {link} {row.among}"
     return (
         f"the {row.statistic}{where} is {row.observed:{spec}}{unit}, where "
         f"{row.predicted:{spec}}{unit} is predicted"
@@ -91,7 +91,6 @@ def _advice(cause: str, settings: Mapping[str, Any]) -> str:
         Cause.RATING_TIME: [
             freed("rating_delay", "middle_delay"),
             others,
-            "give the start covariates if it varies",
         ],
         Cause.INSIGHT: [others, noise],
         Cause.VISIBILITY: [others, term("confidence", "strength")],

@@ -3,7 +3,7 @@
 import numpy as np
 import pymc as pm
 
-from bayesconf.results.misfits import Cause
+from bayesconf.results.statistics import Cause
 from tests.bayesconf.timed_people import walked
 
 

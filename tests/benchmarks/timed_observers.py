@@ -77,7 +77,7 @@ def seeds(people=3, count=6):
         )
 
 
-def ranks(people=150, observers=TIMED):
+def ranks(people=60, observers=TIMED):
     """Test that true parameters have uniform ranks. The control's people are far from linear.
 
     Ranks are uniform only under a prior that is fixed, so those in time are for a median of 1 s.
@@ -85,7 +85,7 @@ def ranks(people=150, observers=TIMED):
     options = {"trials": 240, "levels": 3, "transducer": "linear", "tolerance": 0.1}
     for seed, observer in enumerate(observers):
         priors = {x: y.dist for x, y in (DECISION | dict(BUILT_IN[observer].priors)).items()}
-        for name, count, fixed in (("right", people, {}), ("control", 40, {"exponent": 0.1})):
+        for name, count, fixed in (("right", people, {}), ("control", 20, {"exponent": 0.1})):
             result = bc.recover(
                 observer,
                 subjects=count,

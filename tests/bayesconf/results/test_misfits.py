@@ -48,7 +48,7 @@ def test_opposite_biases_do_not_cancel_in_a_group(opposed):
     assert min(gaps) < -0.1 and max(gaps) > 0.1
 
 
-@pytest.mark.parametrize("fault", [x for x in FAULTS if x != "a varying start"])
+@pytest.mark.parametrize("fault", FAULTS)
 def test_the_largest_misfit_points_to_a_planted_fault(fault):
     make, lacking, cause = FAULTS[fault]
     fit = bc.fit_subject(make(2_000, 0), "2dsd", priors=held(*lacking), **STEADY)

@@ -13,7 +13,7 @@ from bayesconf.catalogue import OBSERVERS
 from bayesconf.data.accuracy import reversed_scales
 from bayesconf.report.pseudonyms import with_pseudonyms
 from bayesconf.results.conditions import ConditionFits
-from bayesconf.results.misfits import Cause
+from bayesconf.results.statistics import Cause
 from bayesconf.wording.doubts import PHRASES
 from bayesconf.wording.misfits import _advice
 from bayesconf.wording.names import REFERENCES
