@@ -5,8 +5,10 @@ from .fitting.crowd import fit_crowd as fit_crowd
 from .fitting.estimator import DriftDiffusion as DriftDiffusion
 from .fitting.experiments import paper_experiment as paper_experiment
 from .fitting.experiments import paper_table as paper_table
+from .fitting.pairs import fit_pairs as fit_pairs
 from .models.simulation import SimulatedCrowd as SimulatedCrowd
 from .models.simulation import simulate as simulate
 from .reading.labels import read_labels as read_labels
 from .results.crowd import CrowdFit as CrowdFit
 from .results.loading import load as load
+from .results.ranking import Ranking as Ranking

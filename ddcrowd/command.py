@@ -55,6 +55,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     rates.set_defaults(action=_rates, by=None)
 
+    rank = commands.add_parser("rank", help="rank items from votes on which of two is better")
+    console.add_file_options(rank, "left, right, winner, and optionally worker and prompt")
+    rank.add_argument("--judges", nargs="+", metavar="WORKER", help="the language models")
+    rank.add_argument("--control", nargs="+", metavar="FEATURE", help="to take out, such as length")
+    rank.add_argument("--elo", action="store_true", help="show the scores on Elo's scale")
+    rank.add_argument("--next", type=int, metavar="N", help="also list N pairs to compare next")
+    console.add_output_options(rank)
+    rank.set_defaults(action=_rank)
+
     demo = commands.add_parser("demo", help="fit a simulated crowd, and compare with the truth")
     demo.set_defaults(action=_demo)
     for command in (fit, rates, demo):
@@ -160,9 +169,35 @@ def _rates(arguments: argparse.Namespace) -> None:
         console.write_outputs(arguments, fit, tables, by=arguments.groups)
 
 
+def _rank(arguments: argparse.Namespace) -> None:
+    from bayesconf._shared.interface.display import Rows, block_text
+    from ddcrowd.results.ranking import TABLES
+    from ddcrowd.wording.ranking import RankingWording
+
+    _spare_the_inputs(arguments, [*TABLES, "doubts", "next_pairs"])
+    reading = console.reading_options(arguments)
+    options = {"judges": arguments.judges, "control": arguments.control}
+    ranking = ddcrowd.fit_pairs(
+        reading.pop("source"), reading=reading, random_seed=arguments.seed, **options
+    )
+    tables = ranking.tables() | ({"scores": ranking.elo} if arguments.elo else {})
+    blocks = list(RankingWording(ranking, ranking._doubts, arguments.elo).blocks())
+    if arguments.next is not None:
+        tables["next_pairs"] = ranking.next_pairs(arguments.next).rename_axis("order")
+        blocks += ["Compare these next:", Rows(tables["next_pairs"], {"gain": ".2%"})]
+    try:
+        print("\n\n".join(block_text(block) for block in blocks if block))
+    finally:
+        console.write_outputs(arguments, ranking, tables, elo=arguments.elo)
+
+
 def _loaded(path: Path) -> Any:
     if isinstance(fit := ddcrowd.load(path), Mapping):
         raise ValueError(f"{path} holds several questions. Fit and save the one that you want.")
+    if isinstance(fit, ddcrowd.Ranking):
+        raise ValueError(
+            f"{path} holds a ranking of pairs, and this command takes a fit of labels."
+        )
     return fit
 
 

@@ -29,12 +29,13 @@ SECTIONS = {
         "evidence",
     ],
     "docs/crowd-tutorial": ["rates", "judges", "crowd-model", "workflows", "crowd-specification"],
+    "docs/pairs-tutorial": ["pairs"],
     "docs/data-formats": [],
     "docs/_generated/gallery": [],
     "docs/api": ["_generated/bayesconf", "_generated/ddcrowd", "glossary"],
     "docs/results": ["methods", "architecture", "../CHANGELOG"],
 }
-SHORT_TITLES = ["Confidence", "Crowds", "Your data", "Examples", "Reference", "Results"]
+SHORT_TITLES = ["Confidence", "Crowds", "Pairs", "Your data", "Examples", "Reference", "Results"]
 #: The classes that fits return, which are not exported.
 RETURNED = {
     "bayesconf": [

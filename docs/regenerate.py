@@ -36,6 +36,9 @@ def run_notebook(notebook, folder):
     needed += [DATA / "bang2017" / "exp2-S.mat"] * ("bang2017(" in nbformat.writes(notebook))
     folders = set(re.findall(r"summeval_\w+", nbformat.writes(notebook)))
     needed += [DATA.with_name("evaluation") / name for name in folders]
+    needed += [DATA.with_name("pairs") / "arena_judges"] * (
+        "arena_judges" in nbformat.writes(notebook)
+    )
     if lacking := [path.name for path in needed if not path.exists()]:
         return lacking
     for path in needed:

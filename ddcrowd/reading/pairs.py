@@ -1,4 +1,4 @@
-"""Comparisons of two items. They are not ranked, but each pair can be one task."""
+"""Comparisons of two items, where each pair is one task. `comparisons` reads them for a ranking."""
 
 from typing import Any
 

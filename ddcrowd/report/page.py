@@ -45,7 +45,7 @@ def write_report(
     fit: CrowdFit, path: PathLike, pseudonyms: bool, truth: Gold | None, by: By
 ) -> Path:
     """Write the page. See `CrowdFit.report`."""
-    names = _pseudonyms(fit.annotators.index) if pseudonyms else None
+    names = worker_pseudonyms(fit.annotators.index) if pseudonyms else None
     fit, finder = _as_shown(fit, by, names)
     return page.write_page(path, "Crowd labels", fit.account, _sections(fit, truth, by, finder))
 
@@ -56,7 +56,7 @@ def write_questions(fits: QuestionFits, path: PathLike, pseudonyms: bool) -> Pat
     workers, names = pd.concat([fit.annotators for fit in fits.values()]).index.unique(), None
     if pseudonyms:
         page.check_anonymous(fits, workers, "questions")
-        names = _pseudonyms(workers)
+        names = worker_pseudonyms(workers)
     sections: dict[str, Section] = {
         "Questions": [Rows(fits.overview, {"expected_accuracy": ".0%"})]
     }
@@ -131,7 +131,7 @@ def _without_ids_in_tasks(fit: CrowdFit, hidden: re.Pattern[str], by: By) -> Cro
     return replace(fit, tasks=tasks, settings=fit.settings | {"about": kept})
 
 
-def _pseudonyms(ids: pd.Index) -> dict[Any, str]:
+def worker_pseudonyms(ids: pd.Index) -> dict[Any, str]:
     return page.pseudonyms(ids[secrets.SystemRandom().sample(range(len(ids)), len(ids))], "W")
 
 

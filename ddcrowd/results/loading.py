@@ -13,14 +13,18 @@ from ddcrowd.results.migration import migrated
 from ddcrowd.results.multilabel import MultilabelFit
 from ddcrowd.results.panel import PanelFit
 from ddcrowd.results.questions import QuestionFits
+from ddcrowd.results.ranking import Ranking
 from ddcrowd.results.saving import GROUPS, PARTS
 from ddcrowd.results.scoring import Scorer
 
 
-def load(path: PathLike) -> CrowdFit | QuestionFits:
-    """Open what `CrowdFit.save` wrote, or the fits of several questions."""
+def load(path: PathLike) -> CrowdFit | QuestionFits | Ranking:
+    """Open what a result's ``save`` wrote."""
     tree, kind, record = load_tree(path, "ddcrowd")
     version = int(tree.attrs["format_version"])
+    if kind == "ddcrowd.Ranking":
+        tables = {name: dataset_to_frame(x) for name, x in tree["tables"].children.items()}
+        return Ranking(**tables, idata=tree.drop_nodes("tables"), settings=record)
     if kind == "ddcrowd.CrowdFit":
         return _fit(tree, record, version)
     fits = (

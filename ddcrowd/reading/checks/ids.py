@@ -118,7 +118,7 @@ _VERDICT = r"winner|won|preferred|preference|better|best|chosen|selected"
 
 
 def refuse_pairs(table: Table, roles: Roles) -> None:
-    """Comparisons of items are not ranked, and votes on different pairs must not share a task.
+    """Comparisons of items are for `fit_pairs`, and votes on different pairs must not share a task.
 
     Catches 20 of 21. False alarms: 0 of 2,730 tables.
     """
@@ -133,7 +133,7 @@ def refuse_pairs(table: Table, roles: Roles) -> None:
         task = list(dict.fromkeys([roles["task"], *task]))
     otherwise = f" If not, give columns={ {'task': roles['task']} }." if "task" in roles else ""
     raise ValueError(
-        f"{table.name} compares pairs of items, and ddcrowd does not rank them. To find which of "
+        f"{table.name} compares pairs of items. To rank them, call fit_pairs. To find which of "
         f"each pair is preferred, read the pair as one task, with columns="
         f"{ {'task': task, 'label': label} }.{otherwise}"
     )

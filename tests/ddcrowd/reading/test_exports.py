@@ -159,7 +159,7 @@ def test_toloka_s_refused_work_is_no_vote(clean):
 def test_pairs_are_not_ranked_and_the_advice_reads_each_as_a_task(header, more, by_item):
     pairs = [(w, a, b, a if by_item else header[1]) for w in "uvw" for a, b in ("xy", "xz", "yz")]
     table = pd.DataFrame(pairs, columns=header).assign(**more)
-    with pytest.raises(ValueError, match="does not rank") as error:
+    with pytest.raises(ValueError, match="call fit_pairs") as error:
         dd.read_labels(table)
     columns = ast.literal_eval(re.search(r"columns=(\{.*?\})", str(error.value))[1])
     found = dd.read_labels(table, columns=columns)

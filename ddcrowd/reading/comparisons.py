@@ -1,0 +1,201 @@
+"""One table of comparisons of pairs, from any of their usual layouts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesconf._shared.files.sources import read_table
+from bayesconf._shared.files.tables import Missing, Source, Table, as_list, header_key, listing
+from ddcrowd.reading.answers import is_coded, read_confidence
+from ddcrowd.reading.checks.ids import find_pair
+from ddcrowd.reading.labels import LabelTable, read_votes
+from ddcrowd.reading.platforms.label_studio import LABEL_STUDIO
+from ddcrowd.reading.request import Roles
+from ddcrowd.reading.times import read_seconds
+
+ALIASES = {
+    "left": ["model_a", "model_1", "system_a", "item_a"],
+    "right": ["model_b", "model_2", "system_b", "item_b"],
+    "winner": ["g1_winner", "label", "preferred", "preference", "selected", "chosen", "verdict"],
+    "loser": ["rejected"],
+    "swapped": ["g2_winner", "winner_swapped", "swapped_winner", "winner_reversed", "winner_ba"],
+    "worker": ["judge", "annotator", "performer", "rater", "worker_id", "annotator_id"],
+    "prompt": ["question_id", "prompt_id", "question", "instruction", "query"],
+    "confidence": [],
+    "rt": ["rt_ms", "response_time", "lead_time"],
+}
+#: A vote's outcome is the left item's share of the win, in halves.
+RIGHT, TIE, LEFT = range(3)
+#: Verdicts as `header_key` reduces them. These name the side on which an item was shown.
+SIDES = {
+    **dict.fromkeys(["left", "first", "a", "x", "1"], LEFT),
+    **dict.fromkeys(["right", "second", "b", "y", "2"], RIGHT),
+}
+TIES = r"(tie|draw|equal|same|both|neither).*"
+#: The one worker of a table that names none.
+EVERYONE = "everyone"
+
+
+def read_comparisons(
+    source: Source | LabelTable,
+    control: Sequence[str] = (),
+    *,
+    voted: bool = True,
+    columns: Mapping[str, Any] | None = None,
+    missing: Missing = None,
+    **options: Any,
+) -> LabelTable:
+    """Return a row for each vote, with its ``outcome``. Pairs that are not ``voted`` on have none.
+
+    The other columns are left, right and worker; any prompt, confidence and rt; and for each
+    ``control``, its value for either side. ``origins`` lacks "left" if the sides are unknown.
+    """
+    if isinstance(source, LabelTable):
+        return source
+    headers = [*ALIASES, *(x for names in ALIASES.values() for x in names)]
+    table, notes, left_out = read_table(source, headers, **options), list[str](), dict[str, int]()
+    if LABEL_STUDIO.recognises(table):
+        export = read_votes(source, layout=LABEL_STUDIO.name, missing=missing, **options)
+        table = Table(export.table.drop(columns="task"), table.name)
+        notes, left_out = export.notes, export.left_out
+    table, roles = _roles(table, columns or {}, voted)
+    origins = {role: table.origin(column) for role, column in roles.items()}
+    sides = [roles[x] for x in (("left", "right") if "left" in roles else ("winner", "loser"))]
+
+    verdicts = [x for x in ("winner", "swapped") if voted and x in roles]
+    outcomes = [_outcomes(table, roles, x, missing) for x in verdicts]
+    alone = (table.text(sides[0]) == table.text(sides[1])).to_numpy() & voted
+    unanswered = np.isnan(outcomes).all(axis=0) if outcomes else 0 * alone > 0
+    for reason, rows in (
+        ("no winner", unanswered),
+        ("an item against itself", alone & ~unanswered),
+    ):
+        left_out |= {reason: int(rows.sum())} if rows.any() else {}
+    kept = ~(alone | unanswered)
+    if not kept.any():
+        raise ValueError(f"{table.name} has no comparisons of two items that have a winner.")
+    table = table.rows(kept)
+
+    votes = _items(table, sides)
+    votes["worker"] = table.ids(roles["worker"]).array if "worker" in roles else EVERYONE
+    if "prompt" in roles:
+        votes["prompt"] = table.text(roles["prompt"]).array
+    if "rt" in roles:
+        votes["rt"] = read_seconds(table, roles["rt"], None, notes).array
+    if "confidence" in roles:
+        rated = table.assign({"confidence": table.frame[roles["confidence"]]})
+        ratings = read_confidence(rated, "confidence" in (columns or {}), notes)
+        votes = votes if ratings is None else votes.assign(confidence=ratings.array)
+    for name in control:
+        for side, column in zip(
+            ("left", "right"), _feature(table, name, sides, voted), strict=True
+        ):
+            votes[f"{side}_{name}"] = 0.0 if column is None else _complete(table, column)
+    if voted:
+        votes = _with_outcomes(votes, [x[kept] for x in outcomes], control, left_out)
+    return LabelTable(votes, left_out, notes, origins=origins)
+
+
+def _roles(table: Table, columns: Mapping[str, Any], voted: bool) -> tuple[Table, Roles]:
+    """Return the column of each role. There is a left and a right, or else a winner and a loser."""
+    roles = table.roles(ALIASES, columns)
+    if not {"left", "right"} <= {*roles} and not {"winner", "loser"} <= {*roles}:
+        roles |= dict(zip(("left", "right"), find_pair(table, roles.values()) or (), strict=False))
+    if not {"left", "right"} <= {*roles}:
+        if not {"winner", "loser"} <= {*roles}:
+            raise ValueError(
+                f"{table.name} needs the columns left, right and winner, or winner and loser, and "
+                f"has {listing(table.frame.columns, 20)}. Name yours as in columns={{'left': ...}}."
+            )
+        return table, {x: y for x, y in roles.items() if x not in ("left", "right", "swapped")}
+    ticks = [table.find(f"winner_{x}") for x in (roles["left"], roles["right"], "tie")]
+    if "winner" not in roles and None not in ticks[:2]:
+        chosen = [table.text(x).str.casefold().isin(["1", "true"]) for x in ticks if x is not None]
+        names = np.select(chosen, ["left", "right", "tie"][: len(chosen)], "")
+        table = table.assign({"(winner)": names}, listing(filter(None, ticks)))
+        roles["winner"] = "(winner)"
+    if voted and "winner" not in roles:
+        table.require("winner", "Name the column of verdicts with columns={'winner': ...}.")
+    return table, {x: y for x, y in roles.items() if x != "loser"}
+
+
+def _outcomes(table: Table, roles: Roles, role: str, missing: Missing) -> np.ndarray:
+    """Return each row's outcome for the item in the column "left", or NaN.
+
+    A column names items throughout, or sides throughout. In the swapped order, a side is the other.
+    """
+    text, blank = table.text(roles[role]), table.blank(roles[role]).to_numpy()
+    codes = table.codes(missing, roles).get(role, []) if isinstance(missing, Mapping) else missing
+    coded = is_coded(text, [] if codes is None else as_list(codes)).to_numpy()
+    if "left" not in roles:
+        return np.where((text == "").to_numpy() | coded, np.nan, LEFT)
+    place, distinct = pd.factorize(text)
+    keys = pd.Series(distinct, dtype=object).map(header_key)
+    named = [(text == table.text(roles[x])).to_numpy() for x in ("left", "right")]
+    tie, blank = keys.str.fullmatch(TIES).to_numpy(bool)[place], blank | coded
+    items = np.select([*named, tie], [LEFT, RIGHT, TIE], np.nan)
+    words = {header_key(roles["left"]): LEFT, header_key(roles["right"]): RIGHT}
+    words |= {x: LEFT - y if role == "swapped" else y for x, y in SIDES.items()}
+    sides = np.where(tie, TIE, keys.map(words).to_numpy(float)[place])
+    found = min(items, sides, key=lambda x: np.count_nonzero(np.isnan(x) & ~blank))
+    if (unknown := np.isnan(found) & ~blank).any():
+        raise ValueError(
+            f"{table.locate(roles[role], unknown)}, which is neither of that row's items, nor a "
+            "tie. Write the winner's name, or 'left' or 'right' on every row; or list a code for "
+            "no answer in missing=."
+        )
+    return np.where(coded, np.nan, found)
+
+
+def _items(table: Table, sides: list[Any]) -> pd.DataFrame:
+    """Return the two sides' ids, typed together so that an item is the same on either."""
+    left, right = (table.ids(x) for x in sides)
+    if left.dtype != right.dtype:
+        both = pd.concat([table.text(x) for x in sides], ignore_index=True).to_frame("item")
+        ids = replace(table, frame=both).whole_or_text("item")
+        left, right = ids[: len(left)], ids[len(left) :]
+    return pd.DataFrame({"left": left.array, "right": right.array})
+
+
+def _feature(table: Table, name: str, sides: list[Any], needed: bool) -> list[Any]:
+    """Return the two columns of a feature, such as ``left_length`` or ``length_a``."""
+    for pair in (sides, ("left", "right"), ("a", "b"), ("1", "2")):
+        found = [table.find(f"{x}_{name}", f"{name}_{x}") for x in pair]
+        if None not in found:
+            return found
+    if not needed:
+        return [None, None]
+    raise ValueError(
+        f"control= names {name!r}, so {table.name} needs the columns '{sides[0]}_{name}' and "
+        f"'{sides[1]}_{name}'. It has {listing(table.frame.columns, 20)}."
+    )
+
+
+def _complete(table: Table, column: Any) -> np.ndarray:
+    if (values := table.numbers(column)).hasnans:
+        raise ValueError(f"{table.locate(column, values.isna())}. A control needs every value.")
+    return values.to_numpy()
+
+
+def _with_outcomes(
+    votes: pd.DataFrame,
+    outcomes: list[np.ndarray],
+    control: Sequence[str],
+    left_out: dict[str, int],
+) -> pd.DataFrame:
+    """Return a row for each verdict. Two on one row are on the same answers, so share a prompt."""
+    if len(outcomes) == 1:
+        return votes.assign(outcome=outcomes[0].astype(np.int64))
+    votes = votes if "prompt" in votes else votes.assign(prompt=votes.index.astype(str))
+    ends = ["", *(f"_{name}" for name in control)]
+    turned = {
+        f"{x}{end}": f"{y}{end}" for x, y in (("left", "right"), ("right", "left")) for end in ends
+    }
+    second = votes.drop(columns=["rt", "confidence"], errors="ignore").rename(columns=turned)
+    both = pd.concat([votes.assign(outcome=outcomes[0]), second.assign(outcome=LEFT - outcomes[1])])
+    if lacking := int(both["outcome"].isna().sum()):
+        left_out["a winner in one order only, which counts"] = lacking
+    return both.dropna(subset="outcome").astype({"outcome": np.int64}).reset_index(drop=True)

@@ -1,0 +1,46 @@
+"""From draws of the items' scores to tables of scores, ranks and differences."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ddcrowd.data.pairs import Pairs
+
+INTERVAL = (0.05, 0.95)
+
+
+def intervals(draws: np.ndarray, name: str, prefix: str = "") -> pd.DataFrame:
+    """Return each column's mean under a name, and its 90% interval."""
+    lower, upper = np.quantile(draws, INTERVAL, axis=0)
+    return pd.DataFrame(
+        {name: draws.mean(axis=0), f"{prefix}lower": lower, f"{prefix}upper": upper}
+    )
+
+
+def centred(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return draws that average zero in each group, since only differences within one are known."""
+    members = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+    return scores - (scores @ members)[:, groups] / np.bincount(groups)[groups]
+
+
+def ranks(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return each item's rank within its group, from 1 for the highest, in each draw."""
+    order = np.argsort(groups * (np.ptp(scores) + 1) - scores, axis=-1)
+    return np.argsort(order, axis=-1) - np.searchsorted(np.sort(groups), groups) + 1
+
+
+def leaderboard(scores: np.ndarray, pairs: Pairs) -> pd.DataFrame:
+    """Return `Ranking.scores`, given `centred` draws."""
+    table, drawn = intervals(scores, "score"), ranks(scores, pairs.groups)
+    rank = ranks(table["score"].to_numpy(), pairs.groups)
+    best, worst = np.quantile(drawn, INTERVAL, axis=0, method="inverted_cdf")
+    table = table.assign(
+        rank=rank,
+        rank_lower=np.minimum(best, rank),
+        rank_upper=np.maximum(worst, rank),
+        probability_first=(drawn == 1).mean(axis=0),
+        votes=pairs.votes_on,
+        group=pairs.groups + 1,
+        unbeaten=pairs.unbeaten,
+    )
+    return table.set_axis(pairs.items).sort_values(["group", "rank"])
