@@ -182,7 +182,7 @@ def _rank(arguments: argparse.Namespace) -> None:
     )
     tables = ranking.tables() | ({"scores": ranking.elo} if arguments.elo else {})
     blocks = list(RankingWording(ranking, ranking._doubts, arguments.elo).blocks())
-    if arguments.next is not None:
+    if arguments.next:
         tables["next_pairs"] = ranking.next_pairs(arguments.next).rename_axis("order")
         blocks += ["Compare these next:", Rows(tables["next_pairs"], {"gain": ".2%"})]
     try:

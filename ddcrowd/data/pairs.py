@@ -82,6 +82,11 @@ class Pairs:
         group = connected_components(self._beats, connection="weak")[1]
         return np.argsort(np.argsort(-np.bincount(group), kind="stable"))[group]
 
+    def anchored(self, groups: np.ndarray) -> np.ndarray:
+        """Mark, in each of the ``groups`` that more votes make, the most items that these join."""
+        largest = pd.Series(self.groups).groupby(groups).transform("min").to_numpy()
+        return (self.groups == largest) & (self.votes_on > 0)
+
     @cached_property
     def unbeaten(self) -> np.ndarray:
         """1 for items that never lose to the others they meet, and −1 for those that never win.

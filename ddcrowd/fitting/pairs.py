@@ -74,7 +74,8 @@ def fit_pairs(
 
     scores = centred(fit.draws["scores"], pairs.groups)
     panel = {pairs.workers[place]: x for place, x in own.items()}
-    judged, favours = _judges_tables(scores, pairs, panel, fit)
+    anchored = voters.anchored(pairs.groups)
+    judged, favours = _judges_tables(scores, anchored, panel, fit)
     effects = {TOGETHER: _effects(voters, fit)} | {x: _effects(*y) for x, y in panel.items()}
     information = fit.information.tocoo()
     settings = {
@@ -90,7 +91,7 @@ def fit_pairs(
         "random_seed": random_seed,
     }
     return Ranking(
-        scores=leaderboard(scores, pairs),
+        scores=leaderboard(scores, pairs.groups, voters),
         workers=_workers(voters, fit),
         effects=pd.concat(effects, names=["whose", "effect"]),
         judges=judged,
@@ -111,6 +112,8 @@ def _judges(workers: pd.Index, judges: Any) -> np.ndarray:
             f"judges= names {listing(unknown)}, and the workers are {listing(workers)}. If the "
             "table has no column 'worker', name it in reading={'columns': {'worker': ...}}."
         )
+    if TOGETHER in named:
+        raise ValueError(f"A result keeps the name {TOGETHER!r} for its own. Rename that judge.")
     return spelled.isin(list(map(str, named)))
 
 
@@ -149,20 +152,30 @@ def _workers(pairs: Pairs, fit: Fitted) -> pd.DataFrame:
 
 
 def _judges_tables(
-    scores: np.ndarray, pairs: Pairs, panel: Mapping[Any, tuple[Pairs, Fitted]], fit: Fitted
+    scores: np.ndarray, anchored: np.ndarray, panel: Mapping[Any, tuple[Pairs, Fitted]], fit: Fitted
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Regress each judge's scores on the ranking's, draw by draw. What is left is its favour."""
+    """Regress each judge's scores on the ranking's, draw by draw. What is left is its favour.
+
+    Only ``anchored`` items count: any other's score is itself the judges' word.
+    """
     rows, favours = {}, {}
     for place, (name, (alone, own)) in enumerate(panel.items()):
-        seen, count = alone.votes_on > 0, min(len(scores), len(own.draws["scores"]))
+        seen = anchored & (alone.votes_on > 0)
+        count = min(len(scores), len(own.draws["scores"]))
         x, y = (centred(z[:count, seen], alone.groups[seen]) for z in (scores, own.draws["scores"]))
-        slope = (x * y).sum(axis=1) / (x * x).sum(axis=1)
-        favours[name] = intervals(y - slope[:, None] * x, "favour").set_axis(pairs.items[seen])
+        with np.errstate(invalid="ignore"):  # A judge may share no two items with the people.
+            slope = (x * y).sum(axis=1) / (x * x).sum(axis=1)
+            scale = np.sqrt((x * x).sum(axis=1) / (y * y).sum(axis=1))
+            usual = np.linalg.norm(y.mean(axis=0)) / np.linalg.norm(x.mean(axis=0))
+        favour = intervals(y - slope[:, None] * x, "favour")
+        favours[name] = favour.set_axis(alone.items[seen])
         rows[name] = {
             "votes": len(alone.left),
-            "correlation": np.mean(slope * np.sqrt((x * x).sum(axis=1) / (y * y).sum(axis=1))),
+            "correlation": np.mean(slope * scale),
             **intervals(slope[:, None], "discrimination", "discrimination_").iloc[0],
-            "weight": fit.draws["weights"][:, place].mean() if "weights" in fit.draws else np.nan,
+            "weight": usual * fit.draws["weights"][:, place].mean()
+            if "weights" in fit.draws
+            else np.nan,
             "tying": own.draws["tying"].mean(),
         }
     if not rows:

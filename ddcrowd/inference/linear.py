@@ -25,21 +25,22 @@ def deviations(
     size, half = information.shape[0], count // 2
     if size <= DENSE:
         noise = np.linalg.cholesky((root.T @ root).toarray()) @ rng.standard_normal((size, half))
-        found = cho_solve(cho_factor(information.toarray()), noise)
     else:
         rows, step = sparse.csr_array(root), NUMBERS // half
         parts = (rows[start : start + step] for start in range(0, rows.shape[0], step))
         each = (x.T @ rng.standard_normal((x.shape[0], half), np.float32) for x in parts)
         noise = sum(each, np.zeros((size, half)))
-        found = _solve(sparse.csr_array(information), noise)
+    found = solve(sparse.csr_array(information), noise)
     return np.vstack([found.T, -found.T])
 
 
-def _solve(matrix: sparse.csr_array, columns: np.ndarray) -> np.ndarray:
-    """Solve for all the columns at once by Jacobi-preconditioned conjugate gradients.
+def solve(matrix: sparse.csr_array, columns: np.ndarray) -> np.ndarray:
+    """Solve for all the columns at once, by preconditioned conjugate gradients if large.
 
     SciPy's takes one column at a time, which reads the matrix hundreds of times as often.
     """
+    if len(columns) <= DENSE:
+        return cho_solve(cho_factor(matrix.toarray()), columns)
     scale, found, residual = 1 / matrix.diagonal()[:, None], 0 * columns, columns.copy()
     direction = scale * residual
     first = size = (residual * direction).sum(axis=0)

@@ -116,9 +116,11 @@ def _scores(guides: Guides | None) -> Any:
     even, freedom = pm.Data("even", 1 / guides.scores.shape[1]), FAVOUR_FREEDOM
     trust = pm.Normal("trust", 1, WEIGHT_SD)
     weights = pm.Normal("weights", trust * even, WEIGHT_SD * even, dims="judge")
-    scale = pt.sqrt(
-        pm.LogNormal("spread", np.log(USUAL_FAVOUR), 1) ** 2 + (variances * weights**2).sum(axis=1)
-    )
+    # Judges who tell no items apart leave the spread the prior that it has without them.
+    noise = guides.variances.mean()
+    reliability = 1 - noise / max(guides.scores.var(axis=0).mean(), noise)
+    usual = pm.Data("usual", reliability * np.log(USUAL_FAVOUR))
+    scale = pt.sqrt(pm.LogNormal("spread", usual, 1) ** 2 + (variances * weights**2).sum(axis=1))
     expected = (given * weights).sum(axis=1)
     scores = pm.StudentT("scores", nu=freedom, mu=expected, sigma=scale, dims="item")
     precision = (freedom + 1) / (freedom * scale**2 + (scores - expected) ** 2)

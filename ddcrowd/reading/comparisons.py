@@ -1,5 +1,6 @@
 """One table of comparisons of pairs, from any of their usual layouts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,6 +22,7 @@ ALIASES = {
     "right": ["model_b", "model_2", "system_b", "item_b"],
     "winner": ["g1_winner", "label", "preferred", "preference", "selected", "chosen", "verdict"],
     "loser": ["rejected"],
+    "tie": ["is_tie", "tied", "draw"],
     "swapped": ["g2_winner", "winner_swapped", "swapped_winner", "winner_reversed", "winner_ba"],
     "worker": ["judge", "annotator", "performer", "rater", "worker_id", "annotator_id"],
     "prompt": ["question_id", "prompt_id", "question", "instruction", "query"],
@@ -29,7 +31,7 @@ ALIASES = {
 }
 #: A vote's outcome is the left item's share of the win, in halves.
 RIGHT, TIE, LEFT = range(3)
-#: Verdicts as `header_key` reduces them. These name the side on which an item was shown.
+#: Verdicts as `_key` reduces them. These name the side on which an item was shown.
 SIDES = {
     **dict.fromkeys(["left", "first", "a", "x", "1"], LEFT),
     **dict.fromkeys(["right", "second", "b", "y", "2"], RIGHT),
@@ -66,7 +68,7 @@ def read_comparisons(
     sides = [roles[x] for x in (("left", "right") if "left" in roles else ("winner", "loser"))]
 
     verdicts = [x for x in ("winner", "swapped") if voted and x in roles]
-    outcomes = [_outcomes(table, roles, x, missing) for x in verdicts]
+    outcomes = [_outcomes(table, roles, x, missing, notes) for x in verdicts]
     alone = (table.text(sides[0]) == table.text(sides[1])).to_numpy() & voted
     unanswered = np.isnan(outcomes).all(axis=0) if outcomes else 0 * alone > 0
     for reason, rows in (
@@ -79,7 +81,7 @@ def read_comparisons(
         raise ValueError(f"{table.name} has no comparisons of two items that have a winner.")
     table = table.rows(kept)
 
-    votes = _items(table, sides)
+    votes = _items(table, sides, notes)
     votes["worker"] = table.ids(roles["worker"]).array if "worker" in roles else EVERYONE
     if "prompt" in roles:
         votes["prompt"] = table.text(roles["prompt"]).array
@@ -102,6 +104,13 @@ def read_comparisons(
 def _roles(table: Table, columns: Mapping[str, Any], voted: bool) -> tuple[Table, Roles]:
     """Return the column of each role. There is a left and a right, or else a winner and a loser."""
     roles = table.roles(ALIASES, columns)
+    for role in [x for x in ALIASES if x not in (*roles, *columns)]:
+        for name in (role, *ALIASES[role]):
+            if table.has(f"{name}_x", f"{name}_y"):
+                raise ValueError(
+                    f"{table.name} has both '{name}_x' and '{name}_y', as after a merge. Say which "
+                    f"is the {role} with columns={{{role!r}: ...}}, or None for neither."
+                )
     if not {"left", "right"} <= {*roles} and not {"winner", "loser"} <= {*roles}:
         roles |= dict(zip(("left", "right"), find_pair(table, roles.values()) or (), strict=False))
     if not {"left", "right"} <= {*roles}:
@@ -113,7 +122,7 @@ def _roles(table: Table, columns: Mapping[str, Any], voted: bool) -> tuple[Table
         return table, {x: y for x, y in roles.items() if x not in ("left", "right", "swapped")}
     ticks = [table.find(f"winner_{x}") for x in (roles["left"], roles["right"], "tie")]
     if "winner" not in roles and None not in ticks[:2]:
-        chosen = [table.text(x).str.casefold().isin(["1", "true"]) for x in ticks if x is not None]
+        chosen = [_ticked(table, x) for x in ticks if x is not None]
         names = np.select(chosen, ["left", "right", "tie"][: len(chosen)], "")
         table = table.assign({"(winner)": names}, listing(filter(None, ticks)))
         roles["winner"] = "(winner)"
@@ -122,41 +131,85 @@ def _roles(table: Table, columns: Mapping[str, Any], voted: bool) -> tuple[Table
     return table, {x: y for x, y in roles.items() if x != "loser"}
 
 
-def _outcomes(table: Table, roles: Roles, role: str, missing: Missing) -> np.ndarray:
-    """Return each row's outcome for the item in the column "left", or NaN.
+def _key(cell: str) -> str:
+    """Reduce a verdict as `header_key` does. A number keeps its sign, and 1.0 is 1."""
+    number = re.fullmatch(r"(-?\d+)(?:[.,]0+)?", cell.replace("\u2212", "-"))
+    return number[1] if number else header_key(cell)
 
-    A column names items throughout, or sides throughout. In the swapped order, a side is the other.
-    """
-    text, blank = table.text(roles[role]), table.blank(roles[role]).to_numpy()
+
+def _reduced(table: Table, column: Any) -> np.ndarray:
+    place, distinct = pd.factorize(table.text(column))
+    return np.array([*map(_key, distinct)], dtype=object)[place]
+
+
+def _ticked(table: Table, column: Any) -> np.ndarray:
+    return pd.Series(_reduced(table, column)).isin(["1", "true", "yes"]).to_numpy()
+
+
+def _outcomes(
+    table: Table, roles: Roles, role: str, missing: Missing, notes: list[str]
+) -> np.ndarray:
+    """Return each row's outcome for the item in the column "left", or NaN."""
+    text = table.text(roles[role])
     codes = table.codes(missing, roles).get(role, []) if isinstance(missing, Mapping) else missing
     coded = is_coded(text, [] if codes is None else as_list(codes)).to_numpy()
-    if "left" not in roles:
-        return np.where((text == "").to_numpy() | coded, np.nan, LEFT)
-    place, distinct = pd.factorize(text)
-    keys = pd.Series(distinct, dtype=object).map(header_key)
-    named = [(text == table.text(roles[x])).to_numpy() for x in ("left", "right")]
-    tie, blank = keys.str.fullmatch(TIES).to_numpy(bool)[place], blank | coded
-    items = np.select([*named, tie], [LEFT, RIGHT, TIE], np.nan)
-    words = {header_key(roles["left"]): LEFT, header_key(roles["right"]): RIGHT}
+    tied = _ticked(table, roles["tie"]) if "tie" in roles and role == "winner" else coded & False
+    if "left" in roles:
+        found = _verdicts(table, roles, role, coded | tied, notes)
+    else:
+        found = np.where(text == "", np.nan, LEFT)
+        if (lost := text.str.casefold().isin(["tie", "draw"]) & ~coded).any():
+            raise ValueError(
+                f"{table.locate(roles[role], lost)}, so one of its two items is lost. Name both, "
+                "and mark the row with 1 in a column 'tie'."
+            )
+    return np.select([coded, tied], [np.nan, TIE], found)
+
+
+def _verdicts(
+    table: Table, roles: Roles, role: str, skipped: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    """A column names items throughout, or sides throughout. When swapped, a side is the other."""
+    column, ends = roles[role], [roles["left"], roles["right"]]
+    place, keys = pd.factorize(reduced := _reduced(table, column))
+    tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys])[place]
+    named = [(table.text(column) == table.text(x)).to_numpy() for x in ends]
+    near = [(reduced == _reduced(table, x)) & (reduced != "") for x in ends]
+    items = np.select(
+        [*named, near[0] & ~near[1], near[1] & ~near[0], tie], [*[LEFT, RIGHT] * 2, TIE], np.nan
+    )
+    words = {header_key(ends[0]): LEFT, header_key(ends[1]): RIGHT}
     words |= {x: LEFT - y if role == "swapped" else y for x, y in SIDES.items()}
-    sides = np.where(tie, TIE, keys.map(words).to_numpy(float)[place])
-    found = min(items, sides, key=lambda x: np.count_nonzero(np.isnan(x) & ~blank))
-    if (unknown := np.isnan(found) & ~blank).any():
+    sides = np.where(tie, TIE, np.array([words.get(x, np.nan) for x in keys])[place])
+    given = ~(table.blank(column).to_numpy() | skipped)
+    found = min(items, sides, key=lambda x: np.count_nonzero(np.isnan(x[given])))
+    if (unknown := np.isnan(found) & given).any():
         raise ValueError(
-            f"{table.locate(roles[role], unknown)}, which is neither of that row's items, nor a "
+            f"{table.locate(column, unknown)}, which is neither of that row's items, nor a "
             "tie. Write the winner's name, or 'left' or 'right' on every row; or list a code for "
             "no answer in missing=."
         )
-    return np.where(coded, np.nan, found)
+    if not np.isnan(sides[given]).any() and (found != sides)[given].any():
+        notes.append(
+            f"Column {column!r} was read as the names of items. If it gives the side that won, "
+            "write 'left' and 'right'."
+        )
+    return found
 
 
-def _items(table: Table, sides: list[Any]) -> pd.DataFrame:
+def _items(table: Table, sides: list[Any], notes: list[str]) -> pd.DataFrame:
     """Return the two sides' ids, typed together so that an item is the same on either."""
     left, right = (table.ids(x) for x in sides)
-    if left.dtype != right.dtype:
+    if left.dtype != right.dtype or left.dtype.kind not in "iufM":
         both = pd.concat([table.text(x) for x in sides], ignore_index=True).to_frame("item")
         ids = replace(table, frame=both).whole_or_text("item")
         left, right = ids[: len(left)], ids[len(left) :]
+        names = both["item"].drop_duplicates()
+        if len(twins := names[names.str.casefold().duplicated(keep=False)]):
+            notes.append(
+                f"The items {listing(sorted(twins, key=str.casefold))} differ only in letter case, "
+                "and are kept apart. If they are the same, spell them alike."
+            )
     return pd.DataFrame({"left": left.array, "right": right.array})
 
 

@@ -19,7 +19,8 @@ def intervals(draws: np.ndarray, name: str, prefix: str = "") -> pd.DataFrame:
 
 def centred(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return draws that average zero in each group, since only differences within one are known."""
-    members = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+    shape = len(groups), groups.max(initial=0) + 1
+    members = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)), shape)
     return scores - (scores @ members)[:, groups] / np.bincount(groups)[groups]
 
 
@@ -29,18 +30,19 @@ def ranks(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.argsort(order, axis=-1) - np.searchsorted(np.sort(groups), groups) + 1
 
 
-def leaderboard(scores: np.ndarray, pairs: Pairs) -> pd.DataFrame:
-    """Return `Ranking.scores`, given `centred` draws."""
-    table, drawn = intervals(scores, "score"), ranks(scores, pairs.groups)
-    rank = ranks(table["score"].to_numpy(), pairs.groups)
+def leaderboard(scores: np.ndarray, groups: np.ndarray, voters: Pairs) -> pd.DataFrame:
+    """Return `Ranking.scores`, given `centred` draws and the votes that define them."""
+    table, drawn = intervals(scores, "score"), ranks(scores, groups)
+    rank = ranks(table["score"].to_numpy(), groups)
     best, worst = np.quantile(drawn, INTERVAL, axis=0, method="inverted_cdf")
     table = table.assign(
         rank=rank,
         rank_lower=np.minimum(best, rank),
         rank_upper=np.maximum(worst, rank),
         probability_first=(drawn == 1).mean(axis=0),
-        votes=pairs.votes_on,
-        group=pairs.groups + 1,
-        unbeaten=pairs.unbeaten,
+        votes=voters.votes_on,
+        group=groups + 1,
+        unbeaten=voters.unbeaten,
+        anchored=voters.anchored(groups),
     )
-    return table.set_axis(pairs.items).sort_values(["group", "rank"])
+    return table.set_axis(voters.items).sort_values(["group", "rank"])

@@ -45,6 +45,8 @@ class Ranking(Worded):
         ``rank_upper``, ``probability_first`` and ``votes``. A difference of scores is the log odds
         of winning, with a tie as half a win. Items of different ``group`` never meet, and are
         scored and ranked apart. ``unbeaten`` is 1 if an item never lost, and −1 if it never won.
+        With judges, that and ``votes`` count the people's votes, and an item is ``anchored`` if
+        those tie it to the others.
     workers
         By worker: ``votes``, the share of ``ties``, ``discrimination`` (1 is the average vote's,
         and 0 is guessing) and the liking for the ``left`` in log odds, with intervals.
@@ -54,9 +56,9 @@ class Ranking(Worded):
         how many SDs ``confidence`` or ``rt`` is higher for an obvious choice than for a toss-up.
     judges
         By judge: ``votes``, the ``correlation`` of its scores with the ranking's, their slope on
-        those (``discrimination``), and its ``weight`` in predicting the people's.
+        those (``discrimination``), and its standardised ``weight`` in predicting those.
     favours
-        By (judge, item), how much higher the judge scores an item than that slope predicts.
+        By (judge, anchored item), how much higher the judge scores it than that slope predicts.
     information
         The entries of the scores' sparse precision, for `next_pairs`.
     idata
@@ -118,7 +120,7 @@ class Ranking(Worded):
         """Return for each row the probability of ``left``, ``tie`` and ``right``.
 
         A new item is an average one, and a new or unnamed worker votes like the average. The two
-        sides are taken as equal in any control that the table lacks.
+        sides are taken as equal in any control that the table lacks. Items that never meet get NaN.
         """
         scales = self.settings["controls"]
         votes = read_comparisons(comparisons, list(scales), voted=False, **reading or {}).table
@@ -135,6 +137,8 @@ class Ranking(Worded):
         for node, weight in zip(*roots_hermitenorm(NODES), strict=True):
             moved = tastes._replace(difference=tastes.difference + node * unsure)
             found += weight * outcome_table(moved.log_odds(features), ties)[0]
+        group = np.append(self._by_place["group"], np.nan)
+        found[:, np.abs(group[left] - group[right]) > 0] = np.nan
         index = comparisons.index if isinstance(comparisons, pd.DataFrame) else None
         return pd.DataFrame((found / found.sum(axis=0))[::-1].T, index, ["left", "tie", "right"])
 
@@ -178,7 +182,7 @@ class Ranking(Worded):
         entries, items = self.information, self._by_place
         information = sparse.csr_array((entries["value"], (entries["row"], entries["column"])))
         with waiting("Choosing the pairs"):
-            *sides, gains = best_pairs(information, items["score"].to_numpy(), count)
+            *sides, gains = best_pairs(information, items, count)
         left, right = np.random.default_rng(count).permuted(sides, axis=0)
         return pd.DataFrame({"left": items.index[left], "right": items.index[right], "gain": gains})
 
@@ -232,6 +236,12 @@ class Ranking(Worded):
         doubts = [] if self.settings["converged"] else [Doubt("not_converged")]
         if (groups := self.scores["group"].max()) > 1:
             doubts.append(Doubt("never_meet", size=groups))
+        doubts += [
+            Doubt("judges_word", about=x) for x in self.scores.index[~self.scores["anchored"]]
+        ]
+        if self.settings["guided"]:
+            unlike = self.judges.index[~(self.judges["discrimination_lower"] > 0)]
+            doubts += [Doubt("unlike_people", about=x) for x in unlike]
         for kind, sign in (("never_loses", 1), ("never_wins", -1)):
             doubts += [
                 Doubt(kind, about=x) for x in self.scores.index[self.scores["unbeaten"] == sign]

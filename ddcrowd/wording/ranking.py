@@ -31,6 +31,16 @@ PHRASES = {
         "conclusion",
         spec=",.0f",
     ),
+    "judges_word": Phrase(
+        "No item is named the best, since no person's vote ties these to the others: {quoted}. "
+        "Their place is the judges' word alone, and a favour for or against them would go unseen.",
+        "Have people compare them with the others.",
+        "conclusion",
+    ),
+    "unlike_people": Phrase(
+        "These judges are not shown to follow the people: {quoted}.",
+        "Check how their verdicts are coded, or collect more people's votes.",
+    ),
     "never_loses": Phrase(
         f"These {_UNBEATEN.format('lost to')}", "Compare them with stronger items."
     ),
@@ -62,7 +72,9 @@ class RankingWording(Wording[Ranking]):
         sides = f"The left won {left:,} and the right {right:,}, with {count(ties, 'tie').lower()}."
         lines = [sentences(read, sides if "left" in settings["origins"] else "")]
         lines += [columns_read(settings["origins"]), *settings["account"]]
-        if settings["prompt_sd"]:
+        if not settings["prompts"]:
+            lines.append("There is no column of prompts, so votes are taken as independent.")
+        elif settings["prompt_sd"]:
             lines.append("Votes on one prompt go together, and the intervals allow for that.")
         return lines
 
@@ -84,9 +96,8 @@ class RankingWording(Wording[Ranking]):
         ranking, workers = self.result, self.result.workers.index
         if ranking.settings["guided"]:
             votes = ranking.workers["votes"].sum()
-            return (
-                f"The scores are those of the people's {votes:,} votes, which the judges' sharpen."
-            )
+            helped = "and the judges' count as far as they predict those"
+            return f"The people's {votes:,} votes define the scores, {helped}."
         if len(ranking.judges):
             return f"No person voted: this is the taste of {listing(workers)}, and not of people."
         few = len(workers) <= FEW_WORKERS and list(workers) != [EVERYONE]
@@ -120,7 +131,8 @@ class RankingWording(Wording[Ranking]):
     def leaderboard(self, most: int | None = 60) -> Rows:
         """Return the scores, without the columns that say nothing here."""
         table = self.result.elo if self.elo else self.result.scores
-        table = table.drop(columns=["unbeaten", *["group"] * int(table["group"].max() == 1)])
+        alike = [x for x in ("group", "anchored") if table[x].nunique() == 1]
+        table = table.drop(columns=["unbeaten", *alike])
         formats = dict.fromkeys(["score", "lower", "upper"], ".0f" if self.elo else ".2f")
         return Rows(table, formats | {"probability_first": ".2f"}, most)
 

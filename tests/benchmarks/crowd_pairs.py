@@ -55,7 +55,7 @@ def real():
         rivals = (bradley_terry(train, x) for x in VARIANCES)
         gaps = (test["left"].map(x).fillna(0) - test["right"].map(x).fillna(0) for x in rivals)
         best = min(log_loss(shares, expit(x)) for x in gaps)
-        ours = log_loss(shares, predicted["left"] + predicted["tie"] / 2)
+        ours = log_loss(shares, (predicted["left"] + predicted["tie"] / 2).fillna(0.5))
         print(f"{name}: {ours:.4f}, Bradley-Terry {best:.4f}", flush=True)
 
 

@@ -136,12 +136,47 @@ def test_people_define_the_scores_and_a_judges_likings_are_measured(panel):
         dd.fit_pairs(votes, judges="gpt")
 
 
+@pytest.mark.parametrize("apart", [[5], [0, 1, 2, 3, 4]])
+def test_items_that_only_a_judge_places_are_not_crowned(apart, tmp_path):
+    rng, liked = np.random.default_rng(0), np.isin(np.arange(12), apart)
+    people = voted(rng, random_pairs(rng, 12, 3_000), TRUTH).assign(worker="ann")
+    people = people[liked[people["left"]] == liked[people["right"]]]
+    judge = voted(rng, random_pairs(rng, 12, 6_000), TRUTH + 2.5 * liked).assign(worker="gpt")
+    dd.fit_pairs(pd.concat([people, judge]), judges="gpt").save(tmp_path / "ranking.nc")
+    ranking = dd.load(tmp_path / "ranking.nc")
+    assert ranking.conclusion.startswith("No item is named the best")
+    assert sorted(ranking.scores.index[~ranking.scores["anchored"]]) == apart
+    assert ranking.scores["votes"].sum() == 2 * len(people)
+    assert not ranking.favours.index.get_level_values("item").isin(apart).any()
+
+
+def test_a_judge_who_guesses_makes_nothing_surer():
+    rng = np.random.default_rng(0)
+    people = voted(rng, random_pairs(rng, 12, 200), TRUTH).assign(worker="ann")
+    coin = voted(rng, random_pairs(rng, 12, 4_000), 0 * TRUTH).assign(worker="coin")
+    alone, helped = dd.fit_pairs(people), dd.fit_pairs(pd.concat([people, coin]), judges="coin")
+    widths = [(x.scores["upper"] - x.scores["lower"]).mean() for x in (alone, helped)]
+    assert widths[1] == pytest.approx(widths[0], rel=0.08)
+    assert "not shown to follow the people: 'coin'" in " ".join(helped.notes)
+    assert abs(helped.judges.loc["coin", "weight"]) < 0.25
+
+
+def test_next_pairs_join_a_small_well_known_group_to_a_large_one():
+    rng = np.random.default_rng(0)
+    pairs = pd.concat([random_pairs(rng, 690, 4_000), random_pairs(rng, 10, 1_500) + 690])
+    ranking = dd.fit_pairs(voted(rng, pairs.reset_index(drop=True), rng.normal(size=700)))
+    chosen = ranking.next_pairs(20)
+    assert ((chosen["left"] >= 690) != (chosen["right"] >= 690)).any()
+
+
 def test_items_that_never_meet_or_never_lose_get_no_false_order():
     pairs = [*["ab", "ba", "ab", "bc", "cb"] * 8, *["xy", "yx"] * 9, *["ua"] * 3]
     ranking = dd.fit_pairs(pd.DataFrame(map(list, pairs), columns=["winner", "loser"]))
     assert ranking.scores["group"].to_dict() == dict(zip("uabcxy", [1, 1, 1, 1, 2, 2], strict=True))
     assert ranking.scores["rank"].tolist() == [1, 2, 3, 4, 1, 2]
     assert ranking.differences(["a"], ["b", "x"])["difference"].isna().tolist() == [False, True]
+    asked = pd.DataFrame({"left": "a", "right": ["b", "x", "new"]})
+    assert ranking.predict(asked)["left"].isna().tolist() == [False, True, False]
     assert "2 groups that never meet" in ranking.conclusion and "best" not in ranking.conclusion
     assert ranking.notes[0].startswith("These never lost to the other items: 'u'.")
     first = ranking.next_pairs(1).iloc[0]

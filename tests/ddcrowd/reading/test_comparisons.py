@@ -92,6 +92,31 @@ def test_numbered_items_are_not_taken_for_sides():
     assert votes(table.assign(winner=[1, 2, 1]))["outcome"].tolist() == [2, 0, 2]
 
 
+@pytest.mark.parametrize(
+    "table", [PLAIN.assign(winner=[1, 2, 1, 2]), LAYOUTS["ticks"]], ids=["numbers", "ticks"]
+)
+def test_a_blank_that_turns_whole_numbers_to_decimals_changes_nothing(table, tmp_path):
+    blank = PLAIN.iloc[:1, :3].set_axis(table.columns[:3], axis=1)
+    pd.concat([table, blank]).to_csv(tmp_path / "votes.csv", index=False)
+    assert ".0" in (tmp_path / "votes.csv").read_text()
+    assert votes(tmp_path / "votes.csv").to_numpy().tolist() == votes(table).to_numpy().tolist()
+
+
+def test_stray_spaces_and_case_make_no_new_item_or_side():
+    spaced = LAYOUTS["sides"].assign(left=["x1 ", "x2", " x3", "x1"])
+    assert votes(spaced).equals(votes(PLAIN))
+    lettered = pd.DataFrame({"left": [*"ABB"], "right": [*"BAA"], "winner": [*"AAa"]})
+    read = read_comparisons(lettered)
+    assert read.table["outcome"].tolist() == [2, 0, 0] and "names of items" in read.notes[0]
+    twins = read_comparisons(LAYOUTS["sides"].assign(left=["X1", "x2", "x3", "x1"]))
+    assert "'X1', 'x1' differ only in letter case" in twins.notes[0]
+
+
+def test_a_column_marks_ties():
+    table = pd.DataFrame({"winner": [*"pq"], "loser": [*"qp"], "tie": [False, True]})
+    assert votes(table)["outcome"].tolist() == [2, 1]
+
+
 def test_what_is_no_vote_is_counted():
     table = PLAIN.assign(winner=["x1", np.nan, "skip", "x1"], right=["x2", "x3", "x1", "x1"])
     read = read_comparisons(table, missing=["skip"])
@@ -107,6 +132,9 @@ def test_what_is_no_vote_is_counted():
         (PLAIN, ["length"], "'left_length' and 'right_length'"),
         (PLAIN.assign(length_a=[1, None, 2, 3], length_b=1), ["length"], "every value"),
         (PLAIN.assign(winner=None), [], "no comparisons"),
+        (PLAIN.assign(winner=[1, -1, -1, 1]), [], "'-1' on row 1"),
+        (PLAIN.assign(prompt_x=1, prompt_y=2), [], "as after a merge"),
+        (pd.DataFrame({"winner": ["p", "tie"], "loser": ["q", "p"]}), [], "items is lost"),
     ],
 )
 def test_a_faulty_table_is_refused(table, control, message):
