@@ -67,10 +67,8 @@ def statistics(data: Replicates) -> Iterator[Statistic]:
 def _each(name: str, compute: Callable, scale: Callable, sets: Sets) -> Iterator[Statistic]:
     for among, (counted, causes) in sets.items():
         values = compute(counted)
-        trials = np.count_nonzero(np.atleast_2d(counted)[0])
-        yield Statistic(
-            name, among, causes, values, scale(values), int(trials), max(trials, 1) ** -0.5
-        )
+        trials = int(np.count_nonzero(np.atleast_2d(counted)[0]))
+        yield Statistic(name, among, causes, values, scale(values), trials, max(trials, 1) ** -0.5)
 
 
 def _shares(data: Replicates, name: str, events: np.ndarray, sets: Sets) -> Iterator[Statistic]:

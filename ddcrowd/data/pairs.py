@@ -120,10 +120,9 @@ class Pairs:
 
 def signed_rows(left: np.ndarray, right: np.ndarray, width: int) -> sparse.csr_array:
     """Return a row for each pair, with 1 in the column of its left and −1 in that of its right."""
-    signs, starts = np.tile([1.0, -1.0], len(left)), 2 * np.arange(len(left) + 1)
-    return sparse.csr_array(
-        (signs, np.column_stack([left, right]).ravel(), starts), (len(left), width)
-    )
+    signs, starts = np.tile([1.0, -1.0], len(left)), 2 * np.arange(len(left) + 1, dtype=np.int32)
+    columns = np.column_stack([left, right]).astype(np.int32).ravel()
+    return sparse.csr_array((signs, columns, starts), (len(left), width))
 
 
 def feature_scales(votes: pd.DataFrame, control: Sequence[str]) -> dict[str, list[float]]:

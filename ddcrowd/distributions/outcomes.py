@@ -16,7 +16,7 @@ class OutcomeLogp(KernelOp):
     """See `outcome_logp`."""
 
     kernel = staticmethod(outcome_logp)
-    takes, gives = (("int64", 1), (REAL, 1), (REAL, 1)), ((REAL, 1),) * 3
+    takes, gives = (("int64", 1), *((REAL, 1),) * 3), ((REAL, 1),) * 4
 
     def pullback(
         self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]
@@ -24,15 +24,16 @@ class OutcomeLogp(KernelOp):
         return [grad_not_implemented(self, 0, inputs[0]), *(cotangents[0] * x for x in outputs[1:])]
 
 
-def observe_outcomes(name: str, odds: Any, ties: Any, observed: Any) -> Any:
-    """Add the outcomes of some votes to the enclosing model, given η and τ for each."""
-    return pm.CustomDist(name, odds, ties, logp=_logp, dist=_draw, observed=observed, dtype="int64")
+def observe_outcomes(name: str, odds: Any, ties: Any, peak: Any, observed: Any) -> Any:
+    """Add the outcomes of some votes to the enclosing model, given η and τ for each, and κ."""
+    each = odds, ties, pt.full(odds.shape, peak, REAL)
+    return pm.CustomDist(name, *each, logp=_logp, dist=_draw, observed=observed, dtype="int64")
 
 
-def _logp(outcome: Any, odds: Any, ties: Any) -> Any:
-    return OutcomeLogp().make_node(outcome, odds, ties).outputs[0]
+def _logp(outcome: Any, odds: Any, ties: Any, peaks: Any) -> Any:
+    return OutcomeLogp().make_node(outcome, odds, ties, peaks).outputs[0]
 
 
-def _draw(odds: Any, ties: Any, size: Any) -> Any:
-    each = [_logp(pt.full(odds.shape, outcome), odds, ties) for outcome in range(3)]
+def _draw(odds: Any, ties: Any, peaks: Any, size: Any) -> Any:
+    each = [_logp(pt.full(odds.shape, outcome), odds, ties, peaks) for outcome in range(3)]
     return pm.Categorical.dist(logit_p=pt.stack(each, axis=-1))

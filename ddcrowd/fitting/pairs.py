@@ -15,7 +15,7 @@ from ddcrowd.models.pairs import Guides
 from ddcrowd.reading.comparisons import TIE, read_comparisons
 from ddcrowd.reading.labels import LabelTable
 from ddcrowd.results.leaderboard import centred, intervals, leaderboard
-from ddcrowd.results.ranking import TOGETHER, Ranking
+from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 
 
 def fit_pairs(
@@ -176,7 +176,7 @@ def _judges_tables(
             "weight": usual * fit.draws["weights"][:, place].mean()
             if "weights" in fit.draws
             else np.nan,
-            "tying": own.draws["tying"].mean(),
+            **{x: own.draws[x].mean() for x in TYING},
         }
     if not rows:
         return pd.DataFrame().rename_axis("judge"), pd.DataFrame(

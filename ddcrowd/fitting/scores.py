@@ -18,7 +18,7 @@ from ddcrowd.models.pairs import BY_VOTE, EFFECT_SD, WEIGHT_SD, Guides, pairs_mo
 #: A step of ADVI sees at most about this many votes.
 BATCH = 25_000
 #: There are this many draws, or for many items about so many numbers, but at least the last.
-DRAWS, NUMBERS, FEWEST_DRAWS = 2_000, 4_000_000, 400
+DRAWS, NUMBERS, FEWEST_DRAWS = 2_000, 1_000_000, 400
 #: The start takes this many of Newton's steps toward Bradley and Terry's scores.
 NEWTON_STEPS = 5
 #: Votes show how prompts differ only if they share cells by over this, for each unit of weight.
@@ -61,8 +61,8 @@ def fit_scores(
 
     at_mean = target.evaluate(posterior.approximation.mean[None], True)
     gain, odds = (np.array(at_mean[x][0]) for x in ("gain", "odds"))
-    ties = means["tying"][pairs.worker]
-    weights, gradients = outcome_table(odds, ties)[1], outcome_logp(pairs.outcome, odds, ties)[1]
+    ties = means["tying"][pairs.worker], np.full(len(odds), means["peak"])
+    weights, gradients = outcome_table(odds, *ties)[1], outcome_logp(pairs.outcome, odds, *ties)[1]
     columns = {"scores": sparse.diags_array(gain) @ pairs.incidence}
     columns |= {"side": np.ones((len(odds), 1))} if "side" in means else {}
     columns |= {"slopes": pairs.features} if pairs.controls else {}
@@ -72,8 +72,8 @@ def fit_scores(
     design = sparse.hstack([sparse.csr_array(x) for x in columns.values()], "csr")
     prior = _prior_root(design.shape[1], guides, means)
     information = design.T @ (sparse.diags_array(weights) @ design) + prior.T @ prior
-    variance, noise = _noise_root(pairs, design, gain, weights, gradients)
-    moves = deviations(information, sparse.vstack([noise, prior]), len(draws["scores"]), rng)
+    variance, noises = _noise_roots(pairs, design, gain, weights, gradients)
+    moves = deviations(information, [*noises, prior], len(draws["scores"]), rng)
 
     ends = np.cumsum([x.shape[1] for x in columns.values()])[:-1]
     own = zip(columns, np.split(moves, ends, axis=1), strict=True)
@@ -112,14 +112,14 @@ def _prior_root(size: int, guides: Guides | None, means: Draws) -> sparse.sparra
     return sparse.diags_array(np.r_[np.sqrt(precision), rest]) @ root.tocsr()
 
 
-def _noise_root(
+def _noise_roots(
     pairs: Pairs,
     design: sparse.csr_array,
     gain: np.ndarray,
     weights: np.ndarray,
     gradients: np.ndarray,
-) -> tuple[float, sparse.sparray]:
-    """Return the variance of an item's score between prompts, and a root of the gradient's.
+) -> tuple[float, list[sparse.sparray]]:
+    """Return the variance of an item's score between prompts, and roots of the gradient's.
 
     A *cell* is one item on one prompt. Where that suits the item, its votes' residuals go together.
     The variance is what gives the cells' summed residuals their observed squares, on average.
@@ -148,4 +148,4 @@ def _noise_root(
     independent = weights.copy()
     independent[prompted] = (weights[prompted] - variance * alone).clip(0)
     shared = variance**0.5 * weighted.T @ design[prompted]
-    return variance, sparse.vstack([sparse.diags_array(np.sqrt(independent)) @ design, shared])
+    return variance, [sparse.diags_array(np.sqrt(independent)) @ design, shared]

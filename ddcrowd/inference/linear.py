@@ -19,14 +19,16 @@ NUMBERS = 4_000_000
 
 
 def deviations(
-    information: sparse.sparray, root: sparse.sparray, count: int, rng: np.random.Generator
+    information: sparse.sparray, roots: list[sparse.sparray], count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return mirrored draws of H⁻¹g, one a row, where g has the variance ``root.T @ root``."""
+    """Return mirrored draws of H⁻¹g, one a row, where g's variance is the sum of each RᵀR."""
     size, half = information.shape[0], count // 2
     if size <= DENSE:
-        noise = np.linalg.cholesky((root.T @ root).toarray()) @ rng.standard_normal((size, half))
+        noise = np.linalg.cholesky(
+            np.sum([(x.T @ x).toarray() for x in roots], axis=0)
+        ) @ rng.standard_normal((size, half))
     else:
-        rows, step = sparse.csr_array(root), NUMBERS // half
+        rows, step = sparse.vstack(roots, "csr"), NUMBERS // half
         parts = (rows[start : start + step] for start in range(0, rows.shape[0], step))
         each = (x.T @ rng.standard_normal((x.shape[0], half), np.float32) for x in parts)
         noise = sum(each, np.zeros((size, half)))

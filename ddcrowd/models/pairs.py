@@ -60,9 +60,11 @@ def pairs_model(pairs: Pairs, guides: Guides | None = None) -> tuple[pm.Model, d
         side = (
             pm.Normal("side", 0, EFFECT_SD) + pooled("side", 0.5) if pairs.shows_side else nothing
         )
-        ties = nothing
+        ties, peak = nothing, nothing.sum()
         if (pairs.outcome == TIE).any():
             ties = pt.sigmoid(pm.Normal("ties", -1, 1.5) + pooled("ties", 1.0))
+            peak = pt.sigmoid(pm.Normal("peak_odds", 0, 2))
+        pm.Deterministic("peak", peak)
         for name, value in (("discrimination", discrimination), ("liking", side), ("tying", ties)):
             pm.Deterministic(name, value, dims="worker")
 
@@ -79,7 +81,7 @@ def pairs_model(pairs: Pairs, guides: Guides | None = None) -> tuple[pm.Model, d
             scores[left] - scores[right], discrimination[by], side[by], slopes, surprise
         )
         odds, outcomes = tastes.log_odds(features, variance), pm.Data("outcomes", pairs.outcome)
-        observe_outcomes("outcome", odds, ties[by], outcomes)
+        observe_outcomes("outcome", odds, ties[by], peak, outcomes)
         if pairs.cues.any():
             # Ratings may order the items in a way of their own, which must not move the scores.
             own = pm.Normal("departures", 0, pm.HalfNormal("departure_sd", 0.5), dims="item")

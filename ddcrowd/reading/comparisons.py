@@ -137,13 +137,9 @@ def _key(cell: str) -> str:
     return number[1] if number else header_key(cell)
 
 
-def _reduced(table: Table, column: Any) -> np.ndarray:
-    place, distinct = pd.factorize(table.text(column))
-    return np.array([*map(_key, distinct)], dtype=object)[place]
-
-
 def _ticked(table: Table, column: Any) -> np.ndarray:
-    return pd.Series(_reduced(table, column)).isin(["1", "true", "yes"]).to_numpy()
+    place, cells = pd.factorize(table.text(column))
+    return np.array([_key(x) in ("1", "true", "yes") for x in cells], bool)[place]
 
 
 def _outcomes(
@@ -171,10 +167,11 @@ def _verdicts(
 ) -> np.ndarray:
     """A column names items throughout, or sides throughout. When swapped, a side is the other."""
     column, ends = roles[role], [roles["left"], roles["right"]]
-    place, keys = pd.factorize(reduced := _reduced(table, column))
-    tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys])[place]
-    named = [(table.text(column) == table.text(x)).to_numpy() for x in ends]
-    near = [(reduced == _reduced(table, x)) & (reduced != "") for x in ends]
+    places, cells = pd.factorize(np.concatenate([table.text(x) for x in (column, *ends)]))
+    (place, *others), keys = np.split(places, 3), np.array([*map(_key, cells)], object)
+    tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys], bool)[place]
+    named, alike = [place == x for x in others], pd.factorize(keys)[0]
+    near = [(alike[place] == alike[x]) & (keys != "")[place] for x in others]
     items = np.select(
         [*named, near[0] & ~near[1], near[1] & ~near[0], tie], [*[LEFT, RIGHT] * 2, TIE], np.nan
     )
@@ -200,17 +197,17 @@ def _verdicts(
 def _items(table: Table, sides: list[Any], notes: list[str]) -> pd.DataFrame:
     """Return the two sides' ids, typed together so that an item is the same on either."""
     left, right = (table.ids(x) for x in sides)
-    if left.dtype != right.dtype or left.dtype.kind not in "iufM":
-        both = pd.concat([table.text(x) for x in sides], ignore_index=True).to_frame("item")
-        ids = replace(table, frame=both).whole_or_text("item")
-        left, right = ids[: len(left)], ids[len(left) :]
-        names = both["item"].drop_duplicates()
+    both = pd.concat([left, right], ignore_index=True)
+    if both.dtype.kind not in "iufM":
+        joined = replace(table, frame=both.to_frame("item"))
+        both = joined.text("item") if left.dtype == right.dtype else joined.whole_or_text("item")
+        names = both.drop_duplicates().astype(str)
         if len(twins := names[names.str.casefold().duplicated(keep=False)]):
             notes.append(
                 f"The items {listing(sorted(twins, key=str.casefold))} differ only in letter case, "
                 "and are kept apart. If they are the same, spell them alike."
             )
-    return pd.DataFrame({"left": left.array, "right": right.array})
+    return pd.DataFrame({"left": both.array[: len(left)], "right": both.array[len(left) :]})
 
 
 def _feature(table: Table, name: str, sides: list[Any], needed: bool) -> list[Any]:

@@ -10,7 +10,7 @@ from bayesconf._shared.interface.display import Rows
 from bayesconf._shared.interface.fonts import for_a_browser
 from ddcrowd.plots.ranking import leaderboard
 from ddcrowd.report.page import worker_pseudonyms
-from ddcrowd.results.ranking import Ranking
+from ddcrowd.results.ranking import TYING, Ranking
 from ddcrowd.wording.ranking import RankingWording
 
 #: A table shows at most this many items, and so many workers, favours and pairs.
@@ -36,7 +36,7 @@ def write_ranking(ranking: Ranking, path: PathLike, pseudonyms: bool, elo: bool)
         favours = ranking.favours.sort_values("favour", key=abs, ascending=False)
         sections["Judges"] = [
             "How each judge's scores follow the ranking, and its weight in predicting the people.",
-            _rows(ranking.judges.drop(columns="tying"), None),
+            _rows(ranking.judges.drop(columns=TYING), None),
             "The items that a judge scores furthest from that, in log odds:",
             _rows(favours, MOST_ROWS),
         ]

@@ -26,6 +26,8 @@ from ddcrowd.results.planning import best_pairs
 TABLES = ("scores", "workers", "effects", "judges", "favours", "information")
 #: The key of `Ranking.effects` for the workers who define the scores.
 TOGETHER = "all"
+#: The columns of `Ranking.judges` that hold τ and κ, for predictions.
+TYING = ["tying", "peak"]
 #: On Elo's scale, the average item has the first number, and odds of ten to one are the second.
 ELO_MEAN, ELO_TENFOLD = 1000, 400
 #: A table of differences has at most this many rows, and is computed from so many numbers at once.
@@ -136,7 +138,7 @@ class Ranking(Worded):
         found = np.zeros((3, len(votes)))
         for node, weight in zip(*roots_hermitenorm(NODES), strict=True):
             moved = tastes._replace(difference=tastes.difference + node * unsure)
-            found += weight * outcome_table(moved.log_odds(features), ties)[0]
+            found += weight * outcome_table(moved.log_odds(features), *ties)[0]
         group = np.append(self._by_place["group"], np.nan)
         found[:, np.abs(group[left] - group[right]) > 0] = np.nan
         index = comparisons.index if isinstance(comparisons, pd.DataFrame) else None
@@ -144,7 +146,7 @@ class Ranking(Worded):
 
     def _tastes(
         self, votes: pd.DataFrame, features: np.ndarray, difference: np.ndarray
-    ) -> tuple[Tastes, np.ndarray]:
+    ) -> tuple[Tastes, tuple[np.ndarray, np.ndarray]]:
         """Return how each row's worker votes, and their liking for ties."""
         worker = self.workers.index.astype(str).get_indexer(votes["worker"].astype(str))
         discrimination, side, ties = (
@@ -152,6 +154,7 @@ class Ranking(Worded):
             for x in map(self._mean, ("discrimination", "liking", "tying"))
         )
         slopes, own = self._mean("slopes"), np.zeros(len(votes))
+        peaks = np.full(len(votes), self._mean("peak"))
         for name, judge in self.judges.iterrows():
             rows = (votes["worker"].astype(str) == str(name)).to_numpy()
             effects = self.effects["mean"][
@@ -167,9 +170,9 @@ class Ranking(Worded):
                 - ahead[1]
                 + features[rows] @ (effects[list(self.settings["controls"])] - slopes)
             )
-            discrimination[rows], ties[rows] = judge["discrimination"], judge["tying"]
+            discrimination[rows], ties[rows], peaks[rows] = judge[["discrimination", *TYING]]
             side[rows] = effects.get("left", 0.0)
-        return Tastes(difference, discrimination, side, slopes, own), ties
+        return Tastes(difference, discrimination, side, slopes, own), (ties, peaks)
 
     def next_pairs(self, count: int = 100) -> pd.DataFrame:
         """Return the comparisons that would teach most, in order, with sides at random.

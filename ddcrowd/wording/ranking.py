@@ -9,7 +9,7 @@ from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.display import Block, Rows
 from bayesconf._shared.interface.wording import Phrase, Wording, columns_read, count, sentences
 from ddcrowd.reading.comparisons import EVERYONE
-from ddcrowd.results.ranking import TOGETHER, Ranking
+from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 from ddcrowd.wording import doubts
 
 #: An item is named as the best from this probability.
@@ -141,7 +141,7 @@ class RankingWording(Wording[Ranking]):
         yield f"Scores {scale}, and ranks, with 90% intervals:"
         yield self.leaderboard()
         if len(judges := self.result.judges):
-            yield Rows(judges.drop(columns="tying"), dict.fromkeys(judges, ".2f"))
+            yield Rows(judges.drop(columns=TYING), dict.fromkeys(judges, ".2f"))
 
 
 def _largest(table: pd.DataFrame, column: str) -> Iterator:

@@ -60,6 +60,12 @@ def test_ties_and_batches_keep_the_scale(monkeypatch):
     )
 
 
+def test_very_many_ties_do_not_shrink_the_scale():
+    rng, truth = np.random.default_rng(0), 2 * TRUTH
+    ranking = dd.fit_pairs(voted(rng, random_pairs(rng, 12, 300_000), truth, ties=0.6))
+    assert errors(ranking.scores.sort_index(), truth, "score").max() < 3.5
+
+
 def test_a_chain_is_as_unsure_as_its_links_together():
     pairs = pd.DataFrame({"left": np.repeat(range(9), 400)}).eval("right = left + 1")
     ranking = dd.fit_pairs(voted(np.random.default_rng(0), pairs, 2.0 * np.arange(10)))

@@ -112,6 +112,12 @@ def test_stray_spaces_and_case_make_no_new_item_or_side():
     assert "'X1', 'x1' differ only in letter case" in twins.notes[0]
 
 
+def test_ids_keep_their_type():
+    for kind in (str, int):
+        table = pd.DataFrame({"left": [7, 8], "right": [8, 9], "winner": [7, 9]}).astype(kind)
+        assert votes(table)["left"].tolist() == [kind(7), kind(8)]
+
+
 def test_a_column_marks_ties():
     table = pd.DataFrame({"winner": [*"pq"], "loser": [*"qp"], "tie": [False, True]})
     assert votes(table)["outcome"].tolist() == [2, 1]
@@ -132,6 +138,7 @@ def test_what_is_no_vote_is_counted():
         (PLAIN, ["length"], "'left_length' and 'right_length'"),
         (PLAIN.assign(length_a=[1, None, 2, 3], length_b=1), ["length"], "every value"),
         (PLAIN.assign(winner=None), [], "no comparisons"),
+        (PLAIN[:0], [], "no comparisons"),
         (PLAIN.assign(winner=[1, -1, -1, 1]), [], "'-1' on row 1"),
         (PLAIN.assign(prompt_x=1, prompt_y=2), [], "as after a merge"),
         (pd.DataFrame({"winner": ["p", "tie"], "loser": ["q", "p"]}), [], "items is lost"),
