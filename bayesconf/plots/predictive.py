@@ -22,7 +22,7 @@ from bayesconf.results.sessions import Replicates
 from bayesconf.results.subject import RESTATED, SubjectFit
 
 #: From some trials to a value for each session and place.
-type Statistic = Callable[[Replicates], np.ndarray]
+type Curve = Callable[[Replicates], np.ndarray]
 
 BAND = (0.025, 0.975)
 #: A person is marked from this many SDs of their own predictions.
@@ -131,7 +131,7 @@ def posterior(fit: SubjectFit, observer: str | None = None, **options: Any) -> A
     return az.plot_dist(tree, **(defaults | options))
 
 
-def compared(ax: Any, x: Any, statistic: Statistic, data: Replicates, answers: str = "") -> None:
+def compared(ax: Any, x: Any, statistic: Curve, data: Replicates, answers: str = "") -> None:
     """Draw a statistic `against_band` where the real trials have one, and who is far from it."""
     values = statistic(data)
     seen, x = ~np.isnan(values[0]), np.asarray(x)

@@ -10,8 +10,8 @@ from scipy.special import expit
 
 from bayesconf._shared.graphs.density import model_data
 from ddcrowd.data.pairs import Pairs, signed_rows
-from ddcrowd.inference.linear import deviations
 from ddcrowd.inference.posterior import Draws, Target
+from ddcrowd.kernels.linear import deviations
 from ddcrowd.kernels.pairs import outcome_logp, outcome_table
 from ddcrowd.models.pairs import BY_VOTE, EFFECT_SD, WEIGHT_SD, Guides, pairs_model
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from ddcrowd.inference.linear import solve
+from ddcrowd.kernels.linear import solve
 from ddcrowd.kernels.pairs import FLATTENING
 
 #: Among more items than this, only the least known of each group are compared.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ddcrowd.inference import linear
+from ddcrowd.kernels import linear
 
 
 @pytest.mark.parametrize("dense", [0, 100])
