@@ -2,32 +2,25 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Protocol
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from bayesconf._shared.files.storage import PathLike, to_json
 from bayesconf._shared.graphs.compiling import source_digest
 from bayesconf._shared.interface.waiting import interruptible, progress, waiting
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.settings import Settings
+from bayesconf.fitting.workers import in_parallel
 
 
 class Kept(Protocol):
     """A fit that a folder can keep."""
 
     def save(self, path: PathLike) -> None: ...
-
-
-@contextmanager
-def replacing_workers() -> Iterator[None]:
-    """Let joblib replace, without a warning, a worker that has grown by 300 MB. No job is lost."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
-        yield
 
 
 def fit_each[Fit: Kept, Options: Settings](
@@ -51,8 +44,8 @@ def fit_each[Fit: Kept, Options: Settings](
         files = {place: home / f"{name}.nc" for place, name in enumerate(names)}
     with (
         progress("Fitting subjects", len(subjects), progressbar) as advance,
-        replacing_workers(),
         ExitStack() as start,
+        ExitStack() as running,
     ):
         left = dict(enumerate(subjects))
         for place, file in files.items():
@@ -65,14 +58,14 @@ def fit_each[Fit: Kept, Options: Settings](
                 yield place, kept
         # Only this process writes, so a cluster's workers need not see the folder.
         n_jobs = n_jobs if len(left) > 1 else 1
-        run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
         if effective_n_jobs(n_jobs) > 1:  # Workers show nothing themselves.
             start.enter_context(
                 waiting("Starting workers, which load PyMC and may have to compile")
             )
-        unsaved = []
-        for place, fit in run(delayed(_attempt)(*job, settings, work) for job in left.items()):
+        unsaved, places, jobs = [], list(left), ((x, settings, work) for x in left.values())
+        for at, fit in running.enter_context(closing(in_parallel(_attempt, jobs, n_jobs))):
             start.close()
+            place = places[at]
             if files and not isinstance(fit, str):
                 try:
                     fit.save(files[place])
@@ -87,13 +80,13 @@ def fit_each[Fit: Kept, Options: Settings](
         )
 
 
-def _attempt(place: int, subject: Subject, settings: Settings, work: Callable) -> tuple[int, Any]:
+def _attempt(subject: Subject, settings: Settings, work: Callable) -> Any:
     try:
         with interruptible():
             subject.check()
-            return place, work(subject, settings)
+            return work(subject, settings)
     except Exception as error:  # Whatever it was, the other subjects must not be lost to it.
-        return place, str(error) if type(error) is ValueError else repr(error)
+        return str(error) if type(error) is ValueError else repr(error)
 
 
 def _identity(subject: Subject, settings: Settings, work: str) -> str:

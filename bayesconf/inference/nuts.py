@@ -13,8 +13,6 @@ from scipy.optimize import approx_fprime, minimize
 
 from bayesconf._shared.graphs.density import LogDensity
 
-#: Returns the log density at a point, and its gradient.
-
 #: A round posterior needs three or four. A chain that is stuck must end soon, and be reported.
 MAX_TREE_DEPTH = 7
 #: What ArviZ calls the statistics that NUTS reports.

@@ -297,7 +297,9 @@ def invert_odds(
     nodes, cut, slope, log_odds = len(scale), work[0], work[1], work[ODDS]
     right, wrong, right_pull, wrong_pull = work[2], work[3], work[4], work[5]
     # Evidence beyond this would overflow, and is far past any that a trial reaches.
-    fastest = max(drifts.max(), 1e-9)
+    fastest = 1e-9
+    for drift in drifts:
+        fastest = max(fastest, drift)
     limit = 150 / fastest
     for node in range(nodes):
         cut[node] = min(max(log_odds[node] / (2 * fastest), -limit), limit)

@@ -8,7 +8,12 @@ from numba import njit
 from bayesconf.kernels.bayes import bayes_tails
 from bayesconf.kernels.direct import direct_at, direct_tails
 from bayesconf.kernels.moving import moving_probabilities
-from bayesconf.kernels.special import kernel
+from bayesconf.kernels.special import helper, kernel
+
+# A kernel that another calls would be optimised twice, so these call a helper of the same source.
+_direct_tails, _bayes_tails, _direct_at, _moving_probabilities = (
+    helper(x.py_func) for x in (direct_tails, bayes_tails, direct_at, moving_probabilities)
+)
 
 
 @njit(inline="always")
@@ -32,7 +37,7 @@ def direct_batch(
     means: np.ndarray, weights: np.ndarray, masses: np.ndarray, parameters: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return `direct_tails` by draw. All but the ``weights`` have a row for each."""
-    return _for_each_draw(direct_tails, means, weights, masses, parameters)
+    return _for_each_draw(_direct_tails, means, weights, masses, parameters)
 
 
 @kernel
@@ -40,7 +45,7 @@ def bayes_batch(
     means: np.ndarray, weights: np.ndarray, masses: np.ndarray, parameters: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the same for `bayes_tails`."""
-    return _for_each_draw(bayes_tails, means, weights, masses, parameters)
+    return _for_each_draw(_bayes_tails, means, weights, masses, parameters)
 
 
 @kernel
@@ -56,7 +61,7 @@ def direct_at_batch(
     columns, places = nodes.shape[1] * biases.shape[1], points.shape[2]
     tails = np.empty((len(means), 2 * columns * 2 * places))
     for at in range(len(means)):
-        found = direct_at(means[at], weights, parameters[at], points[at], nodes[at], biases[at])
+        found = _direct_at(means[at], weights, parameters[at], points[at], nodes[at], biases[at])
         for place, tail in enumerate(found.ravel()):
             tails[at, place] = tail
     return tails.reshape(len(means), 2, columns, 2, places)
@@ -70,6 +75,6 @@ def moving_batch(*arguments: np.ndarray) -> np.ndarray:
     for at in range(len(tails)):
         table = tails[at], nodes[at], knots[at], reach[at], signal[at]
         moves = slopes[at], blur[at], stretch[at], lapses[at]
-        for trial, chance in enumerate(moving_probabilities(*table + moves + arguments[9:])):
+        for trial, chance in enumerate(_moving_probabilities(*table + moves + arguments[9:])):
             found[at, trial] = chance
     return found

@@ -26,7 +26,7 @@ from bayesconf.kernels.odds import (
     pull_through_g,
     tabulate,
 )
-from bayesconf.kernels.special import helper, inlined, kernel, normal_density, normal_tail
+from bayesconf.kernels.special import helper, in_place, inlined, kernel, normal_density, normal_tail
 from bayesconf.kernels.thresholds import (
     MOST_STEPS,
     advance,
@@ -45,7 +45,7 @@ SPACING = NODES[1] - NODES[0]
 B, MOTION, G_SLOPE = range(3)
 
 
-@inlined
+@helper
 def shifted_rules(means: np.ndarray, lean: float) -> np.ndarray:
     """Return φ(u − m + ``lean``) du by strength and node, and last that for m = 0."""
     rules = np.empty((means.size + 1, NODES.size))
@@ -78,7 +78,7 @@ def _find_boundary(point: float, table: np.ndarray, origin: int, boundary: np.nd
     odds_boundary(reached - table[G, origin], rise, table, boundary)
 
 
-@helper
+@in_place
 def odds_boundary(theta: float, rise: float, table: np.ndarray, boundary: np.ndarray) -> None:
     """Fill in the boundary of the log odds θ ≥ 0. Its motion is for θ rising at this rate."""
     interval = 0
@@ -89,7 +89,7 @@ def odds_boundary(theta: float, rise: float, table: np.ndarray, boundary: np.nda
         boundary[MOTION, node], boundary[G_SLOPE, node] = rise / slope, slope
 
 
-@helper
+@in_place
 def integrate(
     point: float,
     lean: float,
@@ -216,7 +216,7 @@ def bayes_pullback(
     return on_means, on_masses, np.zeros(parameters.size)
 
 
-@inlined
+@helper
 def _pull_at_fixed_odds(
     point: float,
     boundary: np.ndarray,

@@ -34,7 +34,7 @@ from bayesconf.kernels.forms import (
 from bayesconf.kernels.odds import tabulate
 from bayesconf.kernels.orthant import normal_shape, sheppard_rule
 from bayesconf.kernels.simulation import sense
-from bayesconf.kernels.special import inlined, kernel
+from bayesconf.kernels.special import helper, kernel
 
 MU, CRITERION, LOWER, UPPER, OWN = range(5)
 #: Each end of a response's interval, and the sign of its tail.
@@ -43,7 +43,7 @@ ENDS = (LOWER, 1.0), (UPPER, -1.0)
 CHOICE, LOWEST, HIGHEST, TARGET, SIGNAL, DECIDING, SIGMA = range(7)
 
 
-@inlined
+@helper
 def _group(
     table: np.ndarray, trials: np.ndarray, form: float, work: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,14 +15,14 @@ import math
 import numpy as np
 
 from bayesconf.kernels.forms import FALL_CRITERION, FALL_POINT, RISE_A, RISE_MU
-from bayesconf.kernels.special import helper, inlined, normal_density, normal_tail
+from bayesconf.kernels.special import helper, in_place, inlined, normal_density, normal_tail
 
 #: The trapezoid rule for lognormal noise covers this many SDs, with steps no wider than this.
 REACH, WIDEST_STEP = 5.0, 1.05
 MOST_NODES = 256
 
 
-@helper
+@in_place
 def plain_tail(
     point: float, mu: np.ndarray, precision: np.ndarray, above: np.ndarray, density: np.ndarray
 ) -> None:
@@ -39,7 +39,7 @@ def plain_slopes(point: float, mu: np.ndarray, precision: np.ndarray, slopes: np
         slopes[FALL_POINT, index] = slopes[RISE_MU, index] = fall
 
 
-@helper
+@in_place
 def truncated_tail(
     point: float,
     criterion: float,
@@ -76,7 +76,7 @@ def truncated_slopes(
         slopes[FALL_CRITERION, index] = slopes[RISE_MU, index] = by_h
 
 
-@inlined
+@helper
 def lognormal_rule(noise: float, depth: float) -> np.ndarray:
     """Return the trapezoid rule over z, good to about 1e-6: rows of exp(a z), weights and z.
 
@@ -97,7 +97,7 @@ def lognormal_rule(noise: float, depth: float) -> np.ndarray:
     return rule
 
 
-@helper
+@in_place
 def lognormal_tail(
     point: float,
     criterion: float,

@@ -38,7 +38,7 @@ from bayesconf.kernels.orthant import (
     orthant_tail,
     sheppard_rule,
 )
-from bayesconf.kernels.special import helper, inlined, kernel
+from bayesconf.kernels.special import helper, in_place, inlined, kernel
 from bayesconf.kernels.thresholds import (
     MOST_STEPS,
     advance,
@@ -52,16 +52,20 @@ from bayesconf.kernels.thresholds import (
 ROOT_HALF = math.sqrt(0.5)
 
 
-@inlined
+@helper
 def _differences(means: np.ndarray, parameters: np.ndarray, choice: int) -> np.ndarray:
-    """Return the difference's μ, its 1 / SD, and whether that SD is the `sd_ratio`."""
-    rows, precision = np.empty((3, 2 * means.size)), 1 / sd_ratio(parameters)
+    """Return the difference's μ, its 1 / SD, and whether that SD is the `sd_ratio`.
+
+    Then come μ over that ratio, and two rows to work in.
+    """
+    rows, precision = np.empty((6, 2 * means.size)), 1 / sd_ratio(parameters)
     for index in range(2 * means.size):
         right = index < means.size
         mean = means[index if right else index - means.size]
         scaled = mean > 0 and right == (choice == 1)
         rows[0, index] = mean * (ROOT_HALF if right else -ROOT_HALF)
         rows[1, index], rows[2, index] = (precision, 1.0) if scaled else (1.0, 0.0)
+        rows[3, index] = rows[0, index] * precision
     return rows
 
 
@@ -88,7 +92,7 @@ def _first_guess(form: float, criterion: float, angle: float) -> tuple[float, fl
     return criterion + 0.6, 0.5 * math.sin(angle) ** 16
 
 
-@helper
+@in_place
 def joint_tail(
     form: float,
     point: float,
@@ -110,7 +114,7 @@ def joint_tail(
         lognormal_tail(point, criterion, mu, rule, above, density)
 
 
-@helper
+@in_place
 def joint_slopes(
     point: float,
     criterion: float,
@@ -150,14 +154,14 @@ def _either_tail(
     form, a, sd = parameters[1], parameters[2], sd_ratio(parameters)
     joint_tail(form, point, criterion, rows[0], a, shape, rule, chosen, above, density)
     if sd != 1:
-        (moved, rate), own = _standardised(form, point, sd), np.empty((2, len(above)))
-        mu = rows[0] / sd
+        (moved, rate), mu, own = _standardised(form, point, sd), rows[3], rows[4:]
         joint_tail(form, moved, criterion / sd, mu, a, shape, rule, chosen, own[0], own[1])
-        for index in np.flatnonzero(rows[2]):
-            above[index], density[index] = own[0, index], own[1, index] * rate
+        for index in range(len(above)):
+            if rows[2, index]:
+                above[index], density[index] = own[0, index], own[1, index] * rate
 
 
-@inlined
+@helper
 def _either_slopes(
     point: float,
     criterion: float,
@@ -170,7 +174,7 @@ def _either_slopes(
     joint_slopes(point, criterion, rows[0], parameters, rule, slopes)
     if has_sd_ratio(parameters):
         sd, own = sd_ratio(parameters), np.zeros(slopes.shape)
-        (moved, rate), mu = _standardised(parameters[1], point, sd), rows[0] / sd
+        (moved, rate), mu = _standardised(parameters[1], point, sd), rows[3]
         joint_slopes(moved, criterion / sd, mu, parameters, rule, own)
         shrinks = 1.0 if parameters[1] == LOGNORMAL else moved
         for at in np.flatnonzero(rows[2]):

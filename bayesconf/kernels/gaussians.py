@@ -5,31 +5,32 @@ add where Gaussians multiply, or [V | m] in moments. Up to a constant, its log i
 
     Φ = ½ (hᵀP⁻¹h − log |P|) = ½ (mᵀV⁻¹m + log |V|).
 
-A mixture has its components on the last axis, so that one instruction serves several.
+Every number is `Lanes`, with one for each of several people.
 """
 
 import math
 
 import numpy as np
 
-from bayesconf.kernels.special import helper, inlined
+from bayesconf.kernels.lanes import Lanes, exp, larger, log, sqrt, where
+from bayesconf.kernels.special import in_place
 
-#: The components of a cell's likelihood. The compiler must know how many, to unroll their loops.
+#: The components of a cell's likelihood.
 COMPONENTS = 8
 
 
-@helper
-def invert(gaussian: np.ndarray) -> tuple[float, float]:
-    """Turn [A | x] into [A⁻¹ | A⁻¹x] in place, and return ½ xᵀA⁻¹x and ½ log |A|.
+@in_place
+def invert(gaussian: np.ndarray) -> tuple[Lanes, Lanes, Lanes]:
+    """Turn [A | x] into [A⁻¹ | A⁻¹x] in place. Return xᵀA⁻¹x, |A|, and whether A is definite.
 
-    This is Gauss-Jordan elimination. Those two numbers mean nothing unless A is positive definite.
+    This is Gauss-Jordan elimination.
     """
-    size, square, determinant = len(gaussian), 0.0, 1.0
+    size, square, determinant, definite = len(gaussian), 0.0, 1.0, 1.0
     for pivot in range(size):
-        inverse = 1 / gaussian[pivot, pivot]
-        square += gaussian[pivot, size] ** 2 * inverse
-        determinant *= gaussian[pivot, pivot]
-        gaussian[pivot, pivot] = 1.0
+        here, last = gaussian[pivot, pivot], gaussian[pivot, size]
+        inverse, gaussian[pivot, pivot] = 1.0 / here, 1.0
+        square += last * last * inverse
+        determinant, definite = determinant * here, definite * (here > 0.0)
         for j in range(size + 1):
             gaussian[pivot, j] *= inverse
         for i in range(size):
@@ -37,113 +38,100 @@ def invert(gaussian: np.ndarray) -> tuple[float, float]:
                 factor, gaussian[i, pivot] = gaussian[i, pivot], 0.0
                 for j in range(size + 1):
                     gaussian[i, j] -= factor * gaussian[pivot, j]
-    return 0.5 * square, 0.5 * math.log(determinant)
+    return square, determinant, definite
 
 
-@inlined
+@in_place
+def to_natural(natural: np.ndarray, moments: np.ndarray) -> Lanes:
+    """Fill in the natural parameters of a Gaussian, and return its Φ."""
+    add(natural, moments, 0.0, moments)
+    square, determinant, _ = invert(natural)
+    return 0.5 * (square + log(determinant))
+
+
+@in_place
 def add(total: np.ndarray, first: np.ndarray, factor: float, second: np.ndarray) -> None:
     for i in range(total.shape[0]):
         for j in range(total.shape[1]):
             total[i, j] = first[i, j] + factor * second[i, j]
 
 
-@inlined
-def copy(target: np.ndarray, source: np.ndarray) -> None:
+@in_place
+def replace(target: np.ndarray, chosen: Lanes, source: np.ndarray) -> None:
+    """Copy a matrix, for the people who are chosen."""
     for i in range(target.shape[0]):
         for j in range(target.shape[1]):
-            target[i, j] = source[i, j]
+            target[i, j] = where(chosen, source[i, j], target[i, j])
 
 
-@inlined
+@in_place
+def clear(matrix: np.ndarray) -> None:
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            matrix[i, j] = 0.0
+
+
+@in_place
 def multiply(product: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """Fill in the product of a Gaussian's square part and a matrix."""
     for i in range(len(left)):
         for j in range(product.shape[1]):
-            product[i, j] = left[i, 0] * right[0, j]
-        for inner in range(1, len(left)):
-            factor = left[i, inner]
-            for j in range(product.shape[1]):
-                product[i, j] += factor * right[inner, j]
+            total = left[i, 0] * right[0, j]
+            for inner in range(1, len(left)):
+                total += left[i, inner] * right[inner, j]
+            product[i, j] = total
 
 
-@inlined
-def _invert_each(parts: np.ndarray, work: np.ndarray) -> None:
-    """Do `invert` for each component. ``work`` gets xᵀA⁻¹x in its first row, and |A| next.
-
-    A component that is not positive definite becomes NaN.
-    """
-    size = len(parts)
-    for k in range(COMPONENTS):
-        work[0, k], work[1, k] = 0.0, 1.0
-    for pivot in range(size):
-        for k in range(COMPONENTS):
-            here = parts[pivot, pivot, k]
-            work[2, k] = 1 / here if here > 0 else math.nan
-            work[0, k] += parts[pivot, size, k] ** 2 * work[2, k]
-            work[1, k] *= here
-            parts[pivot, pivot, k] = 1.0
-        for j in range(size + 1):
-            for k in range(COMPONENTS):
-                parts[pivot, j, k] *= work[2, k]
-        for i in range(size):
-            if i != pivot:
-                for k in range(COMPONENTS):
-                    work[2, k], parts[i, pivot, k] = parts[i, pivot, k], 0.0
-                for j in range(size + 1):
-                    for k in range(COMPONENTS):
-                        parts[i, j, k] -= work[2, k] * parts[pivot, j, k]
-
-
-@helper
+@in_place
 def tilt(
     cavity: np.ndarray,
     log_constants: np.ndarray,
     components: np.ndarray,
     parts: np.ndarray,
     work: np.ndarray,
-    tilted: np.ndarray,
-) -> float:
+) -> Lanes:
     """Multiply the cavity by a cell's likelihood, and return the product's log integral, or NaN.
 
-    The product is a mixture of ``parts``, whose shares end in the first row of ``work``. Its
-    moments go in ``tilted``.
+    The product is a mixture of ``parts``, in moments. Their shares end in ``work[0]``.
     """
-    size, highest, total = len(cavity), -math.inf, 0.0
-    for i in range(size):
-        for j in range(size + 1):
-            natural = cavity[i, j]
-            for k in range(COMPONENTS):
-                parts[i, j, k] = natural + components[i, j, k]
-    _invert_each(parts, work)
+    shares, roots, highest, total = work[0], work[1], -math.inf, 0.0
     for k in range(COMPONENTS):
-        work[0, k] = log_constants[k] + 0.5 * work[0, k]
-        highest = max(highest, work[0, k])
+        add(parts[k], cavity, 1.0, components[k])
+        square, determinant, definite = invert(parts[k])
+        shares[k] = log_constants[k] + 0.5 * square
+        roots[k], highest = where(definite, sqrt(determinant), math.nan), larger(shares[k], highest)
     for k in range(COMPONENTS):
-        work[0, k] = math.exp(work[0, k] - highest) / math.sqrt(work[1, k])
-        total += work[0, k]
+        shares[k] = exp(shares[k] - highest) / roots[k]
+        total += shares[k]
     for k in range(COMPONENTS):
-        work[0, k] /= total
+        shares[k] /= total
+    return highest + log(total)
+
+
+@in_place
+def mix(parts: np.ndarray, shares: np.ndarray, moments: np.ndarray) -> None:
+    """Fill in a mixture's moments."""
+    size = len(moments)
     for i in range(size):
         mean = 0.0
         for k in range(COMPONENTS):
-            mean += work[0, k] * parts[i, size, k]
-        tilted[i, size] = mean
+            mean += shares[k] * parts[k, i, size]
+        moments[i, size] = mean
         for j in range(i + 1):  # The parts' means add their own spread.
             covariance = 0.0
             for k in range(COMPONENTS):
-                apart = (parts[i, size, k] - mean) * (parts[j, size, k] - tilted[j, size])
-                covariance += work[0, k] * (parts[i, j, k] + apart)
-            tilted[i, j] = tilted[j, i] = covariance
-    return highest + math.log(total)
+                apart = (parts[k, i, size] - mean) * (parts[k, j, size] - moments[j, size])
+                covariance += shares[k] * (parts[k, i, j] + apart)
+            moments[i, j] = moments[j, i] = covariance
 
 
-@helper
+@in_place
 def draw(moments: np.ndarray, normals: np.ndarray) -> None:
     """Turn [V | m] into [0 | a draw] in place, one coordinate after another."""
     size = len(moments)
     for pivot in range(size):
-        variance = max(moments[pivot, pivot], 1e-300)
-        step = normals[pivot] * math.sqrt(variance)
+        variance = where(moments[pivot, pivot], moments[pivot, pivot], 1e-300)
+        step = normals[pivot] * sqrt(variance)
         for i in range(size - 1, pivot - 1, -1):
             slope = moments[i, pivot] / variance
             moments[i, size] += slope * step

@@ -9,11 +9,11 @@ import numpy as np
 
 from bayesconf.kernels.accumulation import BOUNDARY, DRIFT_BIAS, START, VISIBILITY
 from bayesconf.kernels.moving import CONFIDENCE, FIRST_BENT, SENSITIVITY, moves_of, trial_signals
-from bayesconf.kernels.special import exp, helper, kernel
+from bayesconf.kernels.special import exp, kernel
 from bayesconf.kernels.timed_trials import draw_moving, moving_densities
 
 
-@helper
+@kernel
 def _each_trial(
     drifts: np.ndarray,
     parameters: np.ndarray,
@@ -42,7 +42,6 @@ def _each_trial(
     return drift, moves[FIRST_BENT:], moves[CONFIDENCE] * np.sqrt(1 + blur * blur), blur, target
 
 
-@kernel
 def sloped_densities(
     drifts: np.ndarray,
     weights: np.ndarray,
@@ -62,7 +61,6 @@ def sloped_densities(
     return moving_densities(drifts, weights, shares, parameters, limits, *own, response, time)
 
 
-@kernel
 def draw_sloped(
     drifts: np.ndarray,
     weights: np.ndarray,

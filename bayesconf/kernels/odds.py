@@ -45,7 +45,7 @@ def tabulate(means: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return table
 
 
-@inlined
+@helper
 def _sum_over_signals(table: np.ndarray, means: np.ndarray, weights: np.ndarray) -> None:
     """Fill in h = log Σ t and h′ = Σ m t / Σ t, for the terms t of g that have m > 0."""
     x, total, moment, top = table[X], table[G], table[SLOPE], np.empty(table.shape[1])

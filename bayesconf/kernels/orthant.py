@@ -28,7 +28,7 @@ from bayesconf.kernels.forms import (
     RISE_MU,
     coefficients,
 )
-from bayesconf.kernels.special import exp, helper, inlined, normal_density, normal_tail
+from bayesconf.kernels.special import exp, helper, in_place, inlined, normal_density, normal_tail
 
 type Shape = tuple[float, float, float]
 
@@ -53,7 +53,7 @@ def _correlation(angle: float) -> tuple[float, float]:
     return math.sin(angle), max(math.cos(angle), 1e-9)
 
 
-@inlined
+@helper
 def sheppard_rule(angle: float) -> np.ndarray:
     """Return rows of sin t, 1 / cos t and dt / 2π, at the nodes of Sheppard's integral."""
     half = math.pi / 4 - angle / 2
@@ -66,7 +66,7 @@ def sheppard_rule(angle: float) -> np.ndarray:
     return rule
 
 
-@helper
+@in_place
 def orthant_tail(
     point: float,
     criterion: float,
@@ -106,7 +106,7 @@ def _rates(form: float, a: float, b: float, step_a: float, step_b: float) -> Sha
     return (up[0] - down[0]) / length, (up[1] - down[1]) / length, (up[2] - down[2]) / length
 
 
-@helper
+@in_place
 def orthant_slopes(
     point: float, criterion: float, mu: np.ndarray, parameters: np.ndarray, slopes: np.ndarray
 ) -> None:

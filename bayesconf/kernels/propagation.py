@@ -13,73 +13,114 @@ A cell's θ is its mean, plus A u, plus a residual of its own with the diagonal 
 person's Q random effects u have the covariance M, and each serves one parameter. Only the moments
 of u are carried from cell to cell, so the time grows in proportion to the cells. M is never
 inverted, and need not be positive definite so long as the cells' covariance is.
+
+People are worked on in *batches*, with one in each of the `Lanes`.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from bayesconf.kernels.gaussians import COMPONENTS, add, copy, draw, invert, multiply, tilt
-from bayesconf.kernels.special import helper, inlined, kernel
+from bayesconf.kernels.gaussians import (
+    COMPONENTS,
+    add,
+    clear,
+    draw,
+    invert,
+    mix,
+    multiply,
+    replace,
+    tilt,
+    to_natural,
+)
+from bayesconf.kernels.lanes import WIDTH, Lanes, anywhere, in_lanes, larger, where
+from bayesconf.kernels.special import in_place, kernel
 
 #: Passes over a person's cells end once no mean or SD moves by this many standard deviations.
 #: The next would move it some twenty times less.
 SETTLED, MOST_PASSES = 0.1, 40
-
-#: Each cell's mean and row of A, the parameter that each random effect serves, and E's diagonal.
-type GaussianPrior = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-#: Room for Gaussians of θ, for matrices of θ by u, for a mixture, and for its sums.
-type Room = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-#: The places in that room. ``WEIGHT`` is W = (I + E T)⁻¹, where T is the site's precision.
+#: The places of the Gaussians of θ. ``WEIGHT`` is W = (I + E T)⁻¹, where T is the site's precision.
 MARGINAL, NATURAL, CAVITY, TILTED, WEIGHT, SPARE, SPARE_TOO = range(7)
+#: Those of the matrices of θ by u.
 CROSS, GAIN, MOVED = range(3)
 
 
-@inlined
-def _room(size: int, effects: int) -> Room:
-    return (
-        np.zeros((7, size, size + 1)),
-        np.empty((3, size, effects + 1)),
-        np.empty((size, size + 1, COMPONENTS)),
-        np.empty((3, COMPONENTS)),
-    )
+class Cells(NamedTuple):
+    """A population's data. But for ``served``, the axes are batch, a person's cell, …, and lane."""
+
+    #: The cell's row among all cells, or −1 where a person has no more.
+    row: np.ndarray
+    #: Random effect q adds its loading, times itself, to the parameter ``served[q]``.
+    loadings: np.ndarray
+    served: np.ndarray
+    #: By component, cₖ and [Pₖ | hₖ].
+    log_constants: np.ndarray
+    components: np.ndarray
+
+    @classmethod
+    def of(cls, first: np.ndarray, served: np.ndarray, *by_row: np.ndarray) -> "Cells":
+        """Lay out the loadings and mixtures. Person i has the rows ``first[i]:first[i + 1]``."""
+        first = np.pad(first, (0, -(len(first) - 1) % WIDTH), "edge")
+        row = first[:-1, None] + np.arange(np.diff(first).max())
+        row = np.where(row < first[1:, None], row, -1).reshape(-1, WIDTH, row.shape[1])
+        padded = (np.concatenate([x, 0 * x[:1]])[row] for x in by_row)
+        row, loadings, *mixtures = (np.moveaxis(x, 1, -1).copy() for x in (row, *padded))
+        return cls(row, loadings, served, *mixtures)
 
 
-@helper
-def _marginal(
-    joint: np.ndarray, prior: GaussianPrior, cell: int, site: np.ndarray, room: Room
-) -> None:
+class _Batch(NamedTuple):
+    """The prior and the data of some people's cells, their state, and room to work in."""
+
+    mean: np.ndarray
+    residual: np.ndarray
+    present: np.ndarray
+    loadings: np.ndarray
+    served: np.ndarray
+    log_constants: np.ndarray
+    components: np.ndarray
+    #: The moments of u, and each cell's site.
+    joint: np.ndarray
+    sites: np.ndarray
+    of_theta: np.ndarray
+    by_effect: np.ndarray
+    #: What `tilt` fills in.
+    parts: np.ndarray
+    work: np.ndarray
+
+
+@in_place
+def _marginal(batch: _Batch, cell: int) -> None:
     """Find a cell's ``MARGINAL`` moments, and its ``CROSS`` covariance with u, given those of u.
 
     Given η = mean + A u and the site [T | b], θ is normal with mean W η + W E b and variance W E.
     """
-    mean, loadings, served, residual = prior
-    size, effects = len(site), len(joint)
-    marginal, weight, spread, half = (
-        room[0][MARGINAL],
-        room[0][WEIGHT],
-        room[0][SPARE],
-        room[0][SPARE_TOO],
+    size, effects, loadings = len(batch.residual), len(batch.joint), batch.loadings[cell]
+    marginal, weight, loaded = (
+        batch.of_theta[MARGINAL],
+        batch.of_theta[WEIGHT],
+        batch.by_effect[GAIN],
     )
-    loaded = room[1][GAIN]
-    loaded.fill(0.0)
+    spread, half = batch.of_theta[SPARE], batch.of_theta[SPARE_TOO]
+    clear(loaded)
+    clear(spread)
     for effect in range(effects):
-        d, loading = served[effect], loadings[cell, effect]
+        row, loading = loaded[batch.served[effect]], loadings[effect]
         for j in range(effects + 1):
-            loaded[d, j] += loading * joint[effect, j]
-    spread.fill(0.0)
+            row[j] += loading * batch.joint[effect, j]
+    add(marginal, batch.sites[cell], 0.0, spread)
     for d in range(size):
         for effect in range(effects):
-            spread[d, served[effect]] += loaded[d, effect] * loadings[cell, effect]
-        spread[d, size] = mean[cell, d] + loaded[d, effects]
-        for j in range(size + 1):
-            marginal[d, j] = site[d, j]
-        marginal[d, d] += 1 / residual[d]
+            spread[d, batch.served[effect]] += loaded[d, effect] * loadings[effect]
+        spread[d, size] = batch.mean[cell, d] + loaded[d, effects]
+        marginal[d, d] += 1 / batch.residual[d]
     invert(marginal)
-    for d in range(size):
-        for e in range(size):
-            weight[d, e] = marginal[d, e] / residual[e]
-    multiply(room[1][CROSS], weight, loaded)
+    for e in range(size):
+        precision = 1 / batch.residual[e]
+        for d in range(size):
+            weight[d, e] = marginal[d, e] * precision
+    multiply(batch.by_effect[CROSS], weight, loaded)
     multiply(half, weight, spread)
     for d in range(size):
         marginal[d, size] += half[d, size]
@@ -90,226 +131,204 @@ def _marginal(
             marginal[d, e] = marginal[e, d] = total
 
 
-@helper
-def _visit(
-    site: np.ndarray, log_constants: np.ndarray, components: np.ndarray, room: Room
-) -> tuple[float, float]:
+@in_place
+def _visit(batch: _Batch, cell: int) -> tuple[Lanes, Lanes]:
     """Put a cell's likelihood in its site's place, and give the log integral before and after."""
-    natural, cavity = room[0][NATURAL], room[0][CAVITY]
-    copy(natural, room[0][MARGINAL])
-    square, log_root = invert(natural)
-    add(cavity, natural, -1.0, site)
-    exact = tilt(cavity, log_constants, components, room[2], room[3], room[0][TILTED])
-    return square + log_root, exact
+    natural, cavity = batch.of_theta[NATURAL], batch.of_theta[CAVITY]
+    _marginal(batch, cell)
+    before = to_natural(natural, batch.of_theta[MARGINAL])
+    add(cavity, natural, -1.0, batch.sites[cell])
+    mixture = batch.log_constants[cell], batch.components[cell]
+    return before, tilt(cavity, *mixture, batch.parts, batch.work)
 
 
-@helper
-def _pass_on(joint: np.ndarray, room: Room) -> float:
+@in_place
+def _pass_on(batch: _Batch) -> Lanes:
     """Take a cell from ``MARGINAL`` to ``TILTED`` moments, and u by its regression on the cell.
 
     With gain G = V⁻¹ Cov(θ, u), the mean of u gains GᵀΔm and its covariance GᵀΔV G. Returns the
     square of the largest move of a mean or an SD, in standard deviations.
     """
-    tilted, change, gain, moved = room[0][TILTED], room[0][SPARE], room[1][GAIN], room[1][MOVED]
+    tilted, change, joint = batch.of_theta[TILTED], batch.of_theta[SPARE], batch.joint
+    gain, moved = batch.by_effect[GAIN], batch.by_effect[MOVED]
     size, effects, largest = len(tilted), len(joint), 0.0
-    add(change, tilted, -1.0, room[0][MARGINAL])
-    multiply(gain, room[0][NATURAL], room[1][CROSS])
+    add(change, tilted, -1.0, batch.of_theta[MARGINAL])
+    multiply(gain, batch.of_theta[NATURAL], batch.by_effect[CROSS])
     multiply(moved, change, gain)
     for d in range(size):
-        moved[d, effects] = change[d, size]
-        in_sd = change[d, d] / (2 * tilted[d, d])
-        largest = max(largest, change[d, size] ** 2 / tilted[d, d], in_sd**2)
+        shift = moved[d, effects] = change[d, size]
+        in_sd = 0.5 * change[d, d] / tilted[d, d]
+        largest = larger(larger(shift * shift / tilted[d, d], in_sd * in_sd), largest)
     for effect in range(effects):
-        for d in range(size):
-            factor = gain[d, effect]
-            for j in range(effects + 1):
-                joint[effect, j] += factor * moved[d, j]
+        for j in range(effect, effects + 1):
+            total = joint[effect, j]
+            for d in range(size):
+                total += gain[d, effect] * moved[d, j]
+            joint[effect, j] = total
+            if j < effects:
+                joint[j, effect] = total
     return largest
 
 
-@helper
-def _propagate(
-    joint: np.ndarray,
-    prior: GaussianPrior,
-    log_constants: np.ndarray,
-    components: np.ndarray,
-    sites: np.ndarray,
-    passes: int,
-    room: Room,
-) -> tuple[float, bool]:
-    """Take the moments of one person's u from prior to posterior.
+@in_place
+def _propagate(batch: _Batch, shared: np.ndarray, going: Lanes, passes: int) -> tuple[Lanes, Lanes]:
+    """Take the moments of u from prior to posterior, for the people who are ``going``.
 
-    Return their log likelihood, and whether the passes settled. They may not where a site curves
-    upward. A single pass never fails, as its sites start out flat.
+    Return their log likelihood, and whether the passes failed to settle, as they may where a site
+    curves upward. A single pass never fails, as its sites start out flat.
     """
-    cells, tilted = len(sites), room[0][TILTED]
+    tilted, site, joint = batch.of_theta[TILTED], batch.of_theta[SPARE_TOO], batch.joint
+    clear(site)
+    for cell in range(len(batch.sites)):
+        replace(batch.sites[cell], going, site)
+    for effect in range(len(shared)):
+        for j in range(len(shared) + 1):
+            prior = shared[effect, j] if j < len(shared) else 0.0
+            joint[effect, j] = where(going, prior, joint[effect, j])
     # The log integral of the prior times the sites, and what the true likelihoods add to it.
-    under_sites, logp = 0.0, math.nan
+    under_sites = beyond = 0.0 * going
+    several = batch.present[1] if len(batch.sites) > 1 else beyond
     for _ in range(passes):
-        moved, beyond = 0.0, 0.0
-        for cell in range(cells):
-            _marginal(joint, prior, cell, sites[cell], room)
-            before, exact = _visit(sites[cell], log_constants[cell], components[cell], room)
-            if math.isnan(exact):
-                return exact, False
-            moved = max(moved, _pass_on(joint, room))
-            square, log_root = invert(tilted)
-            add(sites[cell], tilted, -1.0, room[0][CAVITY])
-            under_sites += square + log_root - before
-            beyond += exact - square - log_root
-        logp = under_sites + beyond
-        if cells == 1 or not moved > SETTLED**2:
-            return logp, True
-    return logp, False
-
-
-@helper
-def _settle(
-    joint: np.ndarray,
-    shared: np.ndarray,
-    prior: GaussianPrior,
-    log_constants: np.ndarray,
-    components: np.ndarray,
-    sites: np.ndarray,
-    room: Room,
-) -> tuple[float, bool]:
-    """Return a person's log likelihood, and whether it is only the first pass's.
-
-    Settled passes stand, however far they are from the first. That can be off by many nats, and a
-    step down to it is a wall that NUTS cannot cross.
-    """
-    for passes in (MOST_PASSES, 1):  # Passes that do not settle can be far worse than one.
-        sites.fill(0.0)
-        for effect in range(len(shared)):
-            joint[effect, len(shared)] = 0.0
-            for other in range(len(shared)):
-                joint[effect, other] = shared[effect, other]
-        logp, settled = _propagate(joint, prior, log_constants, components, sites, passes, room)
-        if settled:
+        if not anywhere(going):
             break
-    return logp, passes == 1
+        moved, beyond = 0.0, where(going, 0.0, beyond)
+        for cell in range(len(batch.sites)):
+            before, exact = _visit(batch, cell)
+            due = going * batch.present[cell]
+            changed = due * (exact > -math.inf)
+            mix(batch.parts, batch.work[0], tilted)
+            replace(tilted, 1.0 - changed, batch.of_theta[MARGINAL])
+            moved = larger(_pass_on(batch), moved)
+            after = to_natural(site, tilted)
+            add(site, site, -1.0, batch.of_theta[CAVITY])
+            replace(batch.sites[cell], changed, site)
+            under_sites += where(changed, after - before, 0.0)
+            beyond += where(due, exact - after, 0.0)
+            going -= due - changed
+        going *= several * (moved > SETTLED**2)
+    logp = under_sites + beyond
+    return logp, where(logp > -math.inf, going, 1.0)
 
 
-@helper
-def _add_slopes(
-    joint: np.ndarray,
-    prior: GaussianPrior,
-    sites: np.ndarray,
-    slopes: tuple[np.ndarray, np.ndarray, np.ndarray],
-    room: Room,
-) -> None:
-    """Add a person's gradients for the means, for M and for E's diagonal.
+@in_place
+def _add_slopes(batch: _Batch, slopes: tuple[np.ndarray, ...], room: np.ndarray) -> None:
+    """Fill in the gradients for the means, and add those for M and for E's diagonal.
 
     With a site as [T | b] and a cell's moments as [V | m], that for its mean is α = b − T m, and
     that for E is ½ (ααᵀ − T + T V T). With g = Σ Aᵀα, H = Σ AᵀT W A and the posterior covariance S
     of u, that for M is ½ (ggᵀ − H + H S H). M has nothing between two parameters' effects.
     """
-    (on_mean, on_shared, on_residual), (_, loadings, served, _) = slopes, prior
-    size, effects, product = sites.shape[1], len(joint), room[0][SPARE]
-    pull, precision = np.zeros(effects), np.zeros((effects, effects))
-    through = np.empty((effects, effects))
-    for cell in range(len(sites)):
-        site = sites[cell]
-        _marginal(joint, prior, cell, site, room)
-        multiply(product, site, room[0][MARGINAL])
+    (on_mean, on_shared, on_residual), served, product = slopes, batch.served, batch.of_theta[SPARE]
+    size, effects, pooled, through = len(product), len(served), room[0], room[1]
+    clear(pooled)  # It is [H | g].
+    for cell in range(len(batch.sites)):
+        site, loadings = batch.sites[cell], batch.loadings[cell]
+        _marginal(batch, cell)
+        multiply(product, site, batch.of_theta[MARGINAL])
         for d in range(size):
-            on_mean[cell, d] = site[d, size] - product[d, size]
-            total = on_mean[cell, d] ** 2 - site[d, d]
+            alpha = on_mean[cell, d] = site[d, size] - product[d, size]
+            total = alpha * alpha - site[d, d]
             for i in range(size):
                 total += product[d, i] * site[i, d]
             on_residual[d] += 0.5 * total
-        multiply(product, site, room[0][WEIGHT])
+        multiply(product, site, batch.of_theta[WEIGHT])
         for effect in range(effects):
-            d, loading = served[effect], loadings[cell, effect]
-            pull[effect] += loading * on_mean[cell, d]
-            for other in range(effect + 1):
-                precision[effect, other] += (
-                    loading * product[d, served[other]] * loadings[cell, other]
-                )
-    for effect in range(effects):
-        for other in range(effect):
-            precision[other, effect] = precision[effect, other]
-    multiply(through, precision, joint)
+            d, loading = served[effect], loadings[effect]
+            pooled[effect, effects] += loading * on_mean[cell, d]
+            for other in range(effects):
+                pooled[effect, other] += loading * product[d, served[other]] * loadings[other]
+    multiply(through, pooled, batch.joint)
     for effect in range(effects):
         for other in range(effects):
             if served[effect] == served[other]:
-                total = pull[effect] * pull[other] - precision[effect, other]
+                total = pooled[effect, effects] * pooled[other, effects] - pooled[effect, other]
                 for j in range(effects):
-                    total += through[effect, j] * precision[other, j]
+                    total += through[effect, j] * pooled[other, j]
                 on_shared[effect, other] += 0.5 * total
 
 
-@kernel
-def people_logp(
-    mean: np.ndarray,
-    shared: np.ndarray,
-    residual: np.ndarray,
-    loadings: np.ndarray,
-    served: np.ndarray,
-    first: np.ndarray,
-    log_constants: np.ndarray,
-    components: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the log likelihood, its gradients for the first three arguments, and people's own.
+@in_place
+def _draw(batch: _Batch, noise: np.ndarray, drawn: np.ndarray) -> None:
+    """Draw each cell from its own mixture, given the cells before it and the sites of those after.
 
-    ``mean`` is (cells, D), ``shared`` is M, and ``residual`` is E's diagonal. Random effect q adds
-    ``loadings[cell, q]`` of itself to the parameter ``served[q]``. Person i has the cells from
-    ``first[i]`` to ``first[i + 1]``. ``log_constants`` is (cells, K), and ``components`` is (cells,
-    D, D + 1, K). Each person has their log likelihood, and a 1 if it is only the first pass's.
+    Its ``noise`` is a normal number for each parameter, and then a uniform one.
     """
-    size, effects, logp = mean.shape[1], len(shared), 0.0
-    on_mean, on_shared, on_residual = np.empty(mean.shape), np.zeros(shared.shape), np.zeros(size)
-    sites, joint = np.empty((len(mean), size, size + 1)), np.empty((effects, effects + 1))
-    people, room = np.empty((len(first) - 1, 2)), _room(size, effects)
-    for person in range(len(first) - 1):
-        own = slice(first[person], first[person + 1])
-        prior = mean[own], loadings[own], served, residual
-        people[person, 0], people[person, 1] = _settle(
-            joint, shared, prior, log_constants[own], components[own], sites[own], room
+    tilted, shares, size = batch.of_theta[TILTED], batch.work[0], len(batch.residual)
+    for cell in range(len(batch.sites)):
+        exact, left = _visit(batch, cell)[1], noise[cell, size]
+        for k in range(COMPONENTS):  # The share of the component where it falls becomes 1.
+            after = left - (shares[k] if k < COMPONENTS - 1 else 2.0 + 0.0 * left)
+            left, shares[k] = after, (after < 0.0) - (left < 0.0)
+        mix(batch.parts, shares, tilted)
+        # Where the cavity has no integral, the site must serve.
+        replace(tilted, 1.0 - (exact > -math.inf), batch.of_theta[MARGINAL])
+        draw(tilted, noise[cell])
+        _pass_on(batch)
+        for d in range(size):
+            drawn[cell, d] = tilted[d, size]
+
+
+@kernel
+def propagate(
+    mean: np.ndarray, shared: np.ndarray, residual: np.ndarray, cells: Cells, noise: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Return by lane the gradients for the first three arguments, log likelihoods, and draws.
+
+    ``mean`` has a row for each cell, ``shared`` is M, and ``residual`` is E's diagonal. Beside a
+    person's log likelihood is a 1 if it is only the first pass's. Settled passes stand, however far
+    they are from the first. That can be off by many nats, and a step down to it is a wall for NUTS.
+    The cells' θ are drawn if there is any ``noise`` for `_draw`.
+    """
+    (batches, most, _), size, effects = cells.row.shape, len(residual), len(shared)
+    means, present = np.zeros((batches, most, size, WIDTH)), np.zeros((batches, most, WIDTH))
+    for at, row in np.ndenumerate(cells.row):
+        for d in range(size if row >= 0 else 0):
+            means[at[0], at[1], d, at[2]], present[at] = mean[row, d], 1.0
+    on_mean, drawn = np.zeros(means.shape), np.zeros(means.shape)
+    on_shared, on_residual = np.zeros((effects, effects, WIDTH)), np.zeros((size, WIDTH))
+    people, work = np.zeros((batches, 2, WIDTH)), np.zeros((2, COMPONENTS, WIDTH))
+    of_theta = np.zeros((7 + COMPONENTS + most, size, size + 1, WIDTH))
+    by_effect = np.zeros((3, size, effects + 1, WIDTH))
+    of_effects = np.zeros((3, effects, effects + 1, WIDTH))
+    for at in range(batches):
+        batch = _Batch(
+            in_lanes(means)[at],
+            residual,
+            in_lanes(present)[at],
+            in_lanes(cells.loadings)[at],
+            cells.served,
+            in_lanes(cells.log_constants)[at],
+            in_lanes(cells.components)[at],
+            in_lanes(of_effects)[2],
+            in_lanes(of_theta)[7 + COMPONENTS :],
+            in_lanes(of_theta),
+            in_lanes(by_effect),
+            in_lanes(of_theta)[7:],
+            in_lanes(work),
         )
-        logp += people[person, 0]
-        _add_slopes(joint, prior, sites[own], (on_mean[own], on_shared, on_residual), room)
-    return logp, on_mean, on_shared, on_residual, people
+        logp, unsettled = _propagate(batch, shared, 1.0 + 0.0 * batch.present[0], MOST_PASSES)
+        if anywhere(unsettled):  # Passes that do not settle can be far worse than one.
+            logp = where(unsettled, _propagate(batch, shared, unsettled, 1)[0], logp)
+        in_lanes(people)[at, 0], in_lanes(people)[at, 1] = logp, unsettled
+        slopes = in_lanes(on_mean)[at], in_lanes(on_shared), in_lanes(on_residual)
+        _add_slopes(batch, slopes, in_lanes(of_effects))
+        if len(noise):
+            _draw(batch, in_lanes(noise)[at], in_lanes(drawn)[at])
+    return on_mean, on_shared, on_residual, people, drawn
 
 
-@kernel
-def draw_cells(
-    mean: np.ndarray,
-    shared: np.ndarray,
-    residual: np.ndarray,
-    loadings: np.ndarray,
-    served: np.ndarray,
-    first: np.ndarray,
-    log_constants: np.ndarray,
-    components: np.ndarray,
-    uniforms: np.ndarray,
-    normals: np.ndarray,
-) -> np.ndarray:
-    """Draw every cell's θ, given the arguments of `people_logp` and a random number for each.
+@register_jitable
+def by_row(values: np.ndarray, row: np.ndarray, count: int) -> np.ndarray:
+    """Return what `propagate` gives by (batch, cell, parameter, lane) with a row for each cell."""
+    found = np.empty((count + 1, values.shape[2]))
+    found[row.ravel()] = values.transpose(0, 1, 3, 2).copy().reshape(row.size, -1)
+    return found[:count]
 
-    A cell is drawn from its own mixture, given the cells before it and the sites of those after.
-    """
-    size, effects, drawn = mean.shape[1], len(shared), np.empty(mean.shape)
-    sites, joint = np.empty((len(mean), size, size + 1)), np.empty((effects, effects + 1))
-    room = _room(size, effects)
-    tilted, parts, shares = room[0][TILTED], room[2], room[3][0]
-    for person in range(len(first) - 1):
-        own = slice(first[person], first[person + 1])
-        prior = mean[own], loadings[own], served, residual
-        _settle(joint, shared, prior, log_constants[own], components[own], sites[own], room)
-        for cell in range(own.start, own.stop):
-            _marginal(joint, prior, cell - own.start, sites[cell], room)
-            exact = _visit(sites[cell], log_constants[cell], components[cell], room)[1]
-            chosen, below = 0, shares[0]
-            while below < uniforms[cell] and chosen < COMPONENTS - 1:
-                chosen += 1
-                below += shares[chosen]
-            # Where the cavity has no integral, the site must serve.
-            copy(tilted, room[0][MARGINAL])
-            if not math.isnan(exact):
-                copy(tilted, parts[:, :, chosen])
-            draw(tilted, normals[cell])
-            _pass_on(joint, room)
-            for d in range(size):
-                drawn[cell, d] = tilted[d, size]
-    return drawn
+
+def people_logp(
+    mean: np.ndarray, shared: np.ndarray, residual: np.ndarray, *cells: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the log likelihood and its three gradients, given the fields of `Cells`."""
+    found = propagate(mean, shared, residual, Cells(*cells), np.empty((0, 0, 0, 0)))
+    on_mean = by_row(found[0], cells[0], len(mean))
+    return found[3][:, 0].sum(), on_mean, found[1].sum(axis=2), found[2].sum(axis=1)

@@ -10,7 +10,7 @@ Nothing is sorted. A histogram finds the bin that holds t, and only that bin's p
 
 import numpy as np
 
-from bayesconf.kernels.special import helper, kernel, strict
+from bayesconf.kernels.special import in_place, kernel, strict
 
 #: The result does not depend on this.
 BINS = 1024
@@ -82,7 +82,7 @@ def _histogram(
     return before, first, following
 
 
-@helper
+@in_place
 def _range(values: np.ndarray) -> tuple[float, float]:
     low, high = np.inf, -np.inf
     for point in range(values.size):
@@ -91,7 +91,7 @@ def _range(values: np.ndarray) -> tuple[float, float]:
     return low, high
 
 
-@helper
+@in_place
 def _find_bin(before: np.ndarray, weights: np.ndarray, wanted: float) -> tuple[int, float]:
     """Return the last bin with at most the wanted mass before it, and what is wanted of it."""
     low, high, reached = 0, BINS + 1, 0.0
@@ -106,7 +106,7 @@ def _find_bin(before: np.ndarray, weights: np.ndarray, wanted: float) -> tuple[i
     return low, wanted - reached
 
 
-@helper
+@in_place
 def _select(
     values: np.ndarray, masses: np.ndarray, count: int, wanted: float
 ) -> tuple[float, float]:

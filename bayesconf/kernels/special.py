@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx, ndtri
 
-from bayesconf._shared.graphs.compiling import cached_kernel
+from bayesconf._shared.graphs.compiling import cached_kernel, compiled_helper
 from bayesconf._shared.graphs.exponential import exponential, logarithm
 
 # No "nnan" or "ninf": brackets start out infinite.
@@ -18,11 +17,15 @@ OPTIONS: dict[str, Any] = {
 }
 #: For what Python calls.
 kernel = cached_kernel(no_cfunc_wrapper=True, **OPTIONS)
-#: For what only kernels call, which compiles faster without a way in from Python.
-_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-helper, inlined = njit(**_INTERNAL, **OPTIONS), njit(forceinline=True, **_INTERNAL, **OPTIONS)
+#: For what only kernels call.
+helper = compiled_helper(**OPTIONS)
+#: The same, if it neither makes, is handed back nor returns an array. It then need not count the
+#: references to those that it is given, which is half of the work on small ones.
+in_place = compiled_helper(_nrt=False, **OPTIONS)
+#: Likewise, for what must vanish into the loop that calls it.
+inlined = compiled_helper(_nrt=False, forceinline=True, **OPTIONS)
 #: For a loop whose every pass must round alike.
-strict = njit(**_INTERNAL, fastmath=False, error_model="numpy")
+strict = compiled_helper(fastmath=False, error_model="numpy")
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
 #: Under 1e-150 it stops falling.

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from bayesconf.kernels.special import helper, inlined
+from bayesconf.kernels.special import helper, in_place, inlined
 
 #: A step this short is taken to first order, which leaves an error below 1e-7.
 SHORT_STEP = 6e-4
@@ -18,7 +18,7 @@ HALLEY_STEPS, MOST_STEPS = 20, 100
 _LOW, _HIGH, _LAST_POINT, _LAST_SLOPE, _REACH, _STEPS = range(6)
 
 
-@inlined
+@helper
 def new_search() -> np.ndarray:
     """Return the state of a search that has taken no step."""
     search = np.empty(6)
@@ -32,7 +32,7 @@ def _reopen(search: np.ndarray) -> None:
     search[_LOW], search[_HIGH], search[_REACH], search[_STEPS] = -np.inf, np.inf, 2.0, 0.0
 
 
-@helper
+@in_place
 def advance(
     search: np.ndarray, point: float, mass: float, density: float, wanted: float, cap: float
 ) -> tuple[float, bool]:
@@ -74,7 +74,7 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
     return total
 
 
-@inlined
+@helper
 def by_correctness(values: np.ndarray, choice: int) -> np.ndarray:
     """Lay out values by (target, strength) in one row: where this choice is right, then wrong."""
     n_strengths = values.shape[1]

@@ -107,7 +107,7 @@ def _spline(
     return Spline(sums, first, step, delays, spread, as_tuple(column, 0), p)
 
 
-@inlined
+@helper
 def pooled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Return each category's probability, given the mass of each choice."""
     p, levels = np.empty(shares.size), shares.shape[1]
@@ -189,12 +189,19 @@ def late_delay(
     To second order, it is the mean of the late answers' delays, counted with and without them.
     """
     spline = _spline(drifts, weights, shares, parameters, limits)
-    own, often, mean = spline.delays - parameters[NON_DECISION], weights.reshape(-1, 1), 0.0
+    own, mean = spline.delays - parameters[NON_DECISION], 0.0
     for _ in range(2):
-        late = (often * (spline.sums[:, :, ROW - 1] - _answered(spline, limits[1]))).sum(axis=0)
-        late = np.abs(late) + LEAST_ANSWERED
-        mean += (late * own).sum() / late.sum() / 2
-        spline.delays[:] = parameters[NON_DECISION]
+        answered, total, moment = _answered(spline, limits[1]), 0.0, 0.0
+        for category in range(len(own)):
+            late = 0.0
+            for stimulus, often in enumerate(weights.flat):
+                late += often * (
+                    spline.sums[stimulus, category, ROW - 1] - answered[stimulus, category]
+                )
+            late = abs(late) + LEAST_ANSWERED
+            total, moment = total + late, moment + late * own[category]
+        mean += moment / total / 2
+        spline.delays.fill(parameters[NON_DECISION])
     return mean
 
 

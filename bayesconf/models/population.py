@@ -19,8 +19,8 @@ from pytensor.graph import Apply, Variable
 from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.data.formulas import Terms, orthonormal
 from bayesconf.data.links import Link, spread_name
-from bayesconf.kernels.propagation import people_logp
-from bayesconf.models.ops import MATRIX, SCALAR, VECTOR
+from bayesconf.kernels.propagation import Cells, people_logp
+from bayesconf.models.ops import MATRIX, SCALAR, TAILS, VECTOR
 from bayesconf.models.working import LAPSES
 
 #: People's SD is this many widths, times the hyperbolic sine of a standard normal. That has a
@@ -36,21 +36,17 @@ LEAST_SPREAD = 1e-3
 #: hundreds of like cells, to false peaks. Letting the cells differ by this much smooths them.
 #: It takes the place of their shared slopes.
 LAPSE_SPREAD = 1.0
-_PLACES = ("int64", 1)
 
 
 class PeopleLogp(KernelOp):
-    """A population's log likelihood. See `people_logp`.
-
-    The kernel gives its three gradients in the same pass, and then what it found on the way.
-    """
+    """A population's log likelihood, whose three gradients come in the same pass."""
 
     kernel = staticmethod(people_logp)
-    takes = (MATRIX, MATRIX, VECTOR, MATRIX, _PLACES, _PLACES, MATRIX, ("float64", 4))
-    gives = (SCALAR, MATRIX, MATRIX, VECTOR, MATRIX)
+    takes = (MATRIX, MATRIX, VECTOR, ("int64", 3), TAILS, ("int64", 1), TAILS, ("float64", 6))
+    gives = (SCALAR, MATRIX, MATRIX, VECTOR)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[place < 3, False, False, False, False] for place in range(len(self.takes))]
+        return [[place < 3, False, False, False] for place in range(len(self.takes))]
 
     def pullback(
         self,
@@ -107,12 +103,11 @@ class Population:
         return orthonormal(columns)[0][:, places]
 
     @cached_property
-    def data(self) -> tuple[np.ndarray, ...]:
+    def data(self) -> Cells:
         """The arguments of `people_logp` after the first three."""
         first = np.flatnonzero(np.r_[True, self.subject[1:] != self.subject[:-1], True])
-        mixtures = self.log_constants, np.moveaxis(self.components, 1, -1)
-        given = self.loadings[self.condition], self.served, first, *mixtures
-        return tuple(map(np.ascontiguousarray, given))
+        loadings = self.loadings[self.condition]
+        return Cells.of(first, self.served, loadings, self.log_constants, self.components)
 
 
 def population_model(population: Population) -> tuple[pm.Model, list[Any]]:

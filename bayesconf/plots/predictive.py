@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import arviz as az
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
@@ -118,6 +117,8 @@ def confidence(
 
 def posterior(fit: SubjectFit, observer: str | None = None, **options: Any) -> Any:
     """Draw an observer's scalar parameters with ``arviz.plot_dist``, and return its collection."""
+    import arviz as az  # It takes half a second, which no other figure should wait for.
+
     expect(fit, SubjectFit)
     data = replicates(fit, observer)
     tree = fit.idata[fit.entered_as(data.observer)]

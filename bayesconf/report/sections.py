@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import arviz as az
+import arviz_stats
 import pandas as pd
 
 from bayesconf import plots
@@ -67,7 +67,7 @@ def subject_sections(fit: SubjectFit) -> Sections:
     for name in fit.evidence["log_evidence"].nlargest(MOST_NAMED).index:
         tree = fit.idata[name]
         shown = [x for x in tree.posterior.data_vars if x not in RESTATED]
-        summary = az.summary(tree, var_names=shown, ci_prob=0.9, round_to="none")
+        summary = arviz_stats.summary(tree, var_names=shown, ci_prob=0.9, round_to="none")
         formats = dict.fromkeys(summary, ".3g") | dict.fromkeys(["ess_bulk", "ess_tail"], ".0f")
         summaries.append(Rows(summary.rename_axis(columns=name), formats | {"r_hat": ".2f"}, None))
     drawn = plots.posterior(fit).viz["figure"].item().axes[0]
@@ -175,7 +175,7 @@ def _parameters(group: GroupFit) -> list[Block]:
 
 def _overview(fit: SubjectFit) -> dict[str, Any]:
     name, shown = ("drift", "drift") if fit.timed else ("sigma", "σ")
-    summary = az.summary(fit.idata[fit.best], var_names=name, round_to="none").iloc[0]
+    summary = arviz_stats.summary(fit.idata[fit.best], var_names=name, round_to="none").iloc[0]
     return {
         "trials": len(fit.trials),
         "best": fit.best,

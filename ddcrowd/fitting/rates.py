@@ -77,7 +77,9 @@ def _fit(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return by stratum each measure's estimate, its draws, and its variance among tasks."""
     effects = groups.effects
-    target = Target(rate_model(strata, effects, labelled.ordered, labelled.contested))
+    target = Target(
+        rate_model(strata, effects, labelled.ordered, labelled.contested), built_in=True
+    )
     size = sum(x.size for x in target.positions.values())
     hyper = int(target.positions["favour_spread"]) if effects.size else None
     points = rng.permutation(nested_laplace(target.densities[0], size, hyper, PAIRS, rng))

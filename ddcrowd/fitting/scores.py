@@ -49,7 +49,7 @@ def fit_scores(
     batches = [{x: data[x][np.sort(rows)] for x in BY_VOTE if x in data} for rows in parts]
     for batch in batches if "counted" in data else ():  # ADVI scales only the outcomes up.
         batch["counted"] *= count
-    target = Target(model, "item", watched, batches)
+    target = Target(model, "item", watched, batches, built_in=True)
     scores = _start(pairs) if guides is None else guides.scores.mean(axis=1)
     start = {rv.name: 0.3 * rv.name.endswith(("_sd", "spread")) for rv in model.free_RVs}
     start |= {"scores": scores, "weights": data.get("even", 0), "cue_sd": 1.0, "trust": 1.0}

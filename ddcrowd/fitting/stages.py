@@ -49,7 +49,7 @@ class Run:
     def target(self, model: pm.Model, split: Callable, **options: Any) -> Target:
         """Return a model ready to be fitted, in batches if it is large."""
         batches = split(self.rng) if self.size > MANY_VOTES else [{}]
-        return Target(model, "worker", batches=batches, **options)
+        return Target(model, "worker", batches=batches, built_in=True, **options)
 
     def fit(self, target: Target, start: Mapping[str, Any]) -> Posterior:
         """Run ADVI once."""

@@ -1,6 +1,8 @@
 """What ADVI evaluates of a PyMC model, made once in a process for each structure."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pymc as pm
@@ -9,8 +11,10 @@ import pytensor.tensor as pt
 from pytensor.graph import Constant, Op, Variable, graph_replace, vectorize_graph
 from pytensor.graph.traversal import graph_inputs, toposort
 
+from bayesconf._shared.graphs.compiling import source_digest
 from bayesconf._shared.graphs.density import FlatDensity, ModelProgram
 from bayesconf._shared.graphs.internals import unconstrained
+from bayesconf._shared.graphs.keeping import kept
 
 #: The name under which the density takes the factor for its first observed variable.
 BATCHES = "number of batches"
@@ -53,31 +57,38 @@ class Functions:
         self.everything = ModelProgram(list(draws.values()), outputs)
 
 
+_SOURCE = source_digest(Path(__file__).parents[1])
 _MADE: dict[Hashable, Functions] = {}
 
 
-def functions_of(model: pm.Model, watched: Sequence[Variable]) -> Functions:
-    """Return the functions of an earlier model if it did the same sums, and else new ones."""
+def functions_of(model: pm.Model, watched: Sequence[Variable], built_in: bool = False) -> Functions:
+    """Return the functions of an earlier model if it did the same sums, and else new ones.
+
+    Those of a ``built_in`` model, whose Ops their names tell apart, are kept on disk too.
+    """
     named = [*model.basic_RVs, *model.deterministics, *model.potentials]
     key = _structure([*named, *model.rvs_to_values.values(), *watched])
     if key not in _MADE:
-        _MADE[key] = Functions(model, watched)
+        build = partial(Functions, model, watched)
+        _MADE[key] = kept(f"{_SOURCE} {key}", build) if built_in else build()
     return _MADE[key]
 
 
 def _structure(outputs: Sequence[Variable]) -> Hashable:
     """Return a key that two graphs share only if they do the same to inputs of the same names."""
-    names: dict[Variable, Hashable] = {
-        x: (x.type, np.asarray(x.data).tobytes() if isinstance(x.type, pt.TensorType) else repr(x))
-        if isinstance(x, Constant)
-        else (x.type, x.name)
-        for x in graph_inputs(outputs)
-    }
+    names: dict[Variable, Hashable] = {x: _source(x) for x in graph_inputs(outputs)}
     steps: dict[Hashable, int] = {}
     for node in toposort(outputs):
         step = steps.setdefault((_kind(node.op), *(names[x] for x in node.inputs)), len(steps))
         names |= {x: (step, place) for place, x in enumerate(node.outputs)}
     return tuple(steps), tuple(names[x] for x in outputs)
+
+
+def _source(x: Variable) -> Hashable:
+    """Return an input's type, and its value if it is a constant, or else its name."""
+    if not isinstance(x.type, pt.TensorType):
+        return type(x.type), repr(x.data) if isinstance(x, Constant) else x.name
+    return x.type, np.asarray(x.data).tobytes() if isinstance(x, Constant) else x.name
 
 
 def _kind(op: Op) -> Hashable:

@@ -41,6 +41,8 @@ class Target:
     batches : sequence of mapping
         Replacements for the model's data that split its first observed variable evenly. Each
         batch of that stands in for the whole.
+    built_in : bool
+        Whether the model is one of this package's own. See `functions_of`.
     """
 
     def __init__(
@@ -49,11 +51,12 @@ class Target:
         unit: str | None = None,
         watched: Mapping[str, Variable] | None = None,
         batches: Sequence[Mapping[str, Any]] = ({},),
+        built_in: bool = False,
     ) -> None:
         self.model = model
         self._variables = {x.name: x.type.ndim for x in (*model.free_RVs, *model.deterministics)}
         self._watched = {name: x.type.ndim for name, x in (watched or {}).items()}
-        self._functions = functions_of(model, list((watched or {}).values()))
+        self._functions = functions_of(model, list((watched or {}).values()), built_in)
         self._data = model_data(model) | {BATCHES: len(batches)}
 
         example = self._unconstrained(dict.fromkeys(free_shapes(model), 0.5))

@@ -7,9 +7,12 @@ the loops that it uses. Numba compiles the drivers too when PyMC's own samplers 
 
 from numba.extending import register_jitable
 
-from bayesconf._shared.graphs.compiling import cached_kernel
+from bayesconf._shared.graphs.compiling import cached_kernel, compiled_helper
 
-kernel = cached_kernel(error_model="numpy", fastmath={"contract", "reassoc", "arcp"})
+_FAST = {"contract", "reassoc", "arcp"}
+kernel = cached_kernel(error_model="numpy", fastmath=_FAST, no_cfunc_wrapper=True)
+#: For what only kernels call.
+helper = compiled_helper(error_model="numpy", fastmath=_FAST)
 #: For arithmetic whose order matters, and which must vanish into the loop that calls it.
-inlined = cached_kernel(error_model="numpy", fastmath={"contract"}, forceinline=True)
+inlined = compiled_helper(error_model="numpy", fastmath={"contract"}, forceinline=True)
 driver = register_jitable

@@ -10,11 +10,12 @@ A state s is a class z and a node of ease q, numbered ``z * nodes + q``. The vot
 import numpy as np
 from numpy import ndarray
 
-from ddcrowd.kernels import driver, kernel
+from ddcrowd.kernels import driver, helper, kernel
 from ddcrowd.kernels.elementary import normalise_columns
 
 #: Rows are taken in runs of about this many cells, which stay in the processor's cache.
 RUN = 8192
+_normalise_columns = helper(normalise_columns.py_func)
 
 
 @driver
@@ -42,7 +43,7 @@ def _fill(drift: ndarray, bias: ndarray, ease: ndarray, logs: ndarray, shares: n
                     slope = drift[r, z, k]
                     for q in range(nodes):
                         logs[r, k, z * nodes + q] = ease[own, q] * slope + shift
-        normalise_columns(logs[first:last], log_total[: last - first], shares[first:last])
+        _normalise_columns(logs[first:last], log_total[: last - first], shares[first:last])
         for r in range(np.uint64(first), np.uint64(last)):
             for k in range(n_answers):
                 for s in range(n_states):

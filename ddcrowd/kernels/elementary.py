@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from bayesconf._shared.graphs.exponential import exponential, logarithm
-from ddcrowd.kernels import driver, inlined, kernel
+from ddcrowd.kernels import driver, helper, inlined, kernel
 
 #: exp is flat beyond this.
 LIMIT = 200.0
@@ -87,7 +87,7 @@ def normalise_columns(log_weights: ndarray, log_total: ndarray, shares: ndarray)
         flat[s] += log(totals[s])
 
 
-@kernel
+@helper
 def _exponentiate(values: ndarray) -> None:
     """One long loop is several times faster than one for each row."""
     for s in range(values.size):

@@ -30,10 +30,11 @@ def decision_rows(
         +1 if the vote counts as the upper boundary, and else -1.
     """
     _, n_classes, n_nodes = logit.shape
-    count, against = (probability > 0).sum(axis=1), np.exp(-logit)
-    start = np.zeros(task.size + 1, np.int32)
+    start, against = np.zeros(task.size + 1, np.int32), np.exp(-logit)
     for j in range(task.size):
-        start[j + 1] = start[j] + count[task[j]]
+        start[j + 1] = start[j]
+        for k in range(n_classes):
+            start[j + 1] += probability[task[j], k] > 0
     process, rows, row = np.empty(start[-1], np.int32), np.empty((start[-1], 4)), 0
     for j in range(task.size):
         i, w = task[j], worker[j]

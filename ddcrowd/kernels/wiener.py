@@ -10,7 +10,7 @@ from numpy import ndarray
 from scipy.special import expit
 
 from bayesconf._shared.diffusion.density import driftless, passage
-from ddcrowd.kernels import kernel
+from ddcrowd.kernels import helper, kernel
 from ddcrowd.kernels.elementary import LIMIT, exp, log
 
 # Any earlier time, including a negative one, has no density to speak of.
@@ -117,7 +117,7 @@ def time_density(
     return log_density, slopes
 
 
-@kernel
+@helper
 def _densities(x: ndarray, count: int) -> None:
     """Fill in the density of ``u`` given the answer, log P(answer), and their derivatives.
 
@@ -186,7 +186,7 @@ def draw_times(
     return times
 
 
-@kernel
+@helper
 def _attempt(drift: float, normal: float, root: float, keep: float) -> float:
     """Return a passage time, or 0 if this attempt is rejected, as at most half are.
 

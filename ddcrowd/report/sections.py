@@ -2,7 +2,7 @@
 
 import re
 
-import arviz as az
+import arviz_stats
 import pandas as pd
 
 from bayesconf._shared.interface import page
@@ -165,7 +165,7 @@ def details_section(fit: CrowdFit) -> Section:
         section.append(page.picture(plots.boundary(fit), caption))
     posterior = fit.idata["posterior"]
     if shared := [name for name, draws in posterior.data_vars.items() if draws.ndim == 2]:
-        summary = az.summary(fit.idata, shared, kind="stats", ci_prob=0.9, round_to="none")
+        summary = arviz_stats.summary(fit.idata, shared, kind="stats", ci_prob=0.9, round_to="none")
         section += [
             "The parameters that describe the whole crowd. The draws are not a chain, but from a "
             "variational approximation, so R-hat and effective sample size do not apply.",

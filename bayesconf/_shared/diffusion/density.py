@@ -12,11 +12,11 @@ diffusion models. Journal of Mathematical Psychology 53, 222-230.
 
 import math
 
-from bayesconf._shared.graphs.compiling import cached_kernel
+from bayesconf._shared.graphs.compiling import compiled_helper
 from bayesconf._shared.graphs.exponential import exponential
 
 exp = exponential(order=11, limit=200.0)
-inlined = cached_kernel(error_model="numpy", fastmath={"contract"}, forceinline=True)
+inlined = compiled_helper(error_model="numpy", fastmath={"contract"}, forceinline=True)
 
 # The short-time and the long-time series meet here. The terms that they omit are under 1e-10 of the
 # first, and under 1e-15 from a start in the middle.

@@ -12,8 +12,10 @@ from typing import Any
 from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import holding_ctrl_c, waiting
 
 
 @cache
@@ -48,6 +50,32 @@ def cached_kernel(**options: Any) -> Callable[[Callable], Any]:
     return decorate
 
 
+def compiled_helper(**options: Any) -> Callable[[Callable], Any]:
+    """Return ``njit(**options)`` for what only kernels call.
+
+    Numba would optimise it alone, and then again inside every caller up to the kernel. Only that
+    last time counts, and without the others a kernel compiles up to twice as fast.
+    """
+    private = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(pipeline_class=_AsPart, **private, **options)
+
+
+class _Part(JITCodeLibrary):
+    """Code that is only ever linked into other code."""
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # It keeps a copy.
+        for function in self._final_module.functions:
+            if not function.is_declaration:  # So no machine code is made of it.
+                function.linkage = "available_externally"
+
+
+class _AsPart(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Part(target.codegen(), "helper"), *rest)
+
+
 class _OptionalCache(FunctionCache):
     """Numba's cache, where a full disk or a damaged file costs only the time to compile again."""
 
@@ -65,18 +93,25 @@ class _OptionalCache(FunctionCache):
 
 
 class _Announcer(event.Listener):
-    """Numba tells it of each compilation. Loading from the cache is not one."""
+    """Numba tells it of each compilation. Loading from the cache is not one.
+
+    LLVM calls back into Python, where Ctrl-C would be printed and then lost. So that is held until
+    the next function's turn.
+    """
 
     def __init__(self) -> None:
         self.kernels: set[Callable] = set()
         self._outermost: Any = None
         self._wait = ExitStack()
+        self._heed: Callable[[], None] = lambda: None
 
     def on_start(self, event: Any) -> None:
-        function = event.data["dispatcher"].py_func
-        if self._outermost is None and function in self.kernels:
+        if self._outermost is not None:
+            self._heed()
+        elif event.data["dispatcher"].py_func in self.kernels:
             self._outermost = event.data
             self._wait.enter_context(waiting("Compiling for this computer, this once"))
+            self._heed = self._wait.enter_context(holding_ctrl_c())
 
     def on_end(self, event: Any) -> None:
         if event.data is self._outermost:

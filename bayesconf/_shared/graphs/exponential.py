@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
+
+from bayesconf._shared.graphs.compiling import compiled_helper
 
 LOG_2 = math.log(2)
 MANTISSA_BITS, EXPONENT_BIAS = 52, 1023
@@ -22,7 +23,7 @@ def exponential(order: int, limit: float) -> Callable[[float], float]:
     """
     taylor = tuple(1 / math.factorial(power) for power in range(order, -1, -1))
 
-    @njit(fastmath={"contract"}, forceinline=True)
+    @compiled_helper(fastmath={"contract"}, forceinline=True)
     def exp(x: float) -> float:
         x = min(max(x, -limit), limit)
         n = np.floor(x * (1 / LOG_2) + 0.5)

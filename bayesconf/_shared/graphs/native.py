@@ -47,6 +47,10 @@ class KernelOp(Op):
         results = [pt.tensor(dtype=dtype, shape=(None,) * ndim) for dtype, ndim in self.gives]
         return Apply(self, arguments, results)
 
+    def run(self, *arguments: Any) -> Any:
+        """Call the kernel. Pickled, this still finds the kernel's cache, as that would not."""
+        return self.kernel(*arguments)
+
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
         results = self.kernel(*(np.array(x, order="C") if x.ndim else x.item() for x in inputs))
         results = results if len(self.gives) > 1 else [results]

@@ -205,7 +205,7 @@ class Translation(Script):
             case Split() if count > 1:
                 runs = self.call(partial(_runs, op.axis), names[1], count=count, key=key)
                 return [self.write("{}[{}]", names[0], run) for run in runs]
-            case Blockwise(core_op=Dot()):
+            case Dot() | Blockwise(core_op=Dot()):
                 return self.write("{} @ {}", *names)
             case Blockwise(core_op=SortOp()) if node.inputs[0].type.ndim == op.batch_ndim(node) + 1:
                 return self.call(np.sort, names[0], key=key)
@@ -224,7 +224,7 @@ class Translation(Script):
             self.call(_contiguous, name) if ndim else self.write("{}.item()", name)
             for name, (_, ndim) in zip(names, op.takes, strict=True)
         ]
-        found = self.call(op.kernel, *arguments, count=len(op.gives))
+        found = self.call(op.run, *arguments, count=len(op.gives), key=(op, KernelOp.run))
         pairs = zip(found if len(op.gives) > 1 else [found], op.gives, strict=True)
         results = [name if ndim else self._cast(name, dtype) for name, (dtype, ndim) in pairs]
         return results if len(op.gives) > 1 else results[0]

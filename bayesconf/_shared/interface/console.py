@@ -4,6 +4,8 @@ Nothing heavy is imported at the top, so that ``--help`` answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import re
@@ -149,6 +151,9 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Call the chosen subcommand's ``action`` with its arguments, and return the exit status."""
     arguments = parser.parse_args(argv)
     os.environ.setdefault("MPLBACKEND", "agg")
+    if argv is None:  # The process is ours. Collecting the libraries' objects takes over a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every id.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -5,12 +5,14 @@ and leaves nothing behind. Workers, other threads and redirected output show not
 """
 
 import multiprocessing
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 #: Seconds before anything is shown, and between drawings.
 PATIENCE, PAUSE = 1.0, 0.15
@@ -45,6 +47,27 @@ def interruptible() -> Iterator[None]:
         if isinstance(cause, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
+
+
+@contextmanager
+def holding_ctrl_c() -> Iterator[Callable[[], None]]:
+    """Hold Ctrl-C back until the block ends, or calls the function that this yields."""
+    handler: Any = signal.getsignal(signal.SIGINT)
+    held: list[Any] = []
+
+    def heed() -> None:
+        if held:
+            handler(*held.pop())
+
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield heed
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    try:
+        yield heed
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    heed()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """From a population's draws to each person's, and to what a result keeps of them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import pymc as pm
 import xarray as xr
 
 from bayesconf.inference.nuts import Paused
-from bayesconf.kernels.propagation import people_logp
+from bayesconf.kernels.propagation import Cells, by_row, propagate
 from bayesconf.models.population import Population
 
 #: The finite difference that checks a gradient, and the error that counts, in nats for each SD.
@@ -34,22 +33,31 @@ class Chain:
     end: End
 
 
-def check_propagation(arguments: Sequence[np.ndarray], rng: np.random.Generator) -> dict[str, int]:
-    """Count the people whom expectation propagation serves badly, given `people_logp`'s arguments.
+def draw_cells(
+    mean: np.ndarray,
+    shared: np.ndarray,
+    residual: np.ndarray,
+    cells: Cells,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Draw each cell's parameters, and count the people whom expectation propagation serves badly.
 
     It may have fallen back to its ``first_pass``. Or it has a ``wrong_gradient``: the slope of its
     value, along a random step of one SD in the person's means, is not the one that it reports.
     """
-    mean, shared, residual, loadings, served, first, *_ = arguments
-    step = rng.normal(size=mean.shape)
-    length = np.sqrt(np.add.reduceat((step**2).sum(axis=1), first[:-1]))
-    step *= np.sqrt((loadings @ shared * loadings) @ np.eye(len(residual))[served] + residual)
-    _, slope, _, _, here = people_logp(*arguments)
-    there = people_logp(mean + NUDGE * step, *arguments[1:])[4]
-    reported = np.add.reduceat((slope * step).sum(axis=1), first[:-1])
-    error = np.abs((there[:, 0] - here[:, 0]) / NUDGE - reported) / length
-    wrong = ~(error <= MOST_GRADIENT_ERROR)
-    return {"first_pass": int(here[:, 1].sum()), "wrong_gradient": int(wrong.sum())}
+    (batches, most, lanes), size = cells.row.shape, len(residual)
+    noise, scores = rng.normal(size=(2, batches, most, size + 1, lanes))
+    noise[:, :, size] = rng.random(cells.row.shape)
+    scores, loadings = scores[:, :, :size] * (cells.row[:, :, None] >= 0), cells.loadings
+    variances = np.eye(size)[cells.served].T @ (shared @ loadings * loadings) + residual[:, None]
+    step = scores * np.sqrt(variances)
+    nudged = mean + NUDGE * by_row(step, cells.row, len(mean))
+    slope, _, _, here, drawn = propagate(mean, shared, residual, cells, noise)
+    there = propagate(nudged, shared, residual, cells, noise[:0])[3]
+    error = (there[:, 0] - here[:, 0]) / NUDGE - (slope * step).sum(axis=(1, 2))
+    wrong = ~(np.abs(error) <= MOST_GRADIENT_ERROR * np.linalg.norm(scores, axis=(1, 2)))
+    counts = {"first_pass": int(here[:, 1].sum()), "wrong_gradient": int(wrong.sum())}
+    return by_row(drawn, cells.row, len(mean)), counts
 
 
 def population_tree(

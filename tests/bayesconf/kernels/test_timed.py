@@ -12,6 +12,9 @@ from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabili
 from bayesconf.models.mechanisms import BUILT_IN
 from bayesconf.models.timed import DECISION
 from tests.bayesconf.timed_people import STRENGTHS, walked
+from tests.compiled import from_python
+
+driftless_at = from_python(driftless)
 
 
 def images(time, share):
@@ -23,7 +26,7 @@ def images(time, share):
 @given(st.floats(0.02, 6), st.floats(0.02, 1.98))
 @settings(max_examples=200, derandomize=True, deadline=None)
 def test_the_density_and_its_slope_hold_from_any_start(u, distance):
-    factor, exponent, slope = driftless(u, distance)
+    factor, exponent, slope = driftless_at(u, distance)
     before, here, after = np.log(images((u + np.array([-1e-5, 0, 1e-5])) / 4, distance / 2) / 4)
     assert np.log(factor) + exponent == pytest.approx(here, abs=1e-8)
     assert slope == pytest.approx((after - before) / 2e-5, rel=1e-4, abs=1e-4)

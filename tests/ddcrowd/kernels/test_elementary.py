@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ddcrowd.kernels.elementary import exp, log
+from ddcrowd.kernels import elementary
+from tests.compiled import from_python
+
+exp, log = from_python(elementary.exp), from_python(elementary.log)
 
 
 @settings(max_examples=300)

@@ -8,10 +8,13 @@ from scipy.special import expit
 
 from bayesconf._shared.diffusion.density import passage
 from ddcrowd.kernels.wiener import sample_times, time_density
+from tests.compiled import from_python
+
+passage_at = from_python(passage)
 
 
 def density(t, mu, sigma, side=1, variance=0.0):
-    factor, exponent, *_ = passage(sigma**2 * t, side * mu / sigma**2, variance)
+    factor, exponent, *_ = passage_at(sigma**2 * t, side * mu / sigma**2, variance)
     return sigma**2 * factor * np.exp(exponent)
 
 
@@ -37,7 +40,7 @@ def test_uncertain_drift_is_the_average_over_drifts(u):
 
 @pytest.mark.parametrize("u", [1e-12, 1e-4, 1e4, 1e12])
 def test_log_density_and_gradient_are_finite_at_extreme_times(u):
-    factor, *rest = passage(u, 1.5, 0.1)
+    factor, *rest = passage_at(u, 1.5, 0.1)
     assert np.isfinite([np.log(factor), *rest]).all()
 
 
