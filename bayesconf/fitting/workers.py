@@ -4,7 +4,7 @@ import atexit
 import gc
 import signal
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from multiprocessing import parent_process
@@ -13,7 +13,7 @@ from typing import Any
 from joblib import Parallel, delayed
 
 
-def in_parallel(work: Callable, jobs: Iterable[tuple], n_jobs: int) -> Iterator[tuple[int, Any]]:
+def in_parallel(work: Callable, jobs: Iterable[tuple], n_jobs: int) -> Generator[tuple[int, Any]]:
     """Yield each job's place with what ``work`` makes of its arguments, as they finish."""
     run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     with warnings.catch_warnings():

@@ -46,8 +46,7 @@ def _repeated(context: Any, builder: Any, kind: Any, _: Any, number: Any) -> Any
     return lanes
 
 
-@intrinsic
-def in_lanes(_: Any, array: Any) -> Any:
+def _in_lanes(_: Any, array: Any) -> Any:
     """View an array whose last axis has the length `WIDTH` as one of lanes, without that axis."""
     viewed = types.Array(_LANES, array.ndim - 1, "C", aligned=False)
 
@@ -63,6 +62,9 @@ def in_lanes(_: Any, array: Any) -> Any:
         return new._getvalue()
 
     return (viewed(array), lower) if array.layout == "C" else None
+
+
+in_lanes: Any = intrinsic(_in_lanes)
 
 
 def _operation(function: Callable, emit: Callable, gives: Any = _LANES) -> Any:
@@ -103,6 +105,7 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
             _function, lambda b, x, y, f=_instruction: getattr(b, f)(x, y, flags=["contract"])
         )
 _operation(operator.gt, lambda b, x, y: b.uitofp(b.fcmp_ordered(">", x, y), _VECTOR))
+_operation(operator.lt, lambda b, x, y: b.uitofp(b.fcmp_ordered("<", x, y), _VECTOR))
 exp, log, sqrt = (_named(name, _of_llvm(name)) for name in ("exp", "log", "sqrt"))
 #: The second argument in the lanes where the first is positive, and elsewhere the third.
 where = _named("where", lambda b, x, y, z: b.select(b.fcmp_ordered(">", x, _VECTOR(None)), y, z))

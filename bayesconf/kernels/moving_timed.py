@@ -5,6 +5,8 @@ the log of their parameter, or the log odds of a share. The drift's bias moves i
 over the boundary, and confidence in SDs of the rating variable, blur included.
 """
 
+from typing import Any
+
 import numpy as np
 
 from bayesconf.kernels.accumulation import BOUNDARY, DRIFT_BIAS, START, VISIBILITY
@@ -42,38 +44,17 @@ def _each_trial(
     return drift, moves[FIRST_BENT:], moves[CONFIDENCE] * np.sqrt(1 + blur * blur), blur, target
 
 
-def sloped_densities(
-    drifts: np.ndarray,
-    weights: np.ndarray,
-    shares: np.ndarray,
-    parameters: np.ndarray,
-    limits: np.ndarray,
-    slopes: np.ndarray,
-    blur: float,
-    covariates: np.ndarray,
-    stimuli: np.ndarray,
-    blend: np.ndarray,
-    response: np.ndarray,
-    time: np.ndarray,
-) -> np.ndarray:
-    """Return each trial's density of its signed confidence and time, or of the former alone."""
-    own = _each_trial(drifts, parameters, slopes, blur, covariates, stimuli, blend)
-    return moving_densities(drifts, weights, shares, parameters, limits, *own, response, time)
+def sloped_densities(*arguments: Any) -> np.ndarray:
+    """Return each trial's density of its signed confidence and time, or of the former alone.
+
+    The first five arguments are those of ``timed``. Then come ``slopes``, ``blur``, ``covariates``,
+    ``stimuli`` and ``blend``, and last the responses and the times.
+    """
+    own = _each_trial(arguments[0], arguments[3], *arguments[5:10])
+    return moving_densities(*arguments[:5] + own + arguments[10:])
 
 
-def draw_sloped(
-    drifts: np.ndarray,
-    weights: np.ndarray,
-    shares: np.ndarray,
-    parameters: np.ndarray,
-    limits: np.ndarray,
-    slopes: np.ndarray,
-    blur: float,
-    covariates: np.ndarray,
-    stimuli: np.ndarray,
-    blend: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a random signed confidence and response time for each trial."""
-    own = _each_trial(drifts, parameters, slopes, blur, covariates, stimuli, blend)
-    return draw_moving(drifts, weights, shares, parameters, limits, *own, rng)
+def draw_sloped(*arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return a random signed confidence and time for each trial, given a generator last."""
+    own = _each_trial(arguments[0], arguments[3], *arguments[5:10])
+    return draw_moving(*arguments[:5] + own + arguments[10:])

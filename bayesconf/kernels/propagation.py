@@ -281,9 +281,9 @@ def propagate(
     """
     (batches, most, _), size, effects = cells.row.shape, len(residual), len(shared)
     means, present = np.zeros((batches, most, size, WIDTH)), np.zeros((batches, most, WIDTH))
-    for at, row in np.ndenumerate(cells.row):
+    for place, row in np.ndenumerate(cells.row):
         for d in range(size if row >= 0 else 0):
-            means[at[0], at[1], d, at[2]], present[at] = mean[row, d], 1.0
+            means[place[0], place[1], d, place[2]], present[place] = mean[row, d], 1.0
     on_mean, drawn = np.zeros(means.shape), np.zeros(means.shape)
     on_shared, on_residual = np.zeros((effects, effects, WIDTH)), np.zeros((size, WIDTH))
     people, work = np.zeros((batches, 2, WIDTH)), np.zeros((2, COMPONENTS, WIDTH))

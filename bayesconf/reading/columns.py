@@ -135,7 +135,7 @@ def other_columns(table: Table, taken: list[Any], missing: NoAnswer) -> pd.DataF
             others[column] = others[column].mask(empty)
             withdrawn.append(column)
     for column in withdrawn if table.typed else others:
-        if not table.text(column).str.match(r"0\d").any():
+        if not table.distinct(column)[1].str.match(r"0\d").any():
             with suppress(ValueError):
                 numbers = table.numbers(column)
                 whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -84,7 +85,7 @@ def _structure(outputs: Sequence[Variable]) -> Hashable:
     return tuple(steps), tuple(names[x] for x in outputs)
 
 
-def _source(x: Variable) -> Hashable:
+def _source(x: Variable) -> Any:
     """Return an input's type, and its value if it is a constant, or else its name."""
     if not isinstance(x.type, pt.TensorType):
         return type(x.type), repr(x.data) if isinstance(x, Constant) else x.name

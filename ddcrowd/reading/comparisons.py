@@ -69,7 +69,7 @@ def read_comparisons(
 
     verdicts = [x for x in ("winner", "swapped") if voted and x in roles]
     outcomes = [_outcomes(table, roles, x, missing, notes) for x in verdicts]
-    alone = (table.text(sides[0]) == table.text(sides[1])).to_numpy() & voted
+    alone = np.equal(*_numbered(table, sides)[0]) & voted
     unanswered = np.isnan(outcomes).all(axis=0) if outcomes else 0 * alone > 0
     for reason, rows in (
         ("no winner", unanswered),
@@ -138,23 +138,30 @@ def _key(cell: str) -> str:
 
 
 def _ticked(table: Table, column: Any) -> np.ndarray:
-    place, cells = pd.factorize(table.text(column))
-    return np.array([_key(x) in ("1", "true", "yes") for x in cells], bool)[place]
+    return table.by_cell(column, lambda x: x.map(_key).isin(["1", "true", "yes"])).to_numpy()
+
+
+def _numbered(table: Table, columns: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Return some columns' places among the distinct cells of them all, and those."""
+    places, cells = zip(*map(table.distinct, columns), strict=True)
+    number, joined = pd.factorize(np.concatenate(cells))
+    own = np.split(number, np.cumsum([len(x) for x in cells])[:-1])
+    return [x[place] for x, place in zip(own, places, strict=True)], joined
 
 
 def _outcomes(
     table: Table, roles: Roles, role: str, missing: Missing, notes: list[str]
 ) -> np.ndarray:
     """Return each row's outcome for the item in the column "left", or NaN."""
-    text = table.text(roles[role])
+    place, cells = table.distinct(roles[role])
     codes = table.codes(missing, roles).get(role, []) if isinstance(missing, Mapping) else missing
-    coded = is_coded(text, [] if codes is None else as_list(codes)).to_numpy()
+    coded = is_coded(cells, [] if codes is None else as_list(codes)).to_numpy()[place]
     tied = _ticked(table, roles["tie"]) if "tie" in roles and role == "winner" else coded & False
     if "left" in roles:
         found = _verdicts(table, roles, role, coded | tied, notes)
     else:
-        found = np.where(text == "", np.nan, LEFT)
-        if (lost := text.str.casefold().isin(["tie", "draw"]) & ~coded).any():
+        found = np.where(cells == "", np.nan, LEFT)[place]
+        if (lost := cells.str.casefold().isin(["tie", "draw"]).to_numpy()[place] & ~coded).any():
             raise ValueError(
                 f"{table.locate(roles[role], lost)}, so one of its two items is lost. Name both, "
                 "and mark the row with 1 in a column 'tie'."
@@ -167,8 +174,8 @@ def _verdicts(
 ) -> np.ndarray:
     """A column names items throughout, or sides throughout. When swapped, a side is the other."""
     column, ends = roles[role], [roles["left"], roles["right"]]
-    places, cells = pd.factorize(np.concatenate([table.text(x) for x in (column, *ends)]))
-    (place, *others), keys = np.split(places, 3), np.array([*map(_key, cells)], object)
+    (place, *others), cells = _numbered(table, [column, *ends])
+    keys = np.array([*map(_key, cells)], object)
     tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys], bool)[place]
     named, alike = [place == x for x in others], pd.factorize(keys)[0]
     near = [(alike[place] == alike[x]) & (keys != "")[place] for x in others]

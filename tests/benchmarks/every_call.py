@@ -30,7 +30,7 @@ from tests.benchmarks.calls import CALLS, UNRIVALLED, UNSIZED, write
 ROOT, RELEASE, SIZES = Path(__file__).parents[2], "5f1f603", (0.1, 1, 10)
 #: Runs a call at each size. Memory is the sum of the peaks of this process and of its workers.
 CHILD = """
-import contextlib, io, json, os, sys, time, warnings
+import contextlib, io, json, logging, os, sys, time, warnings
 import numpy as np, pandas as pd, psutil
 import bayesconf as bc, ddcrowd as dd
 
@@ -44,6 +44,7 @@ def peak(process):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     setup, code, STEADY, jobs = json.loads(sys.argv[1])
     found = []
     for size, path, saved in jobs:
@@ -105,7 +106,7 @@ class Installation:
         if "warm" in parts:
             row["warm"], ((_, row["GB"]),) = self.run(name, [1], peer=peer)
         if "sizes" in parts and name not in UNSIZED:
-            _, small, usual, large = self.run(name, [0.1, *SIZES], peer=peer)[1]
+            *_, small, usual, large = self.run(name, [1, *SIZES], peer=peer)[1]
             row |= {"small": small[0], "usual": usual[0], "large": large[0], "large GB": large[1]}
             row |= {"× time": large[0] / usual[0], "× memory": large[1] / usual[1]}
         return row

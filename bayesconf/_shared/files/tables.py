@@ -164,22 +164,32 @@ class Table:
         """Return the table with only the rows that a boolean mask keeps."""
         return replace(self, frame=self.frame[np.asarray(keep)])
 
-    def text(self, column: Any) -> pd.Series:
-        """Return a column as stripped text, with "" for an empty cell and "1" for 1.0."""
-        values = self.frame[column]
+    def distinct(self, column: Any) -> tuple[np.ndarray, pd.Series]:
+        """Return each row's place among a column's distinct cells, and those as `text`."""
         try:
-            codes, distinct = pd.factorize(values)
+            codes, distinct = pd.factorize(self.frame[column])
         except TypeError as error:
             raise ValueError(
                 f"Column {column!r} of {self.name} holds lists or arrays. Give one value in each "
                 "cell, spreading a vector over a column for each element."
             ) from error
-        spelled = np.array([*map(_spell, distinct), ""], dtype=object)
-        return pd.Series(spelled[codes], index=values.index, name=column, dtype=object)
+        spelled = [*map(_spell, distinct.tolist()), *[""] * bool((codes < 0).any())]
+        place, cells = pd.factorize(np.array(spelled, object))
+        return place[codes], pd.Series(cells, dtype=object)
+
+    def by_cell(self, column: Any, read: Callable[[pd.Series], Any]) -> pd.Series:
+        """Return for each row what ``read`` makes of its cell, given the `distinct` ones."""
+        place, cells = self.distinct(column)
+        found = np.asarray(read(cells))
+        return pd.Series(found[place], self.frame.index, found.dtype, column, copy=False)
+
+    def text(self, column: Any) -> pd.Series:
+        """Return a column as stripped text, with "" for an empty cell and "1" for 1.0."""
+        return self.by_cell(column, lambda cells: cells)
 
     def blank(self, column: Any, words: frozenset[str] = MISSING) -> pd.Series:
         """Return where a column is empty or holds a word for that, such as NA or NaN."""
-        return _among(self.text(column), words)
+        return self.by_cell(column, lambda cells: cells.str.casefold().isin(words))
 
     def ids(self, column: Any) -> pd.Series:
         """Return a column of ids. A file's are integers if all are written so, or else text."""
@@ -192,26 +202,28 @@ class Table:
             plain = values.to_numpy()
             whole = ((plain % 1 == 0) & (np.abs(plain) < 2**63)).all()
             return values.astype(np.int64) if whole else values
-        text = self.text(column)
-        if (empty := _among(text, EMPTY_CODES)).any():
+        if (empty := self.blank(column, EMPTY_CODES)).any():
             raise ValueError(f"{self.locate(column, empty)}. Fill it in, or remove the row.")
         if self.typed:
             values = values.astype(object)
             # Tables that were read apart and joined may hold one id both as 7 and as "7".
             words = {x for x in values.unique() if isinstance(x, str)}
             twins = [x for x in values.unique() if x not in words and _spell(x) in words]
-            return (values.mask(values.isin(twins), text) if twins else values).infer_objects()
+            return (
+                values.mask(values.isin(twins), self.text(column)) if twins else values
+            ).infer_objects()
         return self.whole_or_text(column)
 
     def whole_or_text(self, column: Any) -> pd.Series:
         """Return a column as integers if all its cells are written so, and else as text."""
-        text = self.text(column)
-        distinct = pd.Series(text.unique(), dtype=object)
-        if distinct.str.fullmatch(WHOLE_NUMBER).all():
-            whole = {cell: int(cell.replace(",", ".").split(".")[0]) for cell in distinct}
-            if len(set(whole.values())) == len(whole):
-                return text.map(whole).astype(np.int64)
-        return text.astype(str)
+        place, cells = self.distinct(column)
+        found = cells.astype(str)
+        if cells.str.fullmatch(WHOLE_NUMBER).all():
+            whole = pd.Series(
+                [int(x.replace(",", ".").split(".")[0]) for x in cells], dtype=np.int64
+            )
+            found = whole if whole.is_unique else found
+        return pd.Series(found.array.take(place), self.frame.index, found.dtype, column)
 
     def numbers(self, column: Any, *, strict: bool = True) -> pd.Series:
         """Return a column as floats, with NaN where it is blank.
@@ -229,10 +241,7 @@ class Table:
                 own = replace(part, frame=self.frame.loc[home == place, [column]], parts=())
                 numbers[home == place] = own.numbers(column, strict=False).to_numpy()
         else:
-            text = self.text(column)
-            distinct = pd.Series(text.unique(), index=text.unique(), dtype=object)
-            plain = self._with_decimal_point(distinct.str.replace("\u2212", "-"), column)
-            numbers = text.map(plain.map(_to_float)).astype(np.float64)
+            numbers = self.by_cell(column, lambda cells: self._as_floats(cells, column))
         wrong = ~np.isfinite(numbers)
         if strict and wrong.any() and (wrong := wrong & ~self.blank(column)).any():
             raise ValueError(
@@ -255,7 +264,8 @@ class Table:
             row -= len(part.frame)
         return f"{self.row_word} {row} of {self.name}"
 
-    def _with_decimal_point(self, cells: pd.Series, column: Any) -> pd.Series:
+    def _as_floats(self, cells: pd.Series, column: Any) -> np.ndarray:
+        cells = cells.str.replace("\u2212", "-")
         numeric = cells[cells.str.fullmatch(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")]
         marked = {mark: numeric[numeric.str.contains(mark, regex=False)] for mark in ".,"}
         used = [mark for mark in marked if len(marked[mark])]
@@ -278,7 +288,8 @@ class Table:
             rf"[-+]?[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+(?:[{decimal}]\d*)?"
         )
         cells = cells.where(grouped | ~cells.str.contains(grouping, regex=False), "")
-        return cells.str.replace(grouping, "").str.replace(decimal, ".")
+        plain = (x.replace(grouping, "").replace(decimal, ".") for x in cells)
+        return np.fromiter(map(_to_float, plain), float)
 
 
 def join(tables: Sequence[Table]) -> Table:
@@ -328,10 +339,6 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     items = [x.item() if isinstance(x, np.generic) else x for x in values]
     named = ", ".join(f"{x:g}" if isinstance(x, float) else repr(x) for x in items[:most])
     return named + (f" and {len(items) - most} more" if len(items) > most else "")
-
-
-def _among(text: pd.Series, words: frozenset[str]) -> pd.Series:
-    return text.isin([cell for cell in text.unique() if cell.casefold() in words])
 
 
 def _spell(value: Any) -> str:

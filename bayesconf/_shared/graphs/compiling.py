@@ -56,7 +56,7 @@ def compiled_helper(**options: Any) -> Callable[[Callable], Any]:
     Numba would optimise it alone, and then again inside every caller up to the kernel. Only that
     last time counts, and without the others a kernel compiles up to twice as fast.
     """
-    private = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    private: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return njit(pipeline_class=_AsPart, **private, **options)
 
 
