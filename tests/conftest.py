@@ -19,6 +19,14 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def without_a_c_compiler():
+    """Even PyTensor's interpreter would compile the inner graph of a draw, for half a minute."""
+    import pytensor
+
+    pytensor.config.cxx = ""
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

@@ -9,7 +9,8 @@ from bayesconf.data.changes import UNTIMED
 
 
 def both_ways(fit, monkeypatch, caplog):
-    monkeypatch.setattr("bayesconf.fitting.compiled.kept", lambda key, build: build())
+    for user in ("bayesconf.fitting.compiled", "ddcrowd.inference.functions"):
+        monkeypatch.setattr(f"{user}.kept", lambda key, build: build())
     caplog.set_level("INFO", "bayesconf")
     for interpreted in (False, True):
         monkeypatch.setattr("bayesconf.fitting.compiled._densities", {})

@@ -171,7 +171,10 @@ def test_libraries_internals_are_used_in_one_place_each(graph, sources):
 
     reaching = {x for x, (_, text) in sources.items() if re.search(r"\.owner\b|_transforms", text)}
     assert users("pymc", PROMISED) | users("pytensor", PROMISED) | reaching == INTERNAL
-    assert users("numba.core", ["numba.core.errors"]) == {"bayesconf._shared.graphs.compiling"}
+    assert users("numba.core", ["numba.core.errors"]) == users("llvmlite") | {
+        "bayesconf._shared.graphs.compiling"
+    }
+    assert users("llvmlite") == {"bayesconf.kernels.lanes"}
     assert all(within(x, "bayesconf._shared.formulas") for x in users("formulae"))
 
 

@@ -61,7 +61,7 @@ def _in_lanes(_: Any, array: Any) -> Any:
         context.nrt.incref(builder, viewed, new._getvalue())
         return new._getvalue()
 
-    return (viewed(array), lower) if array.layout == "C" else None
+    return (viewed(array), lower) if (array.layout, array.dtype) == ("C", types.float64) else None
 
 
 in_lanes: Any = intrinsic(_in_lanes)

@@ -42,32 +42,40 @@ from bayesconf.kernels.special import in_place, kernel
 #: The next would move it some twenty times less.
 SETTLED, MOST_PASSES = 0.1, 40
 #: The places of the Gaussians of θ. ``WEIGHT`` is W = (I + E T)⁻¹, where T is the site's precision.
-MARGINAL, NATURAL, CAVITY, TILTED, WEIGHT, SPARE, SPARE_TOO = range(7)
+MARGINAL, NATURAL, CAVITY, TILTED, WEIGHT, SPARE, SPARE_TOO, PARTS = range(8)
 #: Those of the matrices of θ by u.
 CROSS, GAIN, MOVED = range(3)
 
 
 class Cells(NamedTuple):
-    """A population's data. But for ``served``, the axes are batch, a person's cell, …, and lane."""
+    """A population's data. In a *turn*, each person of a batch has one of their cells, or none.
 
-    #: The cell's row among all cells, or −1 where a person has no more.
+    The first four have a first axis of turns, and a last one of lanes.
+    """
+
+    #: The cell's row among all cells, or −1.
     row: np.ndarray
     #: Random effect q adds its loading, times itself, to the parameter ``served[q]``.
     loadings: np.ndarray
-    served: np.ndarray
     #: By component, cₖ and [Pₖ | hₖ].
     log_constants: np.ndarray
     components: np.ndarray
+    served: np.ndarray
+    #: Batch b has the turns ``edges[b]:edges[b + 1]``.
+    edges: np.ndarray
 
     @classmethod
-    def of(cls, first: np.ndarray, served: np.ndarray, *by_row: np.ndarray) -> "Cells":
+    def of(cls, first: np.ndarray, served: np.ndarray, *of_cells: np.ndarray) -> "Cells":
         """Lay out the loadings and mixtures. Person i has the rows ``first[i]:first[i + 1]``."""
         first = np.pad(first, (0, -(len(first) - 1) % WIDTH), "edge")
-        row = first[:-1, None] + np.arange(np.diff(first).max())
-        row = np.where(row < first[1:, None], row, -1).reshape(-1, WIDTH, row.shape[1])
-        padded = (np.concatenate([x, 0 * x[:1]])[row] for x in by_row)
-        row, loadings, *mixtures = (np.moveaxis(x, 1, -1).copy() for x in (row, *padded))
-        return cls(row, loadings, served, *mixtures)
+        counts, batches = np.diff(first), []
+        for people in np.argsort(-counts, kind="stable").reshape(-1, WIDTH):  # Like with like.
+            turn = np.arange(counts[people[0]])[:, None]
+            batches.append(np.where(turn < counts[people], first[people] + turn, -1))
+        row, edges = np.vstack(batches), np.cumsum([0, *map(len, batches)])
+        padded = (np.concatenate([x, 0 * x[:1]])[row] for x in of_cells)
+        loadings, log_constants, components = (np.moveaxis(x, 1, -1).copy() for x in padded)
+        return cls(row, loadings, log_constants, components, served, edges)
 
 
 class _Batch(NamedTuple):
@@ -279,49 +287,51 @@ def propagate(
     they are from the first. That can be off by many nats, and a step down to it is a wall for NUTS.
     The cells' θ are drawn if there is any ``noise`` for `_draw`.
     """
-    (batches, most, _), size, effects = cells.row.shape, len(residual), len(shared)
-    means, present = np.zeros((batches, most, size, WIDTH)), np.zeros((batches, most, WIDTH))
-    for place, row in np.ndenumerate(cells.row):
+    turns, batches, size, effects = len(cells.row), len(cells.edges) - 1, len(residual), len(shared)
+    means, present = np.zeros((turns, size, WIDTH)), np.zeros((turns, WIDTH))
+    for (turn, lane), row in np.ndenumerate(cells.row):
         for d in range(size if row >= 0 else 0):
-            means[place[0], place[1], d, place[2]], present[place] = mean[row, d], 1.0
+            means[turn, d, lane], present[turn, lane] = mean[row, d], 1.0
     on_mean, drawn = np.zeros(means.shape), np.zeros(means.shape)
     on_shared, on_residual = np.zeros((effects, effects, WIDTH)), np.zeros((size, WIDTH))
     people, work = np.zeros((batches, 2, WIDTH)), np.zeros((2, COMPONENTS, WIDTH))
-    of_theta = np.zeros((7 + COMPONENTS + most, size, size + 1, WIDTH))
-    by_effect = np.zeros((3, size, effects + 1, WIDTH))
-    of_effects = np.zeros((3, effects, effects + 1, WIDTH))
+    sites = in_lanes(np.zeros((turns, size, size + 1, WIDTH)))
+    of_theta = in_lanes(np.zeros((PARTS + COMPONENTS, size, size + 1, WIDTH)))
+    by_effect = in_lanes(np.zeros((3, size, effects + 1, WIDTH)))
+    of_effects = in_lanes(np.zeros((3, effects, effects + 1, WIDTH)))
     for at in range(batches):
+        own = slice(cells.edges[at], cells.edges[at + 1])
         batch = _Batch(
-            in_lanes(means)[at],
+            in_lanes(means)[own],
             residual,
-            in_lanes(present)[at],
-            in_lanes(cells.loadings)[at],
+            in_lanes(present)[own],
+            in_lanes(cells.loadings)[own],
             cells.served,
-            in_lanes(cells.log_constants)[at],
-            in_lanes(cells.components)[at],
-            in_lanes(of_effects)[2],
-            in_lanes(of_theta)[7 + COMPONENTS :],
-            in_lanes(of_theta),
-            in_lanes(by_effect),
-            in_lanes(of_theta)[7:],
+            in_lanes(cells.log_constants)[own],
+            in_lanes(cells.components)[own],
+            of_effects[2],
+            sites[own],
+            of_theta,
+            by_effect,
+            of_theta[PARTS:],
             in_lanes(work),
         )
         logp, unsettled = _propagate(batch, shared, 1.0 + 0.0 * batch.present[0], MOST_PASSES)
         if anywhere(unsettled):  # Passes that do not settle can be far worse than one.
             logp = where(unsettled, _propagate(batch, shared, unsettled, 1)[0], logp)
         in_lanes(people)[at, 0], in_lanes(people)[at, 1] = logp, unsettled
-        slopes = in_lanes(on_mean)[at], in_lanes(on_shared), in_lanes(on_residual)
-        _add_slopes(batch, slopes, in_lanes(of_effects))
+        slopes = in_lanes(on_mean)[own], in_lanes(on_shared), in_lanes(on_residual)
+        _add_slopes(batch, slopes, of_effects)
         if len(noise):
-            _draw(batch, in_lanes(noise)[at], in_lanes(drawn)[at])
+            _draw(batch, in_lanes(noise)[own], in_lanes(drawn)[own])
     return on_mean, on_shared, on_residual, people, drawn
 
 
 @register_jitable
 def by_row(values: np.ndarray, row: np.ndarray, count: int) -> np.ndarray:
-    """Return what `propagate` gives by (batch, cell, parameter, lane) with a row for each cell."""
-    found = np.empty((count + 1, values.shape[2]))
-    found[row.ravel()] = values.transpose(0, 1, 3, 2).copy().reshape(row.size, -1)
+    """Return what `propagate` gives by (turn, parameter, lane) with a row for each cell."""
+    found = np.empty((count + 1, values.shape[1]))
+    found[row.ravel()] = values.transpose(0, 2, 1).copy().reshape(row.size, -1)
     return found[:count]
 
 
@@ -329,6 +339,6 @@ def people_logp(
     mean: np.ndarray, shared: np.ndarray, residual: np.ndarray, *cells: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """Return the log likelihood and its three gradients, given the fields of `Cells`."""
-    found = propagate(mean, shared, residual, Cells(*cells), np.empty((0, 0, 0, 0)))
+    found = propagate(mean, shared, residual, Cells(*cells), np.empty((0, 0, 0)))
     on_mean = by_row(found[0], cells[0], len(mean))
     return found[3][:, 0].sum(), on_mean, found[1].sum(axis=2), found[2].sum(axis=1)

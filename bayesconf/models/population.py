@@ -20,7 +20,7 @@ from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.data.formulas import Terms, orthonormal
 from bayesconf.data.links import Link, spread_name
 from bayesconf.kernels.propagation import Cells, people_logp
-from bayesconf.models.ops import MATRIX, SCALAR, TAILS, VECTOR
+from bayesconf.models.ops import MATRIX, SCALAR, VECTOR
 from bayesconf.models.working import LAPSES
 
 #: People's SD is this many widths, times the hyperbolic sine of a standard normal. That has a
@@ -36,13 +36,15 @@ LEAST_SPREAD = 1e-3
 #: hundreds of like cells, to false peaks. Letting the cells differ by this much smooths them.
 #: It takes the place of their shared slopes.
 LAPSE_SPREAD = 1.0
+#: The types of the fields of `Cells`.
+_CELLS = ("int64", 2), ("float64", 3), ("float64", 3), ("float64", 5), ("int64", 1), ("int64", 1)
 
 
 class PeopleLogp(KernelOp):
     """A population's log likelihood, whose three gradients come in the same pass."""
 
     kernel = staticmethod(people_logp)
-    takes = (MATRIX, MATRIX, VECTOR, ("int64", 3), TAILS, ("int64", 1), TAILS, ("float64", 6))
+    takes = (MATRIX, MATRIX, VECTOR, *_CELLS)
     gives = (SCALAR, MATRIX, MATRIX, VECTOR)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:

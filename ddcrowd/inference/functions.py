@@ -77,7 +77,7 @@ def functions_of(model: pm.Model, watched: Sequence[Variable], built_in: bool = 
 
 def _structure(outputs: Sequence[Variable]) -> Hashable:
     """Return a key that two graphs share only if they do the same to inputs of the same names."""
-    names: dict[Variable, Hashable] = {x: _source(x) for x in graph_inputs(outputs)}
+    names: dict[Variable, Hashable] = {x: _described(x) for x in graph_inputs(outputs)}
     steps: dict[Hashable, int] = {}
     for node in toposort(outputs):
         step = steps.setdefault((_kind(node.op), *(names[x] for x in node.inputs)), len(steps))
@@ -85,7 +85,7 @@ def _structure(outputs: Sequence[Variable]) -> Hashable:
     return tuple(steps), tuple(names[x] for x in outputs)
 
 
-def _source(x: Variable) -> Any:
+def _described(x: Variable) -> Any:
     """Return an input's type, and its value if it is a constant, or else its name."""
     if not isinstance(x.type, pt.TensorType):
         return type(x.type), repr(x.data) if isinstance(x, Constant) else x.name

@@ -37,6 +37,8 @@ SIDES = {
     **dict.fromkeys(["right", "second", "b", "y", "2"], RIGHT),
 }
 TIES = r"(tie|draw|equal|same|both|neither).*"
+TICKS = dict.fromkeys(["1", "true", "t", "yes", "y", "x"], 1)
+TICKS |= dict.fromkeys(["0", "false", "f", "no", "n"], 0)
 #: The one worker of a table that names none.
 EVERYONE = "everyone"
 
@@ -131,14 +133,25 @@ def _roles(table: Table, columns: Mapping[str, Any], voted: bool) -> tuple[Table
     return table, {x: y for x, y in roles.items() if x != "loser"}
 
 
-def _key(cell: str) -> str:
-    """Reduce a verdict as `header_key` does. A number keeps its sign, and 1.0 is 1."""
+def _plain(cell: str) -> str:
+    """Return a cell in lower case, and a whole number in its shortest form: 1.0 is 1."""
     number = re.fullmatch(r"(-?\d+)(?:[.,]0+)?", cell.replace("\u2212", "-"))
-    return number[1] if number else header_key(cell)
+    return number[1] if number else cell.casefold()
+
+
+def _key(cell: str) -> str:
+    """Reduce a verdict as `header_key` does, but that a number keeps its sign."""
+    return plain if re.fullmatch(r"-\d+", plain := _plain(cell)) else header_key(plain)
 
 
 def _ticked(table: Table, column: Any) -> np.ndarray:
-    return table.by_cell(column, lambda x: x.map(_key).isin(["1", "true", "yes"])).to_numpy()
+    ticks = table.by_cell(column, lambda cells: cells.map(_plain).map(TICKS).astype(float))
+    if (unknown := ticks.isna() & ~table.blank(column)).any():
+        raise ValueError(
+            f"{table.locate(column, unknown)}, and should hold only 1 or 0. If it does not mark "
+            "ties or winners, rename it or give columns={'tie': None}."
+        )
+    return (ticks == 1).to_numpy()
 
 
 def _numbered(table: Table, columns: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -177,8 +190,9 @@ def _verdicts(
     (place, *others), cells = _numbered(table, [column, *ends])
     keys = np.array([*map(_key, cells)], object)
     tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys], bool)[place]
-    named, alike = [place == x for x in others], pd.factorize(keys)[0]
-    near = [(alike[place] == alike[x]) & (keys != "")[place] for x in others]
+    named, alike = [place == x for x in others], pd.factorize(np.vectorize(_plain, "O")(cells))[0]
+    is_item = sum(np.bincount(x, minlength=len(cells)) for x in others) > 0
+    near = [(alike[place] == alike[x]) & ~is_item[place] for x in others]
     items = np.select(
         [*named, near[0] & ~near[1], near[1] & ~near[0], tie], [*[LEFT, RIGHT] * 2, TIE], np.nan
     )

@@ -2,7 +2,6 @@
 
 import re
 
-import arviz_stats
 import pandas as pd
 
 from bayesconf._shared.interface import page
@@ -11,6 +10,7 @@ from bayesconf._shared.interface.wording import count, sentences
 from ddcrowd import plots
 from ddcrowd.plots.rates import draw_rates
 from ddcrowd.results.crowd import ACCURACY, FLAGS, By, CrowdFit, Gold
+from ddcrowd.results.leaderboard import intervals
 from ddcrowd.wording import accuracy, rates, tables
 from ddcrowd.wording.crowd import CrowdWording
 
@@ -165,11 +165,11 @@ def details_section(fit: CrowdFit) -> Section:
         section.append(page.picture(plots.boundary(fit), caption))
     posterior = fit.idata["posterior"]
     if shared := [name for name, draws in posterior.data_vars.items() if draws.ndim == 2]:
-        summary = arviz_stats.summary(fit.idata, shared, kind="stats", ci_prob=0.9, round_to="none")
+        summary = intervals(posterior.to_dataset()[shared].to_dataarray().values[:, 0].T, "mean")
         section += [
             "The parameters that describe the whole crowd. The draws are not a chain, but from a "
             "variational approximation, so R-hat and effective sample size do not apply.",
-            Rows(pd.DataFrame(summary).astype(float)),
+            Rows(summary.set_axis(shared)),
         ]
     verdict = (
         "levelled off, and the estimates then held still" if fit.converged else "did not settle"

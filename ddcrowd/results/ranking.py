@@ -156,6 +156,8 @@ class Ranking(Worded):
         slopes, own = self._mean("slopes"), np.zeros(len(votes))
         peaks = np.full(len(votes), self._mean("peak"))
         for name, judge in self.judges.iterrows():
+            if np.isnan(judge["discrimination"]):  # It shares no two items with the people.
+                continue
             rows = (votes["worker"].astype(str) == str(name)).to_numpy()
             effects = self.effects["mean"][
                 self.effects.index.get_level_values(0) == name

@@ -2,7 +2,7 @@
 
 A call's code sees its table's ``path``, the ``saved`` result that an earlier call left for that
 table, and the ``size`` as a multiple of the usual one. ``STEADY`` is the options for a person who
-does not change.
+does not change. The other fits run at their defaults, which in release 0.3 had no covariates.
 """
 
 from pathlib import Path
@@ -164,7 +164,7 @@ CALLS = {
         "person",
         "bc.evidence(model)",
         REGRESSION,
-        "pm.sample_smc(model=model, chains=2, cores=1, progressbar=False)",
+        "pm.sample_smc(model=model, progressbar=False)",
     ),
     "Confidence, by NUTS": Call(
         "person", "pm.sample(200, tune=200, chains=1, model=model, progressbar=False)", OWN_MODEL

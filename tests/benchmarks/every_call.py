@@ -6,7 +6,7 @@ The patterns choose among the names in ``calls.py``. Times are on the clock, wit
 
 cold    A new process on the usual table, with nothing compiled.
 warm    The same, with the kernels on disk.
-sizes   One process that has made the call before, on a tenth, one and ten times the usual table.
+sizes   A process that made the call before, on a small table, the usual one and ten times that.
 """
 
 import argparse
@@ -46,17 +46,21 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     setup, code, STEADY, jobs = json.loads(sys.argv[1])
-    found = []
+    found, unsaved = [], {}
     for size, path, saved in jobs:
         with contextlib.redirect_stdout(io.StringIO()):
             exec(setup)
             start = time.perf_counter()
             exec(code)
         end, me = time.perf_counter(), psutil.Process()
-        if "fit :=" in code and not os.path.exists(saved):
-            fit.save(saved)
         memory = sum(map(peak, [me, *me.children(recursive=True)]))
         found.append([end - start, memory, time.perf_counter() - end])
+        if "fit :=" in code and not os.path.exists(saved):
+            unsaved[saved] = fit
+    end = time.perf_counter()
+    for saved, fit in unsaved.items():
+        fit.save(saved)
+    found[-1][2] += time.perf_counter() - end
     print(json.dumps(found))
 """
 
@@ -102,7 +106,7 @@ class Installation:
                 row["cold"] = self.run(name, [1], cache, peer)[0]
                 subprocess.run(["cp", "-rn", f"{cache}/.", self.folder], check=True)
         elif "warm" in parts:
-            self.run(name, [0.1], peer=peer)
+            self.run(name, [1], peer=peer)
         if "warm" in parts:
             row["warm"], ((_, row["GB"]),) = self.run(name, [1], peer=peer)
         if "sizes" in parts and name not in UNSIZED:
@@ -139,4 +143,4 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, help="keep tables, results and kernels here")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        main(arguments, arguments.folder or Path(folder))
+        main(arguments, (arguments.folder or Path(folder)).resolve())

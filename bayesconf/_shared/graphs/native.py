@@ -48,7 +48,7 @@ class KernelOp(Op):
         return Apply(self, arguments, results)
 
     def run(self, *arguments: Any) -> Any:
-        """Call the kernel. Pickled, this still finds the kernel's cache, as that would not."""
+        """Call the kernel. Programs hold this method, since a pickled kernel loses its cache."""
         return self.kernel(*arguments)
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:

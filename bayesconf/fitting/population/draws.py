@@ -45,17 +45,20 @@ def draw_cells(
     It may have fallen back to its ``first_pass``. Or it has a ``wrong_gradient``: the slope of its
     value, along a random step of one SD in the person's means, is not the one that it reports.
     """
-    (batches, most, lanes), size = cells.row.shape, len(residual)
-    noise, scores = rng.normal(size=(2, batches, most, size + 1, lanes))
-    noise[:, :, size] = rng.random(cells.row.shape)
-    scores, loadings = scores[:, :, :size] * (cells.row[:, :, None] >= 0), cells.loadings
+    (turns, lanes), size = cells.row.shape, len(residual)
+    noise, scores = rng.normal(size=(2, turns, size + 1, lanes))
+    noise[:, size] = rng.random(cells.row.shape)
+    scores, loadings = scores[:, :size] * (cells.row[:, None] >= 0), cells.loadings
     variances = np.eye(size)[cells.served].T @ (shared @ loadings * loadings) + residual[:, None]
     step = scores * np.sqrt(variances)
     nudged = mean + NUDGE * by_row(step, cells.row, len(mean))
     slope, _, _, here, drawn = propagate(mean, shared, residual, cells, noise)
     there = propagate(nudged, shared, residual, cells, noise[:0])[3]
-    error = (there[:, 0] - here[:, 0]) / NUDGE - (slope * step).sum(axis=(1, 2))
-    wrong = ~(np.abs(error) <= MOST_GRADIENT_ERROR * np.linalg.norm(scores, axis=(1, 2)))
+    reported, squared_length = (
+        np.add.reduceat(x.sum(axis=1), cells.edges[:-1]) for x in (slope * step, scores**2)
+    )
+    error = np.abs((there[:, 0] - here[:, 0]) / NUDGE - reported)
+    wrong = ~(error <= MOST_GRADIENT_ERROR * np.sqrt(squared_length))
     counts = {"first_pass": int(here[:, 1].sum()), "wrong_gradient": int(wrong.sum())}
     return by_row(drawn, cells.row, len(mean)), counts
 

@@ -135,6 +135,6 @@ def test_ctrl_c_stops_the_workers_and_the_folder_keeps_what_it_has(call, jobs, t
         while len(kept := list(tmp_path.glob("*.nc"))) < 2 and process.poll() is None:
             time.sleep(0.1)
         os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
-        assert "KeyboardInterrupt" in process.communicate()[1] and process.returncode
+        assert process.communicate()[1].splitlines().count("KeyboardInterrupt") == 1
     assert 2 <= len(list(tmp_path.glob("*.nc"))) < 100 and not list(tmp_path.glob(".*"))
     assert all(load_tree(path, "bayesconf") for path in kept)

@@ -117,9 +117,14 @@ def test_a_persons_likelihood_does_not_depend_on_who_is_beside_them():
         assert together == pytest.approx(join([x[at] for x in alone]), rel=1e-6, abs=1e-6)
 
 
+def test_one_person_with_many_cells_adds_only_their_own_turns():
+    first = np.cumsum([0, *[2] * 100, 60, *[2] * 99])
+    assert len(Cells.of(first, np.zeros(1, int), *np.zeros((3, first[-1], 1))).row) == 60 + 2 * 24
+
+
 def test_the_gradients_are_the_slopes_of_its_value():
-    mean, shared, residual, row, loadings, served, *data = arguments_of(*person(1, 3, 2, 4))
-    data = row, loadings + 0.2, served, *data
+    mean, shared, residual, row, loadings, *data = arguments_of(*person(1, 3, 2, 4))
+    data, served = (row, loadings + 0.2, *data), data[2]
 
     def value(x):
         on_mean, change, on_residual = np.split(x, np.cumsum([mean.size, shared.size]))

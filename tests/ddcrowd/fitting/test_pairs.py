@@ -156,6 +156,17 @@ def test_items_that_only_a_judge_places_are_not_crowned(apart, tmp_path):
     assert not ranking.favours.index.get_level_values("item").isin(apart).any()
 
 
+@pytest.mark.parametrize("first", [2, 3])
+def test_a_judge_who_shares_no_two_items_with_the_people_is_predicted_as_the_average(first):
+    rng = np.random.default_rng(0)
+    people = voted(rng, random_pairs(rng, 3, 200), TRUTH).assign(worker="ann")
+    judge = voted(rng, random_pairs(rng, 3, 200) + first, TRUTH).assign(worker="gpt")
+    ranking = dd.fit_pairs(pd.concat([people, judge]), judges="gpt")
+    np.testing.assert_allclose(
+        ranking.predict(people.assign(worker="gpt")), ranking.predict(people)
+    )
+
+
 def test_a_judge_who_guesses_makes_nothing_surer():
     rng = np.random.default_rng(0)
     people = voted(rng, random_pairs(rng, 12, 200), TRUTH).assign(worker="ann")

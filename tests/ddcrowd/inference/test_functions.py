@@ -12,6 +12,15 @@ def test_a_process_prepares_each_structure_of_model_once(crowd):
     assert len(functions._MADE) == before
 
 
+def test_a_new_process_finds_them_on_disk_and_gets_the_same_numbers(crowd, monkeypatch):
+    monkeypatch.setattr(functions, "_MADE", {})
+    first = dd.fit_crowd(crowd.labels, **HASTY)
+    monkeypatch.setattr(functions, "_MADE", {})
+    monkeypatch.setattr(functions.Functions, "__init__", None)
+    again = dd.fit_crowd(crowd.labels, **HASTY)
+    assert again.probabilities.equals(first.probabilities) and again.workers.equals(first.workers)
+
+
 def test_models_that_differ_in_a_constant_a_transform_or_what_is_observed_are_told_apart():
     def prepared(sd=1.0, seen=0.0, **options):
         with pm.Model() as model:

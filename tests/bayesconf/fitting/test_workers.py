@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+POSIX = pytest.mark.skipif(os.name == "nt", reason="there are no signal masks")
+
+
+def run(code, **environment):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@POSIX
+def test_workers_never_hear_ctrl_c_and_the_caller_still_does():
+    code = """
+import signal
+from bayesconf.fitting.workers import in_parallel
+deaf = lambda: signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+for n_jobs in (2, 1):
+    print(*(x for _, x in in_parallel(deaf, [()] * 2, n_jobs)), deaf())
+"""
+    assert run(code) == ["True", "True"] + ["False"] * 4
+
+
+@POSIX
+def test_ctrl_c_while_a_kernel_compiles_is_not_lost(tmp_path):
+    """It is sent from a callback of LLVM's, where Python can only print an exception."""
+    code = """
+import signal, numpy as np
+from numba.core.codegen import CPUCodeLibrary as Library
+hook = Library._object_compiled_hook.__func__
+def interrupting(*arguments):
+    if armed:
+        signal.raise_signal(armed.pop())
+    hook(*arguments)
+armed, Library._object_compiled_hook = [], classmethod(interrupting)
+from bayesconf.kernels.responses import trial_probabilities as kernel
+from numba import njit
+njit(lambda: 0)()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+armed.append(signal.SIGINT)
+arguments = np.ones((1, 1, 2, 2)), np.zeros((1, 1), int), np.ones((1, 1)), np.ones(1, int)
+try:
+    kernel(*arguments)
+except KeyboardInterrupt:
+    print("heard")
+print(kernel(*arguments).item())
+"""
+    assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["heard", "1.0"]
+
+
+@pytest.mark.delivery
+def test_kernels_free_every_array_that_they_make():
+    """A helper that counts no references would leak any array that it was handed back."""
+    code = """
+import gc, bayesconf as bc
+from numba.core.runtime import rtsys
+trials = bc.simulate("2dsd", trials=80, post_decision=0.5)
+for name in ("bayes", "itg", "logn", "dynbayes"):
+    for covariates in (None, {"confidence": "trials_done"}):
+        bc.fit_subject(trials, name, covariates=covariates, tolerance=1)
+bc.fit_population(bc.simulate(subjects=3, trials=80), draws=10, n_jobs=1)
+gc.collect()
+counts = rtsys.get_allocation_stats()
+print(counts.alloc, counts.alloc - counts.free)
+"""
+    made, kept = map(int, run(code, NUMBA_NRT_STATS="1"))
+    assert made > 10_000 and kept == 0
