@@ -8,7 +8,7 @@ from pytensor.gradient import DisconnectedType, disconnected_type, grad_not_impl
 from pytensor.graph import Apply
 
 from bayesconf._shared.graphs.native import KernelOp
-from ddcrowd.kernels.answers import answer_gradients, answer_table
+from ddcrowd.kernels.answers import answer_gradients, answer_table, answer_tables
 from ddcrowd.kernels.drawing import draw_votes
 from ddcrowd.kernels.elementary import normalise, sum_rows
 from ddcrowd.kernels.votes import Algebra
@@ -56,7 +56,7 @@ class Normalise(KernelOp):
 class AnswerTable(KernelOp):
     """log P(answer | state), and P(answer | state). See `answer_table`."""
 
-    kernel = staticmethod(answer_table)
+    kernel, batched = staticmethod(answer_table), staticmethod(answer_tables)
     takes = ((REAL, 3), (REAL, 2), (REAL, 2))
     gives = ((REAL, 3), (REAL, 3))
 

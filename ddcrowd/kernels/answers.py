@@ -28,6 +28,13 @@ def answer_table(drift: ndarray, bias: ndarray, ease: ndarray) -> tuple[ndarray,
     return logs, shares
 
 
+def answer_tables(drift: ndarray, bias: ndarray, ease: ndarray) -> tuple[ndarray, ...]:
+    """Return `answer_table` by draw, with the draws' rows laid end to end in one call."""
+    ease = np.repeat(ease, drift.shape[1] // ease.shape[1], axis=1)
+    tables = answer_table(*(x.reshape(-1, *x.shape[2:]) for x in (drift, bias, ease)))
+    return tuple(x.reshape(*drift.shape[:2], *x.shape[1:]) for x in tables)
+
+
 @kernel
 def _fill(drift: ndarray, bias: ndarray, ease: ndarray, logs: ndarray, shares: ndarray) -> None:
     count, n_answers, n_states = logs.shape
