@@ -62,9 +62,10 @@ def find_splits(trials: pd.DataFrame, others: pd.DataFrame, expected: np.ndarray
 
 def _slowness(trials: pd.DataFrame) -> list[np.ndarray]:
     """Return each time's rank among trials of like strength, if there are times."""
+    if "rt" not in trials:
+        return []
     groups = strength_groups(trials["strength"].to_numpy())
-    ranks = trials.filter(["rt"]).groupby(groups).rank(pct=True).fillna(0.5)
-    return list(ranks.to_numpy().T)
+    return [trials["rt"].groupby(groups).rank(pct=True).fillna(0.5).to_numpy()]
 
 
 def _candidates(trials: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:

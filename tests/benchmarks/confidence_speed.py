@@ -10,6 +10,7 @@ import resource
 import sys
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -63,11 +64,12 @@ def cell_counts(trials):
 def subject():
     people = [bc.simulate(OBSERVERS[seed % 3], random_seed=seed) for seed in range(9)]
     rng, counts = np.random.default_rng(0), cell_counts(people[0])
-    bc.fit_subject(people[0], "paper", transducer="linear")
+    fit = partial(bc.fit_subject, observers="paper", transducer="linear", covariates=None)
+    fit(people[0])
     baseline = (
         10_000 * 3 * seconds(lambda i: papers_log_likelihood(OBSERVERS[i % 3], counts, rng), 300)
     )
-    ours = seconds(lambda i: bc.fit_subject(people[i], "paper", transducer="linear"), len(people))
+    ours = seconds(lambda i: fit(people[i]), len(people))
     print(f"One subject: paper {baseline:.0f} s, ours {ours:.2f} s, {baseline / ours:.0f} times")
 
 
