@@ -16,6 +16,8 @@ from typing import Any
 
 #: Seconds before anything is shown, and between drawings.
 PATIENCE, PAUSE = 1.0, 0.15
+#: Seconds after which a Ctrl-C that was lost is sent again.
+AGAIN = 0.05
 
 
 @dataclass
@@ -47,6 +49,24 @@ def interruptible() -> Iterator[None]:
         if isinstance(cause, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
+
+
+@contextmanager
+def _repeating_lost_ctrl_c() -> Iterator[None]:
+    """Python can only print a Ctrl-C that comes in a finaliser, as of HDF5's. Send it again."""
+    usual = sys.unraisablehook
+
+    def hook(lost: Any) -> None:
+        if lost.exc_type is KeyboardInterrupt:
+            threading.Timer(AGAIN, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            usual(lost)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
 
 
 @contextmanager
@@ -89,7 +109,7 @@ def progress(description: str, total: int | None, show: bool) -> Iterator[Callab
     try:
         if painter:
             painter.start()
-        with interruptible():
+        with interruptible(), _repeating_lost_ctrl_c():
             yield wait.advance
     finally:
         del _waits[place:]

@@ -10,7 +10,7 @@ POSIX = pytest.mark.skipif(os.name == "nt", reason="there are no signal masks")
 def run(code, **environment):
     command = [sys.executable, "-c", code]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Interrupt" not in done.stderr, done.stderr
     return done.stdout.split()
 
 
@@ -51,6 +51,25 @@ except KeyboardInterrupt:
 print(kernel(*arguments).item())
 """
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["heard", "1.0"]
+
+
+def test_ctrl_c_in_a_finaliser_is_not_lost():
+    code = """
+import signal, time
+from bayesconf._shared.interface.waiting import waiting
+class Interrupted:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    with waiting("Saving"):
+        Interrupted()
+        for _ in range(1_000):
+            time.sleep(0.01)
+except KeyboardInterrupt:
+    print("heard")
+"""
+    assert run(code) == ["heard"]
 
 
 @pytest.mark.delivery
