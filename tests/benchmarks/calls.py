@@ -53,6 +53,12 @@ def labels(folder, tasks):
     return resized(table, "task", round(tasks))
 
 
+def songs(size):
+    """Each round has its own workers, or a feature would seem to give their repeated errors."""
+    table = labels("crowd/music", 700 * size)
+    return table.assign(worker=table["worker"] + "-" + ((table["task"] - 1) // 700).astype(str))
+
+
 def votes(folder, count):
     table = pd.read_csv(DATA / "pairs" / folder / "pairs.csv")
     return table.sample(round(count), replace=count > len(table), random_state=0)
@@ -67,7 +73,7 @@ TABLES = {
     "crowd": lambda size: labels("crowd/polarity_amt", 500 * size),
     "systems": lambda size: labels("evaluation/summeval_coherence", 1_600 * size),
     "panel": lambda size: labels("panels/framing", 800 * size),
-    "songs": lambda size: labels("crowd/music", 700 * size),
+    "songs": songs,
     "pairs": lambda size: votes("arena_judges", 50_000 * size),
 }
 

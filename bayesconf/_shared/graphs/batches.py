@@ -17,7 +17,7 @@ from pytensor.graph.traversal import ancestors
 from bayesconf._shared.graphs.program import AGREEMENT, Program
 
 #: Points are taken in batches of at most this many, and of at most this many pointwise terms.
-MOST_POINTS, MOST_TERMS = 256, 2**19
+MOST_POINTS, MOST_TERMS = 256, 2**16
 
 
 def vectorised(values: Sequence[Any], graphs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
