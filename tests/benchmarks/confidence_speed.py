@@ -3,7 +3,7 @@
     python -m tests.benchmarks.confidence_speed [PART ...]
 
 The parts are subject, observers, op, cores, scaling, long and rouault. With no argument all but
-``rouault`` run. Times exclude compilation, which ``confidence_startup`` measures.
+``rouault`` run. Times exclude compilation, which ``every_call`` measures.
 """
 
 import resource

@@ -1,15 +1,13 @@
-"""Speed and memory beside crowd-kit, on one thread, with compilation reported apart.
+"""Speed and memory beside crowd-kit, on one thread, after compilation.
 
 Usage: python -m tests.benchmarks.crowd_speed LABELS.csv [real] [million] [features] [classes]
-[grades] [startup]
+[grades]
 
 LABELS.csv is a real set of about 10,000 labels with times.
 """
 
-import json
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -138,45 +136,11 @@ def grades(_):
     print("Grades: {:.1f} s; classes: {:.1f} s".format(*(x[1] for x in seconds.values())))
 
 
-def kinds():
-    """Print the time of each new kind of fit, and of the same again, in the order given."""
-    small, many = (dd.simulate(n_classes=count, random_seed=0) for count in (2, 4))
-    shared = dd.simulate(blocs=[[0, 1, 2]], confidence=0.5, random_seed=0)
-    fits = {
-        "the demo's": lambda: dd.fit_crowd(small.labels, small.features),
-        "gold": lambda: dd.fit_crowd(small.labels, gold=small.truth[:20]),
-        "four classes": lambda: dd.fit_crowd(many.labels),
-        "grades": lambda: dd.fit_crowd(many.labels, ordered=True),
-        "blocs and ratings": lambda: dd.fit_crowd(shared.labels),
-        "Method 1": lambda: dd.fit_crowd(small.labels, small.features, method="regularised"),
-    }
-    print(json.dumps({name: [timed(fit)[1] for _ in range(2)] for name, fit in fits.items()}))
-
-
-def startup(_):
-    """Print the processor time of whole processes, first with nothing compiled."""
-    command = [sys.executable, "-c", "import ddcrowd.command as c; c.main()"]
-    runs = {
-        "import pymc": [sys.executable, "-c", "import pymc"],
-        "help": [*command, "--help"],
-        "cold demo": [*command, "demo"],
-        "warm demo": [*command, "demo"],
-        "new kinds": [sys.executable, "-c", f"from {__spec__.name} import kinds; kinds()"],
-    }
-    with tempfile.TemporaryDirectory() as cache:
-        caches = {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        for name, arguments in runs.items():
-            start = sum(os.times()[2:4])
-            printed = subprocess.check_output(arguments, env=os.environ | caches)
-            print(f"{name}: {sum(os.times()[2:4]) - start:.2f} s")
-    print(pd.DataFrame(json.loads(printed), ["first", "again"]).T.round(2))
-
-
 if __name__ == "__main__":
     from threadpoolctl import threadpool_limits
 
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    parts = {part.__name__: part for part in (real, million, features, classes, grades, startup)}
+    parts = {part.__name__: part for part in (real, million, features, classes, grades)}
     with threadpool_limits(1):
         for name in sys.argv[2:] or parts:
             parts[name](sys.argv[1])
