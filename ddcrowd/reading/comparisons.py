@@ -191,7 +191,7 @@ def _verdicts(
     keys = np.array([*map(_key, cells)], object)
     tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys], bool)[place]
     named, alike = [place == x for x in others], pd.factorize(np.vectorize(_plain, "O")(cells))[0]
-    is_item = sum(np.bincount(x, minlength=len(cells)) for x in others) > 0
+    is_item = np.bincount(np.concatenate(others), minlength=len(cells)) > 0
     near = [(alike[place] == alike[x]) & ~is_item[place] for x in others]
     items = np.select(
         [*named, near[0] & ~near[1], near[1] & ~near[0], tie], [*[LEFT, RIGHT] * 2, TIE], np.nan
