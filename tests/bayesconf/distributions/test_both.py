@@ -73,11 +73,12 @@ def test_groups_hold_the_trials_that_are_alike(table):
 
 
 def person(observer, free, observed=None):
-    """Return 600 trials whose signal has a gain, and whose thresholds have gaps."""
+    """Return trials whose signal has a gain, and whose thresholds have gaps."""
+    count = 2_400 if observer == "logn" else 600  # Fewer would say next to nothing of its noise.
     rng, timed = np.random.default_rng(0), OBSERVERS[observer].timed
     trials = {x: y[0] for x, y in random_trials(observer, rng, 1).items()} | free
-    trials |= {"target": rng.integers(1, 3, 600), "thresholds": pt.cumsum(trials.pop("gaps"), -1)}
-    trials["drift" if timed else "d_prime"] = trials.pop("gain") * rng.uniform(0.5, 2, 600)
+    trials |= {"target": rng.integers(1, 3, count), "thresholds": pt.cumsum(trials.pop("gaps"), -1)}
+    trials["drift" if timed else "d_prime"] = trials.pop("gain") * rng.uniform(0.5, 2, count)
     if observed is None:
         return family(observer).dist(observer, **trials)
     return family(observer)("response", observer, **trials, observed=observed)
