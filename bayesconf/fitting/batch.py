@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +11,8 @@ from joblib import effective_n_jobs
 
 from bayesconf._shared.files.storage import PathLike, to_json
 from bayesconf._shared.graphs.compiling import source_digest
-from bayesconf._shared.interface.waiting import interruptible, progress, waiting
+from bayesconf._shared.interface.interrupts import interruptible
+from bayesconf._shared.interface.waiting import progress, waiting
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.workers import in_parallel
@@ -45,7 +46,6 @@ def fit_each[Fit: Kept, Options: Settings](
     with (
         progress("Fitting subjects", len(subjects), progressbar) as advance,
         ExitStack() as start,
-        ExitStack() as running,
     ):
         left = dict(enumerate(subjects))
         for place, file in files.items():
@@ -62,10 +62,9 @@ def fit_each[Fit: Kept, Options: Settings](
             start.enter_context(
                 waiting("Starting workers, which load PyMC and may have to compile")
             )
-        unsaved, places, jobs = [], list(left), ((x, settings, work) for x in left.values())
-        for at, fit in running.enter_context(closing(in_parallel(_attempt, jobs, n_jobs))):
+        unsaved, jobs = [], {place: (one, settings, work) for place, one in left.items()}
+        for place, fit in in_parallel(_attempt, jobs, n_jobs):
             start.close()
-            place = places[at]
             if files and not isinstance(fit, str):
                 try:
                     fit.save(files[place])

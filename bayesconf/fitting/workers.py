@@ -4,7 +4,7 @@ import atexit
 import gc
 import signal
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from multiprocessing import parent_process, resource_tracker
@@ -13,7 +13,9 @@ from typing import Any
 from joblib import Parallel, delayed
 
 
-def in_parallel(work: Callable, jobs: Iterable[tuple], n_jobs: int) -> Generator[tuple[int, Any]]:
+def in_parallel(
+    work: Callable, jobs: Mapping[int, tuple], n_jobs: int
+) -> Iterator[tuple[int, Any]]:
     """Yield each job's place with what ``work`` makes of its arguments, as they finish."""
     run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     with warnings.catch_warnings():
@@ -21,7 +23,7 @@ def in_parallel(work: Callable, jobs: Iterable[tuple], n_jobs: int) -> Generator
         # pass joblib's 300 MB, and is then replaced by one that reads them from disk.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         with _deaf_children():
-            results = run(delayed(_placed)(place, work, job) for place, job in enumerate(jobs))
+            results = run(delayed(_placed)(place, work, job) for place, job in jobs.items())
         yield from results
 
 

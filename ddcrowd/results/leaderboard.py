@@ -5,13 +5,12 @@ import pandas as pd
 from scipy import sparse
 
 from ddcrowd.data.pairs import Pairs
-
-INTERVAL = (0.05, 0.95)
+from ddcrowd.results.shares import ENDS
 
 
 def intervals(draws: np.ndarray, name: str, prefix: str = "") -> pd.DataFrame:
     """Return each column's mean under a name, and its 90% interval."""
-    lower, upper = np.quantile(draws, INTERVAL, axis=0)
+    lower, upper = np.quantile(draws, ENDS, axis=0)
     return pd.DataFrame(
         {name: draws.mean(axis=0), f"{prefix}lower": lower, f"{prefix}upper": upper}
     )
@@ -34,7 +33,7 @@ def leaderboard(scores: np.ndarray, groups: np.ndarray, voters: Pairs) -> pd.Dat
     """Return `Ranking.scores`, given `centred` draws and the votes that define them."""
     table, drawn = intervals(scores, "score"), ranks(scores, groups)
     rank = ranks(table["score"].to_numpy(), groups)
-    best, worst = np.quantile(drawn, INTERVAL, axis=0, method="inverted_cdf")
+    best, worst = np.quantile(drawn, ENDS, axis=0, method="inverted_cdf")
     table = table.assign(
         rank=rank,
         rank_lower=np.minimum(best, rank),

@@ -15,7 +15,8 @@ from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-from bayesconf._shared.interface.waiting import holding_ctrl_c, waiting
+from bayesconf._shared.interface.interrupts import holding_ctrl_c
+from bayesconf._shared.interface.waiting import waiting
 
 
 @cache

@@ -5,19 +5,17 @@ and leaves nothing behind. Workers, other threads and redirected output show not
 """
 
 import multiprocessing
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+
+from bayesconf._shared.interface.interrupts import interruptible, repeating_lost_ctrl_c
 
 #: Seconds before anything is shown, and between drawings.
 PATIENCE, PAUSE = 1.0, 0.15
-#: Seconds after which a Ctrl-C that was lost is sent again.
-AGAIN = 0.05
 
 
 @dataclass
@@ -35,59 +33,6 @@ class _Wait:
 type _Screen = AbstractContextManager[Callable[[list[_Wait]], None]]
 
 _waits: list[_Wait] = []
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """Raise Ctrl-C as itself. If it comes while a kernel runs, Numba wraps it in SystemErrors."""
-    try:
-        yield
-    except SystemError as error:
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        if isinstance(cause, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise
-
-
-@contextmanager
-def _repeating_lost_ctrl_c() -> Iterator[None]:
-    """Python can only print a Ctrl-C that comes in a finaliser, as of HDF5's. Send it again."""
-    usual = sys.unraisablehook
-
-    def hook(lost: Any) -> None:
-        if lost.exc_type is KeyboardInterrupt:
-            threading.Timer(AGAIN, signal.raise_signal, [signal.SIGINT]).start()
-        else:
-            usual(lost)
-
-    sys.unraisablehook = hook
-    try:
-        yield
-    finally:
-        sys.unraisablehook = usual
-
-
-@contextmanager
-def holding_ctrl_c() -> Iterator[Callable[[], None]]:
-    """Hold Ctrl-C back until the block ends, or calls the function that this yields."""
-    handler: Any = signal.getsignal(signal.SIGINT)
-    held: list[Any] = []
-
-    def heed() -> None:
-        if held:
-            handler(*held.pop())
-
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield heed
-        return
-    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
-    try:
-        yield heed
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    heed()
 
 
 @contextmanager
@@ -109,7 +54,7 @@ def progress(description: str, total: int | None, show: bool) -> Iterator[Callab
     try:
         if painter:
             painter.start()
-        with interruptible(), _repeating_lost_ctrl_c():
+        with interruptible(), repeating_lost_ctrl_c():
             yield wait.advance
     finally:
         del _waits[place:]

@@ -55,7 +55,7 @@ def sample_population(
     chains: list[list[Chain]] = [[] for _ in range(CHAINS)]
     for done in range(MOST_ROUNDS):
         starts = zip(rng.spawn(CHAINS), [x[-1].end if x else None for x in chains], strict=True)
-        jobs = ((named, preconditioner, draws, done, *x) for x in starts)
+        jobs = {at: (named, preconditioner, draws, done, *x) for at, x in enumerate(starts)}
         with progress("Sampling the population", CHAINS, progressbar) as advance:
             for place, parts in in_parallel(_go_on, jobs, n_jobs):
                 chains[place] = chains[place][: done + 1 - len(parts)] + parts

@@ -136,5 +136,6 @@ def test_ctrl_c_stops_the_workers_and_the_folder_keeps_what_it_has(call, jobs, t
             time.sleep(0.1)
         os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
         assert process.communicate()[1].splitlines().count("KeyboardInterrupt") == 1
+        assert process.returncode
     assert 2 <= len(list(tmp_path.glob("*.nc"))) < 100 and not list(tmp_path.glob(".*"))
     assert all(load_tree(path, "bayesconf") for path in kept)

@@ -21,7 +21,7 @@ import signal
 from bayesconf.fitting.workers import in_parallel
 deaf = lambda: signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
 for n_jobs in (2, 1):
-    print(*(x for _, x in in_parallel(deaf, [()] * 2, n_jobs)), deaf())
+    print(*(x for _, x in in_parallel(deaf, {0: (), 1: ()}, n_jobs)), deaf())
 """
     assert run(code) == ["True", "True"] + ["False"] * 4
 

@@ -177,7 +177,9 @@ def test_settled_passes_stand_however_far_they_are_from_the_first():
 
 def test_people_who_are_counted_have_two_peaks_and_larger_errors():
     def counted(one):
-        return any(drawn(arguments_of(*one), rng)[1].values())
+        # With its own generator, the check cannot change which people come next.
+        own = np.random.default_rng(rng.normal(size=one[0].size).view(np.uint64))
+        return any(drawn(arguments_of(*one), own)[1].values())
 
     rng, found = np.random.default_rng(0), []
     assert not any(counted(person(seed, 2, 2, 4)) for seed in range(50))
@@ -185,6 +187,5 @@ def test_people_who_are_counted_have_two_peaks_and_larger_errors():
         one = two_cells(rng.normal(0, 2, (2, 2)), rng.lognormal(1, 1, (2, 2)), 0, 0.95)
         found.append((counted(one), abs(logp(*one) - exact(*one)[0])))
     astray, error = np.array(found).T
-    # One in 2,000 is out by over a nat and not counted, so four or more have a chance of 0.002.
-    assert (error[astray == 0] > 1).sum() < 4
+    assert error.max() < 1
     assert np.median(error[astray == 0]) < 0.01 < 0.1 < np.median(error[astray == 1])
