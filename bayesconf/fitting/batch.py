@@ -2,17 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Protocol
 
-from joblib import effective_n_jobs
-
 from bayesconf._shared.files.storage import PathLike, to_json
 from bayesconf._shared.graphs.compiling import source_digest
 from bayesconf._shared.interface.interrupts import interruptible
-from bayesconf._shared.interface.waiting import progress, waiting
+from bayesconf._shared.interface.waiting import progress
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.workers import in_parallel
@@ -43,10 +41,7 @@ def fit_each[Fit: Kept, Options: Settings](
         home.mkdir(parents=True, exist_ok=True)
         names = (_identity(one, settings, work.__name__) for one in subjects)
         files = {place: home / f"{name}.nc" for place, name in enumerate(names)}
-    with (
-        progress("Fitting subjects", len(subjects), progressbar) as advance,
-        ExitStack() as start,
-    ):
+    with progress("Fitting subjects", len(subjects), progressbar) as advance:
         left = dict(enumerate(subjects))
         for place, file in files.items():
             kept = None
@@ -57,14 +52,8 @@ def fit_each[Fit: Kept, Options: Settings](
                 advance(1)
                 yield place, kept
         # Only this process writes, so a cluster's workers need not see the folder.
-        n_jobs = n_jobs if len(left) > 1 else 1
-        if effective_n_jobs(n_jobs) > 1:  # Workers show nothing themselves.
-            start.enter_context(
-                waiting("Starting workers, which load PyMC and may have to compile")
-            )
         unsaved, jobs = [], {place: (one, settings, work) for place, one in left.items()}
         for place, fit in in_parallel(_attempt, jobs, n_jobs):
-            start.close()
             if files and not isinstance(fit, str):
                 try:
                     fit.save(files[place])

@@ -77,12 +77,26 @@ class _AsPart(Compiler):
         super().__init__(typing, target, _Part(target.codegen(), "helper"), *rest)
 
 
+class NotCompiled(BaseException):
+    """A kernel is not on disk. It is no ``Exception``, which a fit would take for a failure."""
+
+
+def refuse_to_compile() -> None:
+    """Make this process raise `NotCompiled`, where it would compile a kernel for the disk."""
+    _OptionalCache.refusing = True
+
+
 class _OptionalCache(FunctionCache):
     """Numba's cache, where a full disk or a damaged file costs only the time to compile again."""
 
+    refusing = False
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(OSError, EOFError, UnpicklingError):
-            return super().load_overload(sig, target_context)
+            if kept := super().load_overload(sig, target_context):
+                return kept
+        if self.refusing:
+            raise NotCompiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
