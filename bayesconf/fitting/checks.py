@@ -82,10 +82,7 @@ def replicate_timed(
     simulated, expected = np.swapaxes(counts, 0, 1)
     expected = _recentred(expected, simulated) if draws.moving else expected
     actual = counted(response_categories(trials, levels), rt)[None]
-    choices, speeds, ratings, by_rating = (
-        (_distance(x, mean) - _distance(y, mean)).reshape(len(x), -1).sum(axis=1)
-        for x, y, mean in zip(*map(margins, (simulated, actual, expected)), strict=True)
-    )
+    choices, speeds, ratings, by_rating = map(_excess, *map(margins, (simulated, actual, expected)))
     checks = {
         "predictive_p": speeds + ratings + by_rating,
         "psychometric_p": choices,
@@ -155,8 +152,8 @@ def predictive_checks(
     # The psychometric function alone: the same counts, summed over confidence.
     by_choice = np.repeat(np.eye(2), categories // 2, axis=0)
     return drawn, {
-        "predictive_p": _p_value(*counts),
-        "psychometric_p": _p_value(*(x @ by_choice for x in counts)),
+        "predictive_p": np.mean(_excess(*counts) >= 0),
+        "psychometric_p": np.mean(_excess(*(x @ by_choice for x in counts)) >= 0),
     }
 
 
@@ -165,12 +162,12 @@ def _recentred(steady: np.ndarray, simulated: np.ndarray) -> np.ndarray:
     return steady + (simulated - steady).mean(axis=0)
 
 
-def _p_value(simulated: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> float:
-    """Return how often simulated counts lie at least as far from expectation as the real ones."""
-    by_chance, real = (_distance(x, expected).sum(axis=(1, 2)) for x in (simulated, actual))
-    return float(np.mean(by_chance >= real))
+def _excess(simulated: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Return how much further each draw's simulated counts lie from expectation than the real ones.
 
-
-def _distance(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Return Freeman and Tukey's terms, which stay stable where counts are small."""
-    return (np.sqrt(counts) - np.sqrt(np.maximum(expected, 0))) ** 2
+    The distance is Freeman and Tukey's, Σ (√count − √expected)², which stays stable where counts
+    are small. Both sessions have as many trials, so only its cross term differs.
+    """
+    gains = np.sqrt(actual) - np.sqrt(simulated)
+    gains *= np.sqrt(np.maximum(expected, 0))
+    return 2 * gains.reshape(len(gains), -1).sum(axis=1)

@@ -42,7 +42,7 @@ def subject_generator(
     Ids, the order of rows, the unit of strength and the other observers play no part.
     """
     rank = np.unique(trials["strength"], return_inverse=True)[1]
-    rows = np.column_stack([rank, trials[["choice", "confidence"]]]).astype("<i8")
+    rows = np.column_stack([rank, trials["choice"], trials["confidence"]]).astype("<i8")
     digest = sha256(observer.encode() + rows[np.lexsort(rows.T)].tobytes()).digest()
     return np.random.default_rng([settings.random_seed or 0, int.from_bytes(digest[:8])])
 

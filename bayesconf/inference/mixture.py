@@ -29,9 +29,10 @@ def fit_mixture(
     The points are from the posterior under independent normal priors of this ``mean`` and ``sd``.
     A Gaussian mixture is fitted to them, and divided by that prior.
     """
-    shares, centres, covariances = _mixture((points - mean) / sd, softmax(log_weights), rng)
-    precisions = np.linalg.inv(covariances * np.outer(sd, sd))
-    log_constants, slopes = _natural(shares, mean + sd * centres, precisions)
+    shares, centres, precisions = _mixture((points - mean) / sd, softmax(log_weights), rng)
+    precisions /= np.outer(sd, sd)
+    log_determinants = np.linalg.slogdet(precisions).logabsdet
+    log_constants, slopes = _natural(shares, mean + sd * centres, precisions, log_determinants)
     curvatures = precisions - np.diag(sd**-2.0)
     components = np.concatenate([curvatures, (slopes - mean / sd**2)[..., None]], axis=-1)
     return log_constants + 0.5 * ((mean / sd) ** 2).sum() + np.log(sd).sum(), components
@@ -63,41 +64,36 @@ def reflected(
 def _mixture(
     points: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the shares, means and covariances that EM finds. scikit-learn's takes no weights."""
-    size = points.shape[1]
-    squares = (points[:, :, None] * points[:, None, :]).reshape(len(points), -1)
-    powers = np.column_stack([np.ones(len(points)), points, squares])
-    whole = weights @ powers
-    spread = np.atleast_2d(np.cov(points.T, aweights=weights))
+    """Return the shares, means and precisions that EM finds. scikit-learn's takes no weights."""
+    size, (first, second) = points.shape[1], np.triu_indices(points.shape[1])
+    # A component's log density is linear in these powers, and their sums are all that it needs.
+    powers = np.vstack([np.ones(len(points)), points.T, points.T[first] * points.T[second]])
+    halves, whole = np.where(first == second, -0.5, -1.0), powers @ weights
+    weighted, imagined = (powers * weights).T, IMAGINED_DRAWS * (weights @ weights) * whole
     centres = (whole[1 : size + 1] + rng.choice(points, COMPONENTS, replace=False, p=weights)) / 2
-    shares, covariances = (
-        np.full(COMPONENTS, 1 / COMPONENTS),
-        np.tile(spread / 2, (COMPONENTS, 1, 1)),
-    )
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T, aweights=weights))[None] / 2)
+    precisions = np.tile(axes / variances[:, None] @ axes.mT, (COMPONENTS, 1, 1))
+    shares, squares = np.full(COMPONENTS, 1 / COMPONENTS), np.zeros(precisions.shape)
     for _ in range(ROUNDS):
-        precisions = np.linalg.inv(covariances)
-        log_constants, slopes = _natural(shares, centres, precisions)
-        logs = (
-            np.column_stack([log_constants, slopes, -0.5 * precisions.reshape(COMPONENTS, -1)])
-            @ powers.T
-        )
-        belong = np.exp(logs - logs.max(axis=0))
-        sums = (belong * (weights / belong.sum(axis=0))) @ powers
-        sums += IMAGINED_DRAWS * (weights @ weights) * whole
+        linear = _natural(shares, centres, precisions, -np.log(variances).sum(axis=1))
+        belong = np.column_stack([*linear, halves * precisions[:, first, second]]) @ powers
+        belong -= belong.max(axis=0)
+        np.exp(belong, out=belong)
+        belong *= 1 / belong.sum(axis=0)
+        sums = belong @ weighted + imagined
         shares, moments = sums[:, 0] / sums[:, 0].sum(), sums[:, 1:] / sums[:, :1]
-        centres = moments[:, :size]
-        covariances = moments[:, size:].reshape(-1, size, size)
-        variances, axes = np.linalg.eigh(covariances - centres[:, :, None] * centres[:, None, :])
+        centres, squares[:, second, first] = moments[:, :size], moments[:, size:]
+        variances, axes = np.linalg.eigh(squares - centres[:, :, None] * centres[:, None], "L")
         offsets = np.abs(centres[:, None, :] @ axes)[:, 0]
         limits = (1 - offsets / FARTHEST_PEAK).clip(NARROWEST_LIMIT, WIDEST)
-        covariances = (axes * variances.clip(1e-12, limits)[:, None, :]) @ axes.mT
-    return shares, centres, covariances
+        variances = variances.clip(1e-12, limits)
+        precisions = axes / variances[:, None] @ axes.mT
+    return shares, centres, precisions
 
 
 def _natural(
-    shares: np.ndarray, centres: np.ndarray, precisions: np.ndarray
+    shares: np.ndarray, centres: np.ndarray, precisions: np.ndarray, log_determinants: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the constant and the linear term of each component's log density."""
     slopes = (precisions @ centres[..., None])[..., 0]
-    log_roots = 0.5 * np.linalg.slogdet(precisions).logabsdet
-    return np.log(shares) + log_roots - 0.5 * (slopes * centres).sum(axis=1), slopes
+    return np.log(shares) + (log_determinants - (slopes * centres).sum(axis=1)) / 2, slopes

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.polynomial.polynomial import polyfit, polyval
 from scipy.special import logit, ndtr, ndtri
 
 from bayesconf.kernels.points import BITS, sobol
@@ -20,6 +21,11 @@ SCORES = np.linspace(-2.75, 2.75, 23)
 DEFENSIVE_SHARE, DEFENSIVE_SCALE = 0.35, 0.72
 #: A margin's slope stays above this part of its mean, so that no tail is cut short.
 LEAST_SLOPE = 0.3
+
+_LEVELS = ndtr(SCORES)
+_PRECISIONS = np.exp(-0.5 * SCORES**2) / np.sqrt(_LEVELS * (1 - _LEVELS))
+#: Takes a row of quantiles to the cubic that fits them best.
+_CUBIC = polyval(SCORES, polyfit(SCORES, np.eye(len(SCORES)), 3, w=_PRECISIONS))
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,13 @@ class Proposal:
     def fit(cls, points: np.ndarray, weights: np.ndarray) -> Self:
         """Match weighted points, of shape (draws, dimensions)."""
         weights = weights / weights.sum()
-        knots = _margins(points, weights)
-        scores = np.column_stack(list(map(_scores, points.T, knots)))
-        mean = weights @ scores
-        covariance = (scores - mean).T @ ((scores - mean) * weights[:, None])
+        order = np.argsort(points.T, axis=1)
+        ascending, scores = np.take_along_axis(points.T, order, 1), np.empty(order.shape)
+        knots = _margins(ascending, weights[order])
+        np.put_along_axis(scores, order, _scores(ascending, knots), 1)  # Faster when in order.
+        mean = scores @ weights
+        scores -= mean[:, None]
+        covariance = (scores * weights) @ scores.T
         # Shrink toward independence by as much as few effective draws call for.
         shrinkage = min(0.25 * points.shape[1] * (weights @ weights), 1.0)
         covariance += shrinkage * (np.eye(len(mean)) - covariance)
@@ -71,7 +80,7 @@ class Proposal:
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """Return the log density at any points."""
-        scores = np.column_stack(list(map(_scores, points.T, self.knots)))
+        scores = _scores(points.T, self.knots).T
         white = np.linalg.solve(self.root, (scores - self.mean).T).T
         return self._log_density(white, self._pieces(scores)[1])
 
@@ -92,27 +101,23 @@ class Proposal:
         return log_density - np.log(np.diag(self.root)).sum() - np.log(slope).sum(axis=1)
 
 
-def _margins(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return each coordinate's quantiles at ``SCORES``, smoothed by a cubic that must rise."""
-    levels = ndtr(SCORES)
-    quantiles = np.empty((len(SCORES), points.shape[1]))
-    for coordinate, x in enumerate(points.T):
-        order = np.argsort(x)
-        below = np.cumsum(weights[order]) - weights[order] / 2
-        quantiles[:, coordinate] = np.interp(levels, below, x[order])
-    precision = np.exp(-0.5 * SCORES**2) / np.sqrt(levels * (1 - levels))
-    cubic = np.polynomial.polynomial.polyfit(SCORES, quantiles, 3, w=precision)
-    smooth = np.polynomial.polynomial.polyval(SCORES, cubic)
+def _margins(ascending: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each row's quantiles at ``SCORES``, smoothed by a cubic that must rise."""
+    below = np.cumsum(weights, axis=1) - weights / 2
+    quantiles = np.array([np.interp(_LEVELS, *x) for x in zip(below, ascending, strict=True)])
+    smooth = quantiles @ _CUBIC
     rises = np.diff(smooth)
-    typical = (quantiles[-5] - quantiles[4])[:, None] / (len(SCORES) - 9)
+    typical = (quantiles[:, [-5]] - quantiles[:, [4]]) / (len(SCORES) - 9)
     knots = np.cumsum(np.maximum(rises, np.maximum(LEAST_SLOPE * typical, 1e-9)), axis=1)
     knots = np.column_stack([np.zeros(len(knots)), knots])
     middle = len(SCORES) // 2
     return knots + (smooth - knots)[:, [middle]]
 
 
-def _scores(x: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """Return a coordinate's scores. Past the margin's ends, its last pieces go on straight."""
-    below, above = np.minimum(x - margin[0], 0), np.maximum(x - margin[-1], 0)
-    beyond = below / (margin[1] - margin[0]) + above / (margin[-1] - margin[-2])
-    return np.interp(x, margin, SCORES) + beyond * (SCORES[1] - SCORES[0])
+def _scores(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Return each row's scores. Past a margin's ends, its last pieces go on straight."""
+    first, second, before, last = knots.T[[0, 1, -2, -1], :, None]
+    beyond = np.minimum(rows - first, 0) / (second - first)
+    beyond += np.maximum(rows - last, 0) / (last - before)
+    within = [np.interp(*x, SCORES) for x in zip(rows, knots, strict=True)]
+    return within + beyond * (SCORES[1] - SCORES[0])
