@@ -51,7 +51,7 @@ def fit_group(
         A column whose conditions are fitted and compared apart, or several. ``"trial_quarter"``
         stands for the four quarters of each person's trials.
     n_jobs
-        How many processes joblib uses; -1 is one for each core.
+        How many processes fit, this one included; -1 is one for each core.
     folder
         Where to keep each finished subject. The same call later takes up where this one stopped.
     progressbar

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from multiprocessing import resource_tracker
 from queue import SimpleQueue
 from threading import Thread
@@ -26,12 +25,14 @@ IDLE = 300
 
 type Finished = Iterator[tuple[int, Any]]
 
+_workers: dict[int, ProcessPoolExecutor] = {}
+
 
 def in_parallel(work: Callable, jobs: Mapping[int, tuple], n_jobs: int) -> Finished:
     """Yield each job's place with what ``work`` makes of its arguments, as they finish."""
     n_jobs = effective_n_jobs(n_jobs) if len(jobs) > 1 else 1
     if n_jobs > 1 and isinstance(get_active_backend()[0], LokyBackend):
-        return _beside_workers(work, jobs, n_jobs - 1)
+        return _beside_workers(work, jobs, min(n_jobs, len(jobs)) - 1)
     run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     return run(delayed(_placed)(place, work, job) for place, job in jobs.items())
 
@@ -46,7 +47,7 @@ def _beside_workers(work: Callable, jobs: Mapping[int, tuple], count: int) -> Fi
     Numba cannot free the memory that compiling takes. So only this process compiles, and a worker
     hands back any job that needs a kernel which is not yet on disk.
     """
-    left, done = deque(jobs), SimpleQueue[tuple[int, Any]]()
+    left, idle, done = deque(jobs), list(range(count)), SimpleQueue[tuple[int, Any]]()
     # Pickled now, because a job that runs here may change what it shares with the others.
     sent = {place: cloudpickle.dumps((work, job)) for place, job in jobs.items()}
 
@@ -55,56 +56,47 @@ def _beside_workers(work: Callable, jobs: Mapping[int, tuple], count: int) -> Fi
             return left.popleft()
         return None
 
-    def serve(ready: Future) -> None:
-        if ready.exception():
-            return
-        for place in iter(take, None):
+    def serve(number: int, ready: Future) -> None:
+        for place in () if ready.exception() else iter(take, None):
             try:
-                done.put((place, pool.submit(_run, sent[place]).result()))
+                done.put((place, _workers[number].submit(_run, sent[place]).result()))
             except BaseException as error:
+                idle.append(number)
                 done.put((place, error))
                 return
 
-    unfinished, idle = len(jobs), min(count, len(jobs) - 1)
+    unfinished = len(jobs)
     try:
         while unfinished:
             own = take()
             while idle and left:
+                number = idle.pop()
                 with _deaf_children():
-                    pool, ready = _prepared(count)
-                    Thread(target=serve, args=[ready], daemon=True).start()
-                idle -= 1
+                    Thread(target=serve, args=[number, _woken(number)], daemon=True).start()
             if own is not None:
                 done.put((own, work(*jobs[own])))
             while unfinished and not (left and done.empty()):
                 place, outcome = done.get()
                 if isinstance(outcome, NotCompiled):
                     left.appendleft(place)
-                    idle += 1
                 elif isinstance(outcome, BaseException):
                     raise outcome
                 else:
                     unfinished -= 1
                     yield place, outcome
     finally:
-        if unfinished:
-            left.clear()
-            _pool(count).shutdown(kill_workers=True)
-            _pool.cache_clear()
+        left.clear()
+        while unfinished and _workers:
+            _workers.popitem()[1].shutdown(kill_workers=True)
 
 
-@lru_cache(maxsize=1)
-def _pool(count: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(count, timeout=IDLE, initializer=_settle)
-
-
-def _prepared(count: int) -> tuple[ProcessPoolExecutor, Future]:
-    """Return the workers, and a future that is done when one of them is ready."""
-    try:
-        return _pool(count), _pool(count).submit(int)
-    except BrokenProcessPool:  # One was killed since the last fit.
-        _pool.cache_clear()
-        return _pool(count), _pool(count).submit(int)
+def _woken(number: int) -> Future:
+    """Start a worker unless it is running, and return a future that is done when it is ready."""
+    with suppress(KeyError, BrokenProcessPool):  # It may have been killed since the last fit.
+        return _workers[number].submit(int)
+    one_thread = dict.fromkeys(LokyBackend.MAX_NUM_THREADS_VARS, "1")
+    _workers[number] = ProcessPoolExecutor(1, timeout=IDLE, initializer=_settle, env=one_thread)
+    return _workers[number].submit(int)
 
 
 @contextmanager

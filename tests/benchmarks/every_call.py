@@ -7,6 +7,8 @@ The patterns choose among the names in ``calls.py``. Times are on the clock, wit
 cold    A new process on the usual table, with nothing compiled.
 warm    The same, with the kernels on disk.
 sizes   A process that made the call before, on a small table, the usual one and ten times that.
+
+``silent`` is the longest time in any of those calls for which a terminal would show no progress.
 """
 
 import argparse
@@ -42,25 +44,32 @@ def peak(process):
     with open(f"/proc/{process.pid}/status") as status:
         return sum(int(x.split()[1]) for x in status if x.startswith("VmHWM")) / 2**20
 
+@contextlib.contextmanager
+def screen():
+    yield lambda waits: waits and shown.append(time.perf_counter())
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     setup, code, STEADY, jobs = json.loads(sys.argv[1])
+    if STEADY:  # Not the last release.
+        from bayesconf._shared.interface import waiting
+        waiting._screen = screen
     found, unsaved = [], {}
     for size, path, saved in jobs:
         with contextlib.redirect_stdout(io.StringIO()):
             exec(setup)
-            start = time.perf_counter()
+            shown = [start := time.perf_counter()]
             exec(code)
         end, me = time.perf_counter(), psutil.Process()
         memory = sum(map(peak, [me, *me.children(recursive=True)]))
-        found.append([end - start, memory, time.perf_counter() - end])
+        found.append([end - start, memory, np.diff([*shown, end]).max(), time.perf_counter() - end])
         if "fit :=" in code and not os.path.exists(saved):
             unsaved[saved] = fit
     end = time.perf_counter()
     for saved, fit in unsaved.items():
         fit.save(saved)
-    found[-1][2] += time.perf_counter() - end
+    found[-1][-1] += time.perf_counter() - end
     print(json.dumps(found))
 """
 
@@ -69,7 +78,7 @@ class Installation:
     """One version of the source, with its own saved results and compiled kernels."""
 
     def __init__(self, source, folder, tables):
-        self.source, self.folder, self.tables = source, folder, tables
+        self.source, self.folder, self.tables, self.silent = source, folder, tables, 0
         folder.mkdir(exist_ok=True)
 
     def run(self, name, sizes, cache=None, peer=False):
@@ -89,7 +98,8 @@ class Installation:
             [sys.executable, "-c", CHILD, given], env=os.environ | environment, cwd=self.folder
         )
         whole, found = time.perf_counter() - start, json.loads(printed.splitlines()[-1])
-        return whole - sum(x[2] for x in found), [x[:2] for x in found]
+        self.silent = max(self.silent, *(x[2] for x in found))
+        return whole - sum(x[-1] for x in found), [x[:2] for x in found]
 
     def saved(self, table, size):
         return self.folder / f"{table}-{size}.nc"
@@ -100,7 +110,7 @@ class Installation:
         return str(path)
 
     def measure(self, name, parts, peer=False):
-        row = {}
+        row, self.silent = {}, 0
         if "cold" in parts:
             with tempfile.TemporaryDirectory() as cache:
                 row["cold"] = self.run(name, [1], cache, peer)[0]
@@ -126,7 +136,7 @@ def main(arguments, scratch):
     ours = Installation(ROOT, scratch / "ours", scratch)
     released, rows = Installation(scratch / "source", scratch / "released", scratch), {}
     for name in (x for x in CALLS if re.search("|".join(arguments.patterns), x)):
-        rows[name] = row = ours.measure(name, arguments.parts)
+        rows[name] = row = ours.measure(name, arguments.parts) | {"silent": ours.silent}
         if not arguments.alone and name not in UNRIVALLED:
             rival, parts = ours if CALLS[name].peer else released, {*arguments.parts} - {"sizes"}
             theirs = rival.measure(name, parts, bool(CALLS[name].peer))

@@ -14,16 +14,57 @@ def run(code, **environment):
     return done.stdout.split()
 
 
-@POSIX
-def test_workers_never_hear_ctrl_c_and_the_caller_still_does():
-    code = """
-import signal
+#: ``shared`` runs a function in two jobs, of which the first waits until a worker has begun one.
+SHARED = """
+import os, signal, tempfile, time
 from bayesconf.fitting.workers import in_parallel
-deaf = lambda: signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
-for n_jobs in (2, 1):
-    print(*(x for _, x in in_parallel(deaf, {0: (), 1: ()}, n_jobs)), deaf())
+caller = os.getpid()
+def shared(function):
+    def work(folder):
+        open(f"{folder}/{os.getpid()}", "w").close()
+        while len(os.listdir(folder)) < 2:
+            time.sleep(0.01)
+        return function()
+    with tempfile.TemporaryDirectory() as folder:
+        return [x for _, x in sorted(in_parallel(work, {0: (folder,), 1: (folder,)}, 2))]
 """
-    assert run(code) == ["True", "True"] + ["False"] * 4
+
+
+@POSIX
+def test_workers_never_hear_ctrl_c_and_a_lost_one_is_an_error_and_then_replaced():
+    code = """
+deaf = lambda: signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+print(*shared(deaf), deaf())
+try:
+    shared(lambda: os.getpid() == caller or os._exit(1))
+except RuntimeError as error:
+    print(type(error).__name__)
+os.kill(shared(os.getpid)[1], signal.SIGKILL)
+time.sleep(1)
+print(*shared(deaf))
+"""
+    assert run(SHARED + code) == [
+        "False",
+        "True",
+        "False",
+        "TerminatedWorkerError",
+        "False",
+        "True",
+    ]
+
+
+def test_a_worker_never_compiles_but_takes_what_the_caller_has_compiled(tmp_path):
+    code = """
+def compiled():
+    from bayesconf.kernels.special import normal_above as kernel
+    kernel(0.0, 1.0)
+    return "caller" if os.getpid() == caller else f"worker:{len(kernel.stats.cache_misses)}"
+calls = iter([False, True])  # The caller's first job compiles nothing, so the worker finds nothing.
+print(*shared(lambda: compiled() if os.getpid() != caller or next(calls) else "caller"))
+print(*shared(compiled))
+"""
+    found = run(SHARED + code, NUMBA_CACHE_DIR=str(tmp_path))
+    assert found == ["caller", "caller", "caller", "worker:0"]
 
 
 @POSIX
