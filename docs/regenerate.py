@@ -1,9 +1,9 @@
-"""Run the notebooks and the tutorials, and store what they show.
+"""Run the notebooks, the tutorials and the README, and store what they show.
 
     uv run python docs/regenerate.py [NAME ...]
 
-The notebooks of real studies need their files in ../shared/data. In a tutorial, the ``text`` block
-after an example gets what that prints, and the image after it gets its figure.
+Real studies need their files in ../shared/data. In a page, the ``text`` block after an example gets
+what that prints, and the image after it gets its figure.
 """
 
 import io
@@ -13,11 +13,13 @@ import shutil
 import sys
 import tempfile
 import textwrap
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import matplotlib.pyplot as plt
 import nbformat
+import pandas as pd
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1].resolve()
@@ -27,6 +29,27 @@ STEP = re.compile(
     r"```python\n(?P<code>.*?)```\n(?:\n```text\n.*?```\n)?(?P<image>\n!\[[^\]]*\]\((?P<path>\S+)\))?",
     re.DOTALL,
 )
+
+
+@contextmanager
+def offline():
+    """Serve the README's downloads from the local copies, whose ids and columns are renamed."""
+    read = pd.read_csv
+
+    def local(source, **options):
+        if not str(source).startswith("https:"):
+            return read(source, **options)
+        folder, name = source.split("/")[-2:]
+        truth = name == "truth.csv"
+        names = ["item", "truth"] if truth else ["item", "worker", "label"]
+        path = DATA.with_name("crowd") / folder / (name if truth else "labels.csv")
+        return read(path, header=0, names=names, **options)
+
+    with (
+        patch("pandas.read_csv", local),
+        patch.dict(os.environ, BAYESCONF_DATA=str(DATA / "bang2017")),
+    ):
+        yield
 
 
 def run_notebook(notebook, folder):
@@ -58,7 +81,7 @@ def store_notebook(path, folder):
     nbformat.write(notebook, path)
 
 
-def store_tutorial(path, folder):
+def store_page(path, folder):
     names = {}
 
     def run(step):
@@ -71,12 +94,13 @@ def store_tutorial(path, folder):
         text = f"\n```text\n{lines}```\n" * bool(lines)
         return f"```python\n{step['code']}```\n{text}{step['image'] or ''}"
 
-    with chdir(folder):
+    with chdir(folder), offline():
         path.write_text(STEP.sub(run, path.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
-    for path in [*ROOT.glob("docs/*-tutorial.md"), *sorted(ROOT.glob("notebooks/*.ipynb"))]:
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*-tutorial.md")]
+    for path in [*pages, *sorted(ROOT.glob("notebooks/*.ipynb"))]:
         if path.stem in (sys.argv[1:] or [path.stem]):
             with tempfile.TemporaryDirectory() as folder:
-                (store_notebook if path.suffix == ".ipynb" else store_tutorial)(path, folder)
+                (store_notebook if path.suffix == ".ipynb" else store_page)(path, folder)

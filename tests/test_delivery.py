@@ -1,7 +1,6 @@
 """What users are handed: the notebooks, the examples, and reports as a browser shows them."""
 
 import doctest
-import os
 import pkgutil
 import re
 import shutil
@@ -13,8 +12,7 @@ import nbformat
 import pytest
 from playwright.sync_api import sync_playwright
 
-import bayesconf as bc
-from docs.regenerate import run_notebook
+from docs.regenerate import DATA, offline, run_notebook
 
 pytestmark = pytest.mark.delivery
 
@@ -41,11 +39,12 @@ def test_notebook_runs_without_a_warning(path, tmp_path):
 )
 def test_examples_run(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if "BAYESCONF_DATA" not in os.environ:  # Tests download nothing.
-        monkeypatch.setattr(bc.datasets, "bang2017", lambda: bc.simulate(subjects=3))
-    namespace = {}
-    for example in EXAMPLE.findall(path.read_text("utf-8")):
-        exec(compile(example, path.name, "exec"), namespace)
+    text, namespace = path.read_text("utf-8"), {}
+    if "bang2017(" in text and not DATA.exists():
+        pytest.skip("tests download nothing, and ../shared/data is absent")
+    with offline():
+        for example in EXAMPLE.findall(text):
+            exec(compile(example, path.name, "exec"), namespace)
     plt.close("all")
 
 
