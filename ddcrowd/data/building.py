@@ -22,7 +22,7 @@ from ddcrowd.data.workflow.columns import (
 from ddcrowd.data.workflow.gold import GOLD_SAMPLES, with_sample
 from ddcrowd.reading.checks.tasks import doubt_of_gold
 from ddcrowd.reading.checks.times import seem_milliseconds
-from ddcrowd.reading.labels import LabelTable
+from ddcrowd.reading.label_table import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
 
 #: A column follows the worker if its values recur, and this share of each's rows are one worker's.

@@ -8,7 +8,7 @@ import pandas as pd
 from bayesconf._shared.files.tables import listing, number_ids
 from ddcrowd.data.building import personal_columns, task_columns
 from ddcrowd.data.matching import class_positions, positions
-from ddcrowd.reading.labels import LabelTable
+from ddcrowd.reading.label_table import LabelTable
 
 
 @dataclass(frozen=True)

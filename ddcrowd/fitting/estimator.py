@@ -7,7 +7,8 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import number_ids
 from ddcrowd.fitting.crowd import fit_crowd
-from ddcrowd.reading.labels import LabelTable, read_votes
+from ddcrowd.reading.label_table import LabelTable
+from ddcrowd.reading.labels import read_votes
 from ddcrowd.results.crowd import CrowdFit
 
 COLUMNS = ["task", "worker", "label"]

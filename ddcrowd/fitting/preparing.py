@@ -10,7 +10,8 @@ from bayesconf._shared.files.tables import Source
 from ddcrowd.data.building import build_crowd
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.columns import named_workers
-from ddcrowd.reading.labels import LabelTable, read_votes
+from ddcrowd.reading.label_table import LabelTable
+from ddcrowd.reading.labels import read_votes
 from ddcrowd.reading.questions import gold_by_question, ordered_by_question
 from ddcrowd.reading.tasks import Gold, read_features, read_gold
 from ddcrowd.wording.doubts import warning_of

@@ -12,7 +12,8 @@ from bayesconf._shared.files.sources import read_table
 from bayesconf._shared.files.tables import Missing, Source, Table, as_list, header_key, listing
 from ddcrowd.reading.answers import is_coded, read_confidence
 from ddcrowd.reading.checks.ids import find_pair
-from ddcrowd.reading.labels import LabelTable, read_votes
+from ddcrowd.reading.label_table import LabelTable
+from ddcrowd.reading.labels import read_votes
 from ddcrowd.reading.platforms.label_studio import LABEL_STUDIO
 from ddcrowd.reading.request import Roles
 from ddcrowd.reading.times import read_seconds

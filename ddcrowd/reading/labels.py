@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,99 +10,22 @@ import pandas as pd
 
 from bayesconf._shared.files.durations import refuse_running_clock
 from bayesconf._shared.files.sources import is_several, own_names, read_tables
-from bayesconf._shared.files.tables import (
-    Missing,
-    Source,
-    Table,
-    as_list,
-    header_key,
-    join,
-    listing,
-)
+from bayesconf._shared.files.tables import Missing, Source, Table, as_list, header_key, join
 from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.reading.about import MARK, about_cells, read_about
 from ddcrowd.reading.answers import is_coded, read_answers, read_confidence
 from ddcrowd.reading.checks.ids import is_task_wording, refuse_shared_ids
 from ddcrowd.reading.checks.labels import refuse_coded_labels, refuse_unlike_classes
 from ddcrowd.reading.forms import unanswered_note
+from ddcrowd.reading.label_table import LabelTable
 from ddcrowd.reading.layouts import HEADERS, RESERVED, find_votes, has_roles, lacking
 from ddcrowd.reading.nested import unnested
-from ddcrowd.reading.platforms.doccano import UNSEEN, without_unseen
-from ddcrowd.reading.request import GROUND_TRUTH, Request, Roles
-from ddcrowd.reading.ticks import has_a_row_a_tick, stack_ticks
+from ddcrowd.reading.non_votes import keep_rows, with_gold_on_every_vote, without_non_votes
+from ddcrowd.reading.platforms.doccano import without_unseen
+from ddcrowd.reading.request import Request, Roles
+from ddcrowd.reading.ticks import stack_ticks
 from ddcrowd.reading.times import TIME_UNITS, in_one_unit, read_seconds
 from ddcrowd.reading.workflow import read_cells, read_workflow
-
-#: What the platforms call work that is not a vote.
-NOT_VOTES = (
-    *("rejected", "cancelled", "canceled", "skipped", "expired", "discarded", "draft"),
-    *("prediction", "preview", UNSEEN),
-)
-
-
-@dataclass(frozen=True)
-class LabelTable:
-    """What `read_labels` returns, with what it left out by reason, and what else it changed."""
-
-    table: pd.DataFrame
-    left_out: dict[str, int]
-    notes: list[str]
-    #: The ids of the workers none of whose rows is a vote. Pseudonyms must hide these too.
-    without_votes: tuple[str, ...] = ()
-    #: The columns that describe the tasks.
-    about: tuple[str, ...] = ()
-    #: The rows that have a task and a worker but no label, with those and the tasks' own columns.
-    empty: pd.DataFrame | None = None
-    #: Where each role was read from, in words.
-    origins: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def account(self) -> list[str]:
-        """All that was left out or changed, in sentences."""
-        return [
-            f"{count:,} {'row was' if count == 1 else 'rows were'} left out: {reason}."
-            for reason, count in self.left_out.items()
-        ] + self.notes
-
-    @property
-    def confidence(self) -> np.ndarray:
-        """Each vote's rating, or the place of an ordered category; NaN where there is none."""
-        ratings = self.table.get("confidence", pd.Series(np.nan, self.table.index))
-        if isinstance(ratings.dtype, pd.CategoricalDtype):
-            ratings = ratings.cat.codes.where(ratings.notna())
-        return ratings.to_numpy(float)
-
-    def single_question(self) -> pd.DataFrame:
-        """Return the table, unless it answers several questions."""
-        if "question" in self.table and len(questions := self.table["question"].unique()) > 1:
-            raise ValueError(
-                f"The labels answer {len(questions)} questions ({listing(questions)}), and a fit "
-                "takes one. Fit each with by='question'; or if they are one question, remove that "
-                "column."
-            )
-        return self.table
-
-    def by_question(self) -> dict[Any, "LabelTable"]:
-        """Return each question's votes, with its own classes and the whole table's account."""
-        if "question" not in self.table:
-            raise ValueError(
-                "The labels have no column 'question'. Name it with read_labels(..., "
-                "columns={'question': ...}), or list a column for each in columns={'label': [...]}."
-            )
-        notes = [f"Of all the questions together: {sentence}" for sentence in self.account]
-        place, questions = pd.factorize(self.table["question"])
-        parts = {}
-        for question, (_, rows) in zip(questions.tolist(), self.table.groupby(place), strict=True):
-            labels = rows["label"]
-            if isinstance(labels.dtype, pd.CategoricalDtype) and len(questions) > 1:
-                labels = labels.cat.remove_unused_categories()
-                labels = labels.cat.rename_categories(labels.cat.categories.tolist())
-            table = rows.assign(label=labels.infer_objects()).reset_index(drop=True)
-            empty = self.empty
-            if empty is not None:
-                empty = empty[empty["question"].astype(str) == str(question)]
-            parts[question] = replace(self, table=table, left_out={}, notes=notes, empty=empty)
-        return parts
 
 
 def read_labels(
@@ -211,16 +134,16 @@ def read_votes(
         refuse_shared_ids(table, as_list(request.columns.get("task", parts[0][1]["task"])))
     asked = table.text("question").unique() if "question" in table.frame else []
     everyone = table
-    table = _without_non_votes(table, left_out, multilabel)
+    table = without_non_votes(table, left_out, multilabel)
     if multilabel:  # A task that nobody has reached has a row, but no worker.
         unreached = (table.text("worker") == "") & (table.text("label") == "")
-        table = _keep(table, ~unreached, "no label", left_out)
+        table = keep_rows(table, ~unreached, "no label", left_out)
         table = stack_ticks(table, case_sensitive, notes, ticks)
     if "known_label" in table.frame:
-        table = _with_gold_on_every_vote(table, left_out, notes)
+        table = with_gold_on_every_vote(table, left_out, notes)
     answers = _read_each_question(table, "label", case_sensitive, notes)
     unanswered = _empty_rows(table, answers.isna().to_numpy(), request)
-    table = _keep(table, answers.notna(), "no label", left_out)
+    table = keep_rows(table, answers.notna(), "no label", left_out)
     if table.frame.empty:
         reasons = "".join(f"; {count} left out as {why}" for why, count in left_out.items())
         raise ValueError(f"{table.name} has no labels{reasons}. Check the file and its columns.")
@@ -353,71 +276,3 @@ def _read_each_question(
         answers[question == one] = own.astype(object)
     labels = pd.Series(answers, table.frame.index, dtype=object)
     return labels.astype("category") if case_sensitive else labels
-
-
-def _keep(table: Table, keep: pd.Series, reason: str, left_out: dict[str, int]) -> Table:
-    if keep.all():
-        return table
-    left_out[reason] = left_out.get(reason, 0) + int((~keep).sum())
-    return table.rows(keep)
-
-
-def _without_non_votes(table: Table, left_out: dict[str, int], multilabel: bool) -> Table:
-    """Leave out rejected and cancelled work, and all but the latest copy of an annotation."""
-    roles = table.frame.columns
-    identity = [role for role in ("annotation", "task", "worker", "question") if role in roles]
-    if "status" in roles:
-        status = table.text("status").str.casefold().to_numpy()
-        for reason in NOT_VOTES:
-            refused = pd.Series(status == reason)
-            if reason == "rejected" and "annotation" in roles:  # In any one of its copies.
-                refused = refused.groupby(_copies(table, identity)).transform("any")
-            table, status = _keep(table, ~refused, reason, left_out), status[~refused]
-    if "annotation" not in roles:
-        return table
-
-    copies = pd.DataFrame(
-        {
-            "id": _copies(table, identity),
-            "updated": table.text("updated").to_numpy() if "updated" in roles else "",
-            "label": table.text("label").str.casefold().to_numpy(),
-        }
-    ).sort_values("updated", ascending=False, kind="stable")
-    if multilabel and has_a_row_a_tick(table):  # So one annotation has several rows.
-        return _keep(
-            table, ~copies.duplicated(["id", "label"]).sort_index(), "exported twice", left_out
-        )
-    clash = copies.duplicated(["id", "updated"]) & ~copies.duplicated()
-    if clash.any():
-        raise ValueError(
-            f"{table.locate('annotation', clash.sort_index())}, and on another row with "
-            "another label. Remove the older of the two."
-        )
-    latest = ~copies.duplicated("id").sort_index()
-    return _keep(table, latest, "exported twice", left_out)
-
-
-def _copies(table: Table, identity: list[Any]) -> np.ndarray:
-    """Number the rows so that copies of one annotation share a number."""
-    keys = [table.text(column).to_numpy() for column in identity]
-    number = pd.Series(keys[0]).groupby(keys).ngroup().to_numpy()
-    return np.where(keys[0] == "", -1 - np.arange(number.size), number)
-
-
-def _with_gold_on_every_vote(table: Table, left_out: dict[str, int], notes: list[str]) -> Table:
-    """Give each vote its task's known label, and leave out rows that only state that label."""
-    keys = [table.frame[x].to_numpy() for x in ("task", "question") if x in table.frame]
-    text = table.text("known_label").reset_index(drop=True)
-    task = text.groupby(keys, sort=False, dropna=False).ngroup()
-    torn = text.str.casefold().mask(text == "").groupby(task).transform("nunique") > 1
-    if torn.any():
-        notes.append(
-            f"The control tasks {listing(pd.unique(keys[0][torn]))} have more than one known "
-            "label, and so are not used as gold."
-        )
-    known = table.frame["known_label"].astype(object).reset_index(drop=True)
-    known = known.mask(torn | (text == "")).groupby(task).transform("first")
-    table = table.assign({"known_label": known.to_numpy(object)})
-    if "status" not in table.frame:
-        return table
-    return _keep(table, table.text("status") != GROUND_TRUTH, GROUND_TRUTH, left_out)

@@ -14,7 +14,7 @@ from ddcrowd.data.matching import class_positions, positions
 from ddcrowd.data.ticks import queue_ticks
 from ddcrowd.data.workflow.columns import suggestions, task_queues
 from ddcrowd.data.workflow.design import have_one_vote
-from ddcrowd.reading.labels import LabelTable
+from ddcrowd.reading.label_table import LabelTable
 from ddcrowd.reading.limits import refuse_beyond_limits
 from ddcrowd.reading.tasks import read_features
 from ddcrowd.results.batch_shares import LEAST_SHIFT, largest_move, own_shifts
