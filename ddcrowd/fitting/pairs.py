@@ -13,13 +13,12 @@ from ddcrowd.data.pairs import CUES, Pairs, feature_scales
 from ddcrowd.fitting.scores import Fitted, fit_scores
 from ddcrowd.models.pairs import Guides
 from ddcrowd.reading.comparisons import TIE, read_comparisons
-from ddcrowd.reading.label_table import LabelTable
 from ddcrowd.results.leaderboard import centred, intervals, leaderboard
 from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 
 
 def fit_pairs(
-    comparisons: Source | LabelTable,
+    comparisons: Source,
     *,
     judges: Any = None,
     control: str | Sequence[str] | None = None,

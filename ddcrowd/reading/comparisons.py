@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,8 +44,16 @@ TICKS |= dict.fromkeys(["0", "false", "f", "no", "n"], 0)
 EVERYONE = "everyone"
 
 
+class Compared(NamedTuple):
+    """Each row's two items, by their places among the ``names``, which are the distinct cells."""
+
+    left: np.ndarray
+    right: np.ndarray
+    names: np.ndarray
+
+
 def read_comparisons(
-    source: Source | LabelTable,
+    source: Source,
     control: Sequence[str] = (),
     *,
     voted: bool = True,
@@ -58,8 +66,6 @@ def read_comparisons(
     The other columns are left, right and worker; any prompt, confidence and rt; and for each
     ``control``, its value for either side. ``origins`` lacks "left" if the sides are unknown.
     """
-    if isinstance(source, LabelTable):
-        return source
     headers = [*ALIASES, *(x for names in ALIASES.values() for x in names)]
     table, notes, left_out = read_table(source, headers, **options), list[str](), dict[str, int]()
     if LABEL_STUDIO.recognises(table):
@@ -70,15 +76,13 @@ def read_comparisons(
     origins = {role: table.origin(column) for role, column in roles.items()}
     sides = [roles[x] for x in (("left", "right") if "left" in roles else ("winner", "loser"))]
 
+    items = _compared(table, sides)
     verdicts = [x for x in ("winner", "swapped") if voted and x in roles]
-    outcomes = [_outcomes(table, roles, x, missing, notes) for x in verdicts]
-    alone = np.equal(*_numbered(table, sides)[0]) & voted
-    unanswered = np.isnan(outcomes).all(axis=0) if outcomes else 0 * alone > 0
-    for reason, rows in (
-        ("no winner", unanswered),
-        ("an item against itself", alone & ~unanswered),
-    ):
-        left_out |= {reason: int(rows.sum())} if rows.any() else {}
+    outcomes = [_outcomes(table, roles, x, items, missing, notes) for x in verdicts]
+    alone = (items.left == items.right) & voted
+    unanswered = np.isnan(outcomes).all(axis=0) if voted else np.zeros_like(alone)
+    reasons = {"no winner": unanswered, "an item against itself": alone & ~unanswered}
+    left_out |= {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
     kept = ~(alone | unanswered)
     if not kept.any():
         raise ValueError(f"{table.name} has no comparisons of two items that have a winner.")
@@ -95,9 +99,8 @@ def read_comparisons(
         ratings = read_confidence(rated, "confidence" in (columns or {}), notes)
         votes = votes if ratings is None else votes.assign(confidence=ratings.array)
     for name in control:
-        for side, column in zip(
-            ("left", "right"), _feature(table, name, sides, voted), strict=True
-        ):
+        features = _feature(table, name, sides, voted)
+        for side, column in zip(("left", "right"), features, strict=True):
             votes[f"{side}_{name}"] = 0.0 if column is None else _complete(table, column)
     if voted:
         votes = _with_outcomes(votes, [x[kept] for x in outcomes], control, left_out)
@@ -155,16 +158,14 @@ def _ticked(table: Table, column: Any) -> np.ndarray:
     return (ticks == 1).to_numpy()
 
 
-def _numbered(table: Table, columns: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
-    """Return some columns' places among the distinct cells of them all, and those."""
-    places, cells = zip(*map(table.distinct, columns), strict=True)
-    number, joined = pd.factorize(np.concatenate(cells))
-    own = np.split(number, np.cumsum([len(x) for x in cells])[:-1])
-    return [x[place] for x, place in zip(own, places, strict=True)], joined
+def _compared(table: Table, sides: list[Any]) -> Compared:
+    (left, on_left), (right, on_right) = map(table.distinct, sides)
+    number, names = pd.factorize(np.concatenate([on_left, on_right]))
+    return Compared(number[left], number[len(on_left) + right], names)
 
 
 def _outcomes(
-    table: Table, roles: Roles, role: str, missing: Missing, notes: list[str]
+    table: Table, roles: Roles, role: str, items: Compared, missing: Missing, notes: list[str]
 ) -> np.ndarray:
     """Return each row's outcome for the item in the column "left", or NaN."""
     place, cells = table.distinct(roles[role])
@@ -172,7 +173,7 @@ def _outcomes(
     coded = is_coded(cells, [] if codes is None else as_list(codes)).to_numpy()[place]
     tied = _ticked(table, roles["tie"]) if "tie" in roles and role == "winner" else coded & False
     if "left" in roles:
-        found = _verdicts(table, roles, role, coded | tied, notes)
+        found = _verdicts(table, roles, role, items, coded | tied, notes)
     else:
         found = np.where(cells == "", np.nan, LEFT)[place]
         if (lost := cells.str.casefold().isin(["tie", "draw"]).to_numpy()[place] & ~coded).any():
@@ -184,24 +185,19 @@ def _outcomes(
 
 
 def _verdicts(
-    table: Table, roles: Roles, role: str, skipped: np.ndarray, notes: list[str]
+    table: Table, roles: Roles, role: str, items: Compared, skipped: np.ndarray, notes: list[str]
 ) -> np.ndarray:
     """A column names items throughout, or sides throughout. When swapped, a side is the other."""
-    column, ends = roles[role], [roles["left"], roles["right"]]
-    (place, *others), cells = _numbered(table, [column, *ends])
-    keys = np.array([*map(_key, cells)], object)
+    column = roles[role]
+    place, cells = table.distinct(column)
+    keys = [_key(cell) for cell in cells]
     tie = np.array([bool(re.fullmatch(TIES, x)) for x in keys], bool)[place]
-    named, alike = [place == x for x in others], pd.factorize(np.vectorize(_plain, "O")(cells))[0]
-    is_item = np.bincount(np.concatenate(others), minlength=len(cells)) > 0
-    near = [(alike[place] == alike[x]) & ~is_item[place] for x in others]
-    items = np.select(
-        [*named, near[0] & ~near[1], near[1] & ~near[0], tie], [*[LEFT, RIGHT] * 2, TIE], np.nan
-    )
-    words = {header_key(ends[0]): LEFT, header_key(ends[1]): RIGHT}
+    by_name = np.select(_naming(place, cells, items), [LEFT, RIGHT], np.where(tie, TIE, np.nan))
+    words = {header_key(roles["left"]): LEFT, header_key(roles["right"]): RIGHT}
     words |= {x: LEFT - y if role == "swapped" else y for x, y in SIDES.items()}
     sides = np.where(tie, TIE, np.array([words.get(x, np.nan) for x in keys])[place])
     given = ~(table.blank(column).to_numpy() | skipped)
-    found = min(items, sides, key=lambda x: np.count_nonzero(np.isnan(x[given])))
+    found = min(by_name, sides, key=lambda x: np.count_nonzero(np.isnan(x[given])))
     if (unknown := np.isnan(found) & given).any():
         raise ValueError(
             f"{table.locate(column, unknown)}, which is neither of that row's items, nor a "
@@ -216,9 +212,22 @@ def _verdicts(
     return found
 
 
+def _naming(place: np.ndarray, cells: pd.Series, items: Compared) -> list[np.ndarray]:
+    """Return where a verdict names the left item, and where the right.
+
+    A cell that is no item's name may differ as `_plain` allows, if it then fits only one side.
+    """
+    number, spellings = pd.factorize(np.concatenate([items.names, cells]))
+    verdict = number[len(items.names) + place]
+    plain = pd.factorize(np.array([*map(_plain, spellings)], object))[0]
+    left, right = (plain[verdict] == plain[side] for side in (items.left, items.right))
+    near = (verdict >= len(items.names)) & (left != right)
+    return [(verdict == items.left) | (near & left), (verdict == items.right) | (near & right)]
+
+
 def _items(table: Table, sides: list[Any], notes: list[str]) -> pd.DataFrame:
     """Return the two sides' ids, typed together so that an item is the same on either."""
-    left, right = (table.ids(x) for x in sides)
+    (on_left, left), (on_right, right) = (_distinct_ids(table, x) for x in sides)
     both = pd.concat([left, right], ignore_index=True)
     if both.dtype.kind not in "iufM":
         joined = replace(table, frame=both.to_frame("item"))
@@ -229,7 +238,13 @@ def _items(table: Table, sides: list[Any], notes: list[str]) -> pd.DataFrame:
                 f"The items {listing(sorted(twins, key=str.casefold))} differ only in letter case, "
                 "and are kept apart. If they are the same, spell them alike."
             )
-    return pd.DataFrame({"left": both.array[: len(left)], "right": both.array[len(left) :]})
+    return pd.DataFrame({"left": both.array[on_left], "right": both.array[len(left) + on_right]})
+
+
+def _distinct_ids(table: Table, column: Any) -> tuple[np.ndarray, pd.Series]:
+    """Return each row's place among a column's distinct ids, and those."""
+    place = pd.factorize(table.frame[column])[0]
+    return place, table.rows(~pd.Index(place).duplicated()).ids(column)
 
 
 def _feature(table: Table, name: str, sides: list[Any], needed: bool) -> list[Any]:

@@ -28,10 +28,11 @@ LAYOUTS = {
         winner=["A", "B", "Tie", "B"]
     ),
 }
+VOTE = ["worker", "left", "right", "outcome"]
 
 
 def votes(source, **options):
-    return read_comparisons(source, **options).table[["worker", "left", "right", "outcome"]]
+    return read_comparisons(source, **options).table[VOTE]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -63,7 +64,7 @@ def test_label_studio_s_pairwise_results(tmp_path):
     (tmp_path / "export.json").write_text(json.dumps(tasks))
     read = read_comparisons(tmp_path / "export.json")
     assert read.left_out == {"cancelled": 1}
-    assert votes(read).to_numpy().tolist() == [
+    assert read.table[VOTE].to_numpy().tolist() == [
         [1, "x1", "x2", 2],
         [2, "x1", "x2", 0],
         [1, "x2", "x3", 2],
@@ -73,7 +74,7 @@ def test_label_studio_s_pairwise_results(tmp_path):
 def test_a_winner_and_a_loser_have_no_sides():
     read = read_comparisons(pd.DataFrame({"winner": [1, 2], "loser": ["2", "x"]}))
     assert "left" not in read.origins
-    assert votes(read).iloc[:, 1:].to_numpy().tolist() == [["1", "2", 2], ["2", "x", 2]]
+    assert read.table[VOTE].iloc[:, 1:].to_numpy().tolist() == [["1", "2", 2], ["2", "x", 2]]
 
 
 @pytest.mark.parametrize("second", [["x1", "x2", None, "x3"], ["right", "right", None, "left"]])
