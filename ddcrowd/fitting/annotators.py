@@ -9,7 +9,7 @@ from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.reviews import overruled
 from ddcrowd.inference.posterior import Draws
 from ddcrowd.models.parts import CrowdStructure
-from ddcrowd.results.shares import ENDS
+from ddcrowd.results.intervals import ENDS
 
 # A worker is guessing within this much of chance, and inverted below that. One who has lost this
 # much accuracy is tiring.

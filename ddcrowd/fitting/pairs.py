@@ -13,7 +13,8 @@ from ddcrowd.data.pairs import CUES, Pairs, feature_scales
 from ddcrowd.fitting.scores import Fitted, fit_scores
 from ddcrowd.models.pairs import Guides
 from ddcrowd.reading.comparisons import TIE, read_comparisons
-from ddcrowd.results.leaderboard import centred, intervals, leaderboard
+from ddcrowd.results.intervals import intervals
+from ddcrowd.results.leaderboard import centred, leaderboard
 from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from bayesconf._shared.interface import page
@@ -10,7 +11,7 @@ from bayesconf._shared.interface.wording import count, sentences
 from ddcrowd import plots
 from ddcrowd.plots.rates import draw_rates
 from ddcrowd.results.crowd import ACCURACY, FLAGS, By, CrowdFit, Gold
-from ddcrowd.results.leaderboard import intervals
+from ddcrowd.results.intervals import intervals
 from ddcrowd.wording import accuracy, rates, tables
 from ddcrowd.wording.crowd import CrowdWording
 
@@ -164,12 +165,14 @@ def details_section(fit: CrowdFit) -> Section:
             caption += " This is a slice: the other features are held at their means."
         section.append(page.picture(plots.boundary(fit), caption))
     posterior = fit.idata["posterior"]
-    if shared := [name for name, draws in posterior.data_vars.items() if draws.ndim == 2]:
-        summary = intervals(posterior.to_dataset()[shared].to_dataarray().values[:, 0].T, "mean")
+    if shared := [name for name, x in posterior.data_vars.items() if x.ndim == 2]:
+        draws = np.column_stack([posterior[name].to_numpy()[0] for name in shared])
+        summary = intervals(draws, "mean").set_axis(shared)
+        summary.insert(1, "sd", draws.std(axis=0, ddof=1))
         section += [
             "The parameters that describe the whole crowd. The draws are not a chain, but from a "
             "variational approximation, so R-hat and effective sample size do not apply.",
-            Rows(summary.set_axis(shared)),
+            Rows(summary),
         ]
     verdict = (
         "levelled off, and the estimates then held still" if fit.converged else "did not settle"

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
 from ddcrowd.data.strata import design_effects, error_correlation
+from ddcrowd.results.intervals import ENDS
 from ddcrowd.results.rate_design import RateDesign
-from ddcrowd.results.shares import ENDS
 
 #: A label is sure above the first probability, and doubtful below the second.
 SURE, DOUBTFUL = 0.95, 0.8

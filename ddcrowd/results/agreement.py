@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ddcrowd.data.strata import sums
-from ddcrowd.results.rate_tables import ENDS
+from ddcrowd.results.intervals import ENDS
 
 #: The Bayesian bootstrap takes this many draws, of at most this many random blocks of tasks.
 DRAWS, BLOCKS = 2000, 2000

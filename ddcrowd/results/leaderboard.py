@@ -5,15 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ddcrowd.data.pairs import Pairs
-from ddcrowd.results.shares import ENDS
-
-
-def intervals(draws: np.ndarray, name: str, prefix: str = "") -> pd.DataFrame:
-    """Return each column's mean under a name, and its 90% interval."""
-    lower, upper = np.quantile(draws, ENDS, axis=0)
-    return pd.DataFrame(
-        {name: draws.mean(axis=0), f"{prefix}lower": lower, f"{prefix}upper": upper}
-    )
+from ddcrowd.results.intervals import ENDS, intervals
 
 
 def centred(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:

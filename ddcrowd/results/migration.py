@@ -9,8 +9,8 @@ import xarray as xr
 
 from bayesconf._shared.doubts import doubt_table
 from ddcrowd.results.crowd import JUDGE_COLUMNS
+from ddcrowd.results.intervals import ENDS
 from ddcrowd.results.old_scorers import old_scorer
-from ddcrowd.results.shares import ENDS
 
 type Tables = dict[str, pd.DataFrame]
 

@@ -20,7 +20,7 @@ from ddcrowd.data.pairs import differences
 from ddcrowd.kernels.pairs import Tastes, outcome_table
 from ddcrowd.reading.comparisons import read_comparisons
 from ddcrowd.results.base import Worded
-from ddcrowd.results.leaderboard import intervals
+from ddcrowd.results.intervals import intervals
 from ddcrowd.results.planning import best_pairs
 
 TABLES = ("scores", "workers", "effects", "judges", "favours", "information")

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from ddcrowd.results.intervals import ENDS
 from ddcrowd.results.rate_design import RateDesign
-from ddcrowd.results.shares import ENDS, Shares
+from ddcrowd.results.shares import Shares
 
 #: An interval is this many SDs wide.
 SDS = 2 * ndtri(ENDS[1])

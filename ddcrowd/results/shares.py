@@ -15,8 +15,7 @@ from scipy.special import ndtri, stdtrit
 
 from ddcrowd.data.sampling import shared_prompts
 from ddcrowd.data.strata import CORRELATION, sums
-
-ENDS = (0.05, 0.95)
+from ddcrowd.results.intervals import ENDS
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,15 @@ def test_without_times_nothing_speaks_of_them_or_of_consent(tmp_path, plain_fit)
     assert not re.search(r"\btimes?\b|consent|drift|diffusion", page)
 
 
+def test_the_shared_parameters_have_a_mean_an_sd_and_an_interval(tmp_path, plain_fit):
+    page = re.sub(r"<[^>]*>|\s", " ", plain_fit.report(tmp_path / "a.html").read_text())
+    cells = page.partition("R-hat")[2].split()
+    assert " mean sd lower upper " in " ".join(cells)
+    draws = plain_fit.idata["posterior"]["crowd_skill"].to_numpy()
+    expected = [draws.mean(), draws.std(ddof=1), *np.quantile(draws, [0.05, 0.95])]
+    assert cells[cells.index("crowd_skill") + 1 :][:4] == [f"{x:.3f}" for x in expected]
+
+
 def test_no_planted_id_reaches_a_page_or_a_figure(crowd, tmp_path, monkeypatch):
     labels = crowd.labels.assign(rt=crowd.labels["rt"].mask(crowd.labels["task"] == 3, -1))
     labels["task"] = "zelda1/" + labels["task"].astype(str)
