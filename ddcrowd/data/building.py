@@ -23,7 +23,7 @@ from ddcrowd.data.workflow.gold import GOLD_SAMPLES, with_sample
 from ddcrowd.reading.checks.tasks import doubt_of_gold
 from ddcrowd.reading.checks.times import seem_milliseconds
 from ddcrowd.reading.label_table import LabelTable
-from ddcrowd.reading.limits import refuse_beyond_limits
+from ddcrowd.reading.limits import refuse_beyond_limits, refuse_large_crowd
 
 #: A column follows the worker if its values recur, and this share of each's rows are one worker's.
 EXCLUSIVE = 0.8
@@ -62,16 +62,9 @@ def build_crowd(
     ordered = declared if ordered is None else ordered
     if ordered and not isinstance(votes["label"].dtype, pd.CategoricalDtype):
         classes = _with_unused_grades(classes, notes)
-    refuse_beyond_limits(
-        {
-            "labels": len(votes),
-            "classes": len(classes),
-            "tasks × classes": len(tasks) * len(classes),
-            "workers × classes": len(workers) * len(classes),
-            "workers × classes²": len(workers) * len(classes) ** 2,
-            "workers × grades²": len(workers) * len(classes) ** 2 * ordered,
-        }
-    )
+    refuse_large_crowd(len(votes), len(tasks), len(workers), len(classes))
+    if ordered:
+        refuse_beyond_limits({"workers × grades²": len(workers) * len(classes) ** 2})
     label = classes.get_indexer(np.asarray(votes["label"]))
     rt = votes["rt"].to_numpy() if "rt" in votes else np.full(len(votes), np.nan)
     confidence, shown = read.confidence, suggestions(votes, classes, notes)
@@ -109,7 +102,7 @@ def build_crowd(
         gold_weight=np.zeros(len(tasks)),
         missing=pd.DataFrame(),
         features=None if features is None else _match_features(features, tasks, notes),
-        about=task_columns(read, task).set_axis(tasks.rename("task")),
+        about=task_columns(read, task, tasks),
         personal=personal_columns(read),
         ordered=bool(ordered),
         categorical=declared,
@@ -144,11 +137,11 @@ def _with_sources_of_gold(
     return with_sample(replace(crowd, control=control), drawn, gold_sample)
 
 
-def task_columns(read: LabelTable, task: np.ndarray) -> pd.DataFrame:
-    """Return the tasks' own columns and any queue, given each vote's task by number."""
-    row = np.empty(task.max() + 1, int)
+def task_columns(read: LabelTable, task: np.ndarray, tasks: pd.Index) -> pd.DataFrame:
+    """Return the own columns and any queue of the ``tasks``, given each vote's place there."""
+    row = np.empty(len(tasks), int)
     row[task] = np.arange(task.size)
-    columns = read.table[list(read.about)].iloc[row]
+    columns = read.table[list(read.about)].iloc[row].set_axis(tasks.rename("task"))
     if "queue" not in read.table:
         return columns
     queue, queues = task_queues(read.table, task)

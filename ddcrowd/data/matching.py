@@ -21,15 +21,18 @@ def positions(wanted: pd.Index, among: pd.Index, what: str) -> np.ndarray:
 
 
 def class_positions(labels: pd.Series, classes: pd.Index) -> np.ndarray:
-    """Return each label's place among the classes, or -1, in any letter case if need be."""
+    """Return each label's place among the classes, in any letter case if need be.
+
+    It is -1 for a label that is missing, or is none of them.
+    """
     names = _spelled(classes)
     place = {name.casefold(): k for k, name in enumerate(names)}
     place |= {name: k for k, name in enumerate(names)}
     if classes.isin([0, 1]).all():  # True is 1, and False is 0.
         place |= {str(kind(c)).casefold(): k for k, c in enumerate(classes) for kind in (int, bool)}
-    return np.array(
-        [place.get(x, place.get(x.casefold(), -1)) for x in _spelled(labels)], dtype=int
-    )
+    given, distinct = pd.factorize(labels)
+    found = [place.get(x, place.get(x.casefold(), -1)) for x in _spelled(distinct)]
+    return np.array([*found, -1])[given]
 
 
 def _spelled(values: pd.Index | pd.Series) -> pd.Series:

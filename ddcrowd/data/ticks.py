@@ -76,7 +76,7 @@ def pool_ticks(read: LabelTable, classes: pd.Index | None = None) -> Ticks:
         notes.append("Times are not used, since one time covers all of a task's classes.")
     origins = {role: x for role, x in read.origins.items() if role not in ("rt", "question")}
     votes = replace(read, table=cells, notes=notes, origins=origins, about=(), empty=None)
-    about = task_columns(forms, task).set_axis(tasks.rename("task"))
+    about = task_columns(forms, task, tasks)
     return Ticks(votes, about, personal_columns(forms), classes)
 
 

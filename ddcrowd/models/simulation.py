@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr
 
 from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.kernels.wiener import decide
-from ddcrowd.reading.limits import refuse_beyond_limits
+from ddcrowd.reading.limits import refuse_beyond_limits, refuse_large_crowd
 
 #: However few walks are left, a step costs as much as this many do, over the longest of them.
 STEP_COST = 5_000
@@ -116,16 +116,9 @@ def simulate(
             "between 1 and the number of workers in a team."
         )
     n_labels = int(n_tasks) * int(per_task)
-    refuse_beyond_limits(
-        {
-            "labels": n_labels,
-            "classes": n_classes,
-            "tasks × classes": int(n_tasks) * n_classes,
-            "workers × classes": int(n_workers) * n_classes,
-            "workers × classes²": int(n_workers) * n_classes**2,
-            "labels × classes": n_labels * n_classes * (ordered or confusion is not None),
-        }
-    )
+    refuse_large_crowd(n_labels, int(n_tasks), int(n_workers), n_classes)
+    if ordered or confusion is not None:
+        refuse_beyond_limits({"labels × classes": n_labels * n_classes})
     if shares is not None and (shares.shape[1] != n_classes or (shares < 0).any()):
         raise ValueError(f"prevalence needs a share for each of the {n_classes} classes.")
     if not (0 <= ambiguous <= 1 and 0 <= misleading <= 1):

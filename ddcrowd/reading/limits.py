@@ -25,3 +25,16 @@ def refuse_beyond_limits(sizes: dict[str, int]) -> None:
                 f"Too many {what}: {count:,}, and the limit is {LIMITS[what]:,}. Check that each "
                 "column or number is the one you meant, then merge what is rare or work in parts."
             )
+
+
+def refuse_large_crowd(labels: int, tasks: int, workers: int, classes: int) -> None:
+    """Check the sizes that every crowd has, whether it is read or simulated."""
+    refuse_beyond_limits(
+        {
+            "labels": labels,
+            "classes": classes,
+            "tasks × classes": tasks * classes,
+            "workers × classes": workers * classes,
+            "workers × classes²": workers * classes**2,
+        }
+    )

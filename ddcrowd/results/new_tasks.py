@@ -55,10 +55,10 @@ def match_votes(
 ) -> NewVotes:
     """Match new votes to the fitted workers and classes. ``ticks`` are those of `pool_ticks`."""
     votes, classes = read.single_question(), fit.confusion.columns
-    given, names = pd.factorize(votes["label"])
-    if ((places := class_positions(pd.Series(names), classes)) < 0).any():
+    label = class_positions(votes["label"], classes)
+    if len(unknown := votes["label"][label < 0].unique()):
         raise ValueError(
-            f"The new votes have the labels {listing(names[places < 0])}, and the fit has "
+            f"The new votes have the labels {listing(unknown)}, and the fit has "
             f"{listing(classes)}. Code both in the same way, or fit all the votes together."
         )
     (task, tasks), (worker, workers) = (number_ids(votes[x]) for x in ("task", "worker"))
@@ -83,7 +83,7 @@ def match_votes(
         notes.append("The fit had no suggestions, so it counts these votes as made without them.")
         shown[:] = -1
     reviewers = np.flatnonzero(fit.annotators.get("reviewer", False))
-    numbered = {"task": task, "worker": known[worker], "label": places[given], "suggestion": shown}
+    numbered = {"task": task, "worker": known[worker], "label": label, "suggestion": shown}
     numbered |= {"confidence": read.confidence, "review": np.isin(known[worker], reviewers)}
     table = pd.DataFrame(numbered).sort_values("task", kind="stable", ignore_index=True)
     table["share"] = 1 / table.groupby(["task", "worker"])["label"].transform("size")
@@ -91,12 +91,8 @@ def match_votes(
     queue, queues = task_queues(votes, task)
     control = np.full(len(tasks), -1)
     if "known_label" in votes:
-        stated, names = pd.factorize(votes["known_label"])
-        np.maximum.at(
-            control, task, np.append(class_positions(pd.Series(names), classes), -1)[stated]
-        )
-
-    about = task_columns(read, task).set_axis(tasks.rename("task"))
+        np.maximum.at(control, task, class_positions(votes["known_label"], classes))
+    about = task_columns(read, task, tasks)
 
     # A part of the batch has its own shares. It is a queue's control tasks, or its others.
     part, parts = pd.factorize(2 * queue + (control >= 0))

@@ -32,14 +32,13 @@ def suggestions(votes: pd.DataFrame, classes: pd.Index, notes: list[str]) -> np.
     """Return the class that each vote's worker was shown, or -1."""
     if "suggestion" not in votes:
         return np.full(len(votes), -1, np.int32)
-    shown, names = pd.factorize(votes["suggestion"])
-    places = class_positions(pd.Series(names), classes)
-    if (places < 0).any():
+    places = class_positions(votes["suggestion"], classes)
+    if len(unknown := votes["suggestion"][places < 0].dropna().unique()):
         notes.append(
-            f"No worker gave the suggested labels {listing(names[places < 0])}, so the votes that "
+            f"No worker gave the suggested labels {listing(unknown)}, so the votes that "
             "were shown them count as made without a suggestion."
         )
-    return np.append(places, -1)[shown].astype(np.int32)
+    return places.astype(np.int32)
 
 
 def task_queues(votes: pd.DataFrame, task: np.ndarray) -> tuple[np.ndarray, pd.Index]:
