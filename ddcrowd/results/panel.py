@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.files.tables import Source
+from bayesconf._shared.interface.waiting import waiting
 from ddcrowd.data.matching import positions
 from ddcrowd.reading.labels import read_votes
-from ddcrowd.results.batch import Batch
+from ddcrowd.results.batch import Batch, label_batch
 from ddcrowd.results.crowd import CrowdFit
 
 #: A task that divides people is hard for judges too, so their log odds there count for this much.
@@ -59,6 +60,7 @@ class PanelFit(CrowdFit):
             warnings.warn(said, stacklevel=2)
         return batch.probabilities
 
+    @waiting("Scoring the new votes")
     def next_batch(self, new_votes: Source, features: Source | None = None) -> Batch:
         """Label new tasks as the fit did its own. Any worker who is not a judge is a person."""
         read = read_votes(new_votes, case_sensitive=True, graded=True)
@@ -67,10 +69,10 @@ class PanelFit(CrowdFit):
         if judged.all():
             return self.models.next_batch(read, features)
         votes = replace(read, table=read.table[~judged].reset_index(drop=True))
-        batches = [self.people.next_batch(votes, features)]
-        given = self.people._matched(votes, features).votes
+        new = self.people._matched(votes, features)
+        batches = [label_batch(self.people, new)]
         counts = np.zeros(batches[0].probabilities.shape)
-        np.add.at(counts, (given["task"], given["label"]), given["share"])
+        np.add.at(counts, (new.votes["task"], new.votes["label"]), new.votes["share"])
         probabilities = among_answers(batches[0].probabilities, counts, self.settings["ordered"])
         if judged.any():
             votes = replace(read, table=read.table[judged].reset_index(drop=True))
