@@ -63,7 +63,7 @@ def _distinct(readings: Iterable[np.ndarray], kappa: float) -> list[np.ndarray]:
     return kept
 
 
-def alike(one: np.ndarray, other: np.ndarray, kappa: float = ALIKE) -> bool:
+def alike(one: np.ndarray, other: np.ndarray, kappa: float) -> bool:
     """Tell whether two tables of probabilities give much the same labels, by Cohen's kappa.
 
     Tasks that either finds a toss-up count for little.

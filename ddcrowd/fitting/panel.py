@@ -37,9 +37,8 @@ def fit_workers(crowd: Crowd, settings: dict[str, Any], title: str, progressbar:
 def _with_peoples_labels(crowd: Crowd, answers: pd.DataFrame, gold_sample: str) -> Crowd:
     judges = crowd.of_workers(crowd.judge)
     row = answers.index.get_indexer(judges.tasks)
-    labelled = (
-        row >= 0
-    ) & ~judges.chosen  # Chosen gold stays so, unless people answered every task.
+    # Chosen gold stays so, unless people answered every task.
+    labelled = (row >= 0) & ~judges.chosen
     labelled |= (row >= 0).all()
     gold = np.where(row >= 0, answers.to_numpy().argmax(axis=1)[row], judges.gold)
     if gold_sample == "chosen" and (crowd.gold >= 0).any():  # That was said of the gold.

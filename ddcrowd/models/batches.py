@@ -24,11 +24,8 @@ def vote_batches(
     crowd: Crowd, structure: CrowdStructure, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
     """Deal the tasks of a model of the votes at random into equal batches."""
-    votes, n_votes, n_tasks = (
-        general_votes(crowd, structure.votes),
-        crowd.task.size,
-        len(crowd.tasks),
-    )
+    votes = general_votes(crowd, structure.votes)
+    n_votes, n_tasks = crowd.task.size, len(crowd.tasks)
     cells = len(crowd.workers) * min(len(crowd.classes), MOST_CLASSES)
     most = min(n_votes // BATCH_VOTES, 2 * n_votes // (WORKER_VOTES * cells), n_tasks // 100)
     count = min(most, MOST_BATCHES)

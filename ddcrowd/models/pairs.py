@@ -72,10 +72,8 @@ def pairs_model(pairs: Pairs, guides: Guides | None = None) -> tuple[pm.Model, d
         if pairs.controls:
             slopes = pm.Normal("slopes", 0, EFFECT_SD, dims="control")
         if guides is not None and guides.residuals.any():
-            pull, residuals = (
-                pm.Normal("pull", 0, EFFECT_SD),
-                pm.Data("residuals", guides.residuals),
-            )
+            pull = pm.Normal("pull", 0, EFFECT_SD)
+            residuals = pm.Data("residuals", guides.residuals)
             surprise, variance = pull * residuals, pull**2 * pt.neq(residuals, 0)
         tastes = Tastes(
             scores[left] - scores[right], discrimination[by], side[by], slopes, surprise

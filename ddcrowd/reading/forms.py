@@ -124,7 +124,7 @@ def with_lists_as_text(table: Table, column: Any) -> Table:
     return table.assign({column: np.array(spelled, dtype=object)})
 
 
-def with_plain_answers(table: Table, column: str, several: bool = False) -> Table:
+def with_plain_answers(table: Table, column: str, several: bool) -> Table:
     """Unwrap the answers in a column of lists, or of what a program wrote as JSON or as a list.
 
     Where there may be ``several``, the lists stay, as text.

@@ -156,7 +156,7 @@ def _platform(table: Table) -> str:
     return next((name for name, one in PLATFORMS.items() if one.recognises(table)), "auto")
 
 
-def _long_roles(table: Table, request: Request, task: Sequence[Any] = ()) -> Roles:
+def _long_roles(table: Table, request: Request, task: list[Any]) -> Roles:
     questions = named_questions(table, request.columns.get("label"))
     columns = {**request.columns, "label": None} if questions else request.columns
     listed: Roles = {"label": questions} if questions else {}
@@ -183,5 +183,5 @@ def _long_roles(table: Table, request: Request, task: Sequence[Any] = ()) -> Rol
         if "label" not in columns:
             refuse_constant_label(table, roles, [*LONG["label"], *SECOND_NAMES["label"]])
         if "question" not in {*roles, *columns}:
-            refuse_unnamed_questions(table, roles, list(task) or [roles["task"]])
+            refuse_unnamed_questions(table, roles, task or [roles["task"]])
     return roles

@@ -20,6 +20,5 @@ def with_joined_task(table: Table, request: Request) -> tuple[Table, dict[str, A
         answers, (left, right) = table.text(label), map(table.text, pair)
         if ((answers == left) | (answers == right)).mean() > 0.5:
             made[label] = answers.mask(answers == left, pair[0]).mask(answers == right, pair[1])
-    return table.assign(made).assign({"(task)": joined}, listing(parts)), columns | {
-        "task": "(task)"
-    }
+    table = table.assign(made).assign({"(task)": joined}, listing(parts))
+    return table, columns | {"task": "(task)"}

@@ -20,7 +20,6 @@ from ddcrowd.report.sections import (
     Section,
     agreement_section,
     details_section,
-    judges_section,
     rates_section,
     relabel_section,
     review_section,
@@ -30,6 +29,7 @@ from ddcrowd.report.sections import (
 )
 from ddcrowd.results.crowd import By, CrowdFit, Gold
 from ddcrowd.results.questions import QuestionFits
+from ddcrowd.wording.tables import judge_blocks
 
 #: Unless it is told, the page shows rates by a column with at most this many values, and at least
 #: this many tasks for each.
@@ -87,7 +87,7 @@ def _sections(
     # The page opens with what was asked.
     sections = {} if by is None else {"Rates": rates_section(fit, by)}
     if len(fit.judges):
-        sections["Judges"] = judges_section(fit)
+        sections["Judges"] = list(judge_blocks(fit.judges, fit.settings["ordered"]))
     sections["Summary"] = summary_section(fit, truth)
     if by is None:
         sections["Rates"] = rates_section(fit, _grouping(fit))

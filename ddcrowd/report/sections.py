@@ -53,10 +53,6 @@ def rates_section(fit: CrowdFit, by: By) -> Section:
     return [*section, *rates.prevalence_blocks(fit, MOST_ROWS)]
 
 
-def judges_section(fit: CrowdFit) -> Section:
-    return list(tables.judge_blocks(fit.judges, fit.settings["ordered"]))
-
-
 def agreement_section(fit: CrowdFit) -> Section:
     return [
         "Krippendorff's alpha and Fleiss's kappa, with 90% intervals: 0 is chance and 1 is "

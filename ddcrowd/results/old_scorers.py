@@ -25,10 +25,8 @@ AUTHORITY = 12.0
 
 def old_scorer(tree: xr.DataTree, tables: Mapping[str, pd.DataFrame], version: int) -> Scorer:
     """Return the scorer of a file of this format."""
-    scales, queues = (
-        pd.DataFrame(columns=["worker", "rating", "score"], dtype=float),
-        pd.Index([], name="queue"),
-    )
+    scales = pd.DataFrame(columns=["worker", "rating", "score"], dtype=float)
+    queues = pd.Index([], name="queue")
     if version == 1:
         weights, sets = np.ones(1), [_from_draws(tree.children["posterior"], tables)]
     else:

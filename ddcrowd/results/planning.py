@@ -32,11 +32,8 @@ def best_pairs(
     # An unsure difference is expected to be smaller than its mean suggests.
     flatter = (1 + FLATTENING * _of_differences(covariance)) ** -0.5
     chance = expit(flatter * (scores[items, None] - scores[items]))
-    weights, chosen, gains = (
-        flatter * chance * (1 - chance),
-        np.empty((2, count), int),
-        np.empty(count),
-    )
+    weights = flatter * chance * (1 - chance)
+    chosen, gains = np.empty((2, count), int), np.empty(count)
     for step in range(count):
         shrink = weights / (1 + weights * _of_differences(covariance))
         removed = shrink * _of_differences(square)

@@ -101,10 +101,9 @@ class Ranking(Worded):
         one, other = np.indices((len(first), len(second))).reshape(2, -1)
         chosen = one < other if against is None else first[one] != second[other]
         first, second, parts = first[one[chosen]], second[other[chosen]], []
-        for rows in np.array_split(range(len(first)), 1 + len(first) * len(self._draws) // AT_ONCE):
-            gaps = (
-                self._draws[:, first[rows.astype(int)]] - self._draws[:, second[rows.astype(int)]]
-            )
+        pieces = 1 + len(first) * len(self._draws) // AT_ONCE
+        for rows in np.array_split(np.arange(len(first)), pieces):
+            gaps = self._draws[:, first[rows]] - self._draws[:, second[rows]]
             chances = {
                 "probability_better": (gaps > 0).mean(axis=0),
                 "win_rate": expit(gaps).mean(axis=0),
@@ -224,11 +223,9 @@ class Ranking(Worded):
 
     def _mean(self, name: str) -> np.ndarray:
         posterior = self.idata["posterior"]
-        return (
-            posterior[name].to_numpy()[0].mean(axis=0, dtype=float)
-            if name in posterior
-            else np.zeros(0)
-        )
+        if name not in posterior:
+            return np.zeros(0)
+        return posterior[name].to_numpy()[0].mean(axis=0, dtype=float)
 
     def _places(self, items: Any, strict: bool = True) -> np.ndarray:
         places = self._by_place.index.astype(str).get_indexer(pd.Index(items).astype(str))

@@ -46,7 +46,7 @@ def _rivals(fit: Any, cases: Cases) -> str:
     )
 
 
-def _moved(batch: Any, cases: Cases) -> str:
+def _moved(_: Any, cases: Cases) -> str:
     return " ".join(
         f"The classes' shares have moved{_queue(x.condition)}: {x.about!r} has about {x.size:.0%} "
         f"of these tasks, and had {x.against:.0%} in the fit."

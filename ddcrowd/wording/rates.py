@@ -102,10 +102,8 @@ def extremes(rates: Rates) -> str:
 
 def can_compare(rates: Rates) -> bool:
     """Tell whether there are groups to compare, and not too many."""
-    groups, measures = (
-        rates.design.groups.sizes.size,
-        1 if rates.classes is None else len(rates.classes),
-    )
+    groups = rates.design.groups.sizes.size
+    measures = 1 if rates.classes is None else len(rates.classes)
     return groups > 1 and groups**2 * measures <= LIMITS["differences"]
 
 

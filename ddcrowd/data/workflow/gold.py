@@ -34,10 +34,8 @@ def with_sample(
         tier[population], weight[population] = sampling.tier, sampling.weights
         # A prompt's tasks are alike, so one of them stands for all that were drawn.
         order = np.random.default_rng(0).permutation(np.flatnonzero(sampling.asked))
-        one, tested = (
-            order[np.unique(sampling.prompt[order], return_index=True)[1]],
-            np.zeros_like(drawn),
-        )
+        one = order[np.unique(sampling.prompt[order], return_index=True)[1]]
+        tested = np.zeros_like(drawn)
         tested[np.flatnonzero(population)[one]] = True
         among = tested | ~(known | drawn)
         if gold_sample == "auto" and (sign := sign_of_choice(crowd, tested, among, tier)):

@@ -13,9 +13,10 @@ LEAST_CHANGED = 0.1
 
 
 def accepted(crowd: Crowd) -> np.ndarray:
-    """Return by worker how much of what the careful would change they leave as suggested."""
-    if not crowd.advised.any():
-        return np.zeros(len(crowd.workers))
+    """Return by worker how much of what the careful would change they leave as suggested.
+
+    Someone must have been shown a suggestion.
+    """
     agreed, shown = (
         np.bincount(crowd.worker, x)
         for x in (crowd.label == crowd.suggestion, crowd.suggestion >= 0)
