@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ddcrowd.data.building import build_crowd
@@ -42,12 +43,15 @@ def by_task_and_class(pooled: CrowdFit, ticks: Ticks) -> MultilabelFit:
     count, cells = len(ticks.classes), pooled.tasks
     probabilities = ticks.grid(pooled.probabilities.iloc[:, 1])
     gold = ticks.grid(cells["gold"]).all(axis=1)
-    tasks = joined_labels(probabilities)
-    for name, how in {"votes": "max", "difficulty": "mean", "information": "sum"}.items():
-        tasks[name] = getattr(ticks.grid(cells[name]), how)(axis=1)
+    summaries = {"probability": "prod", "votes": "max", "difficulty": "mean", "information": "sum"}
+    tasks = pd.DataFrame(
+        {x: getattr(ticks.grid(cells[x]), how)(axis=1) for x, how in summaries.items()}
+    )
+    tasks.insert(0, "label", joined_labels(probabilities))
+
     held_out = ticks.grid(pooled.held_out.iloc[:, 1].reindex(cells.index))[gold]
-    audit = joined_labels(held_out)
-    audit.insert(0, "gold", tasks["label"][gold])
+    audit = {"gold": joined_labels(probabilities[gold]), "label": joined_labels(held_out)}
+    audit["probability"] = np.maximum(held_out, 1 - held_out).prod(axis=1)
     for name in ("right", "random", "control"):
         audit[name] = ticks.grid(pooled.audit[name].reindex(cells.index).eq(True))[gold].all(axis=1)
     answers = {x: pooled.annotators[x] // count for x in ("labels", "checked")}
@@ -60,7 +64,7 @@ def by_task_and_class(pooled: CrowdFit, ticks: Ticks) -> MultilabelFit:
         "missing": ticks.about[blank].assign(votes=0, gold=True),
         "probabilities": probabilities,
         "tasks": pd.concat([tasks.assign(gold=gold), ticks.about], axis=1),
-        "audit": audit,
+        "audit": pd.DataFrame(audit),
         "held_out": held_out,
         "counts": ticks.grid(pooled.counts.iloc[:, 1]),
         "annotators": pooled.annotators.assign(**answers),

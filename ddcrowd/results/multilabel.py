@@ -58,15 +58,16 @@ class MultilabelFit(CrowdFit):
 
     def _tabulated(self, truth: np.ndarray, tasks: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         yes = pd.DataFrame(truth[:, 1].reshape(len(tasks), -1), tasks, self.probabilities.columns)
-        return yes, joined_labels(yes)
+        sure = np.maximum(yes, 1 - yes).prod(axis=1)
+        return yes, pd.DataFrame({"label": joined_labels(yes), "probability": sure})
 
 
 def _both(yes: np.ndarray) -> np.ndarray:
     return np.column_stack([1 - yes, yes])
 
 
-def joined_labels(yes: pd.DataFrame) -> pd.DataFrame:
-    """Return each task's probable classes as one ``label``, "cat|dog", with its ``probability``."""
-    names = yes.columns.astype(str).to_numpy()
-    label = pd.Series(["|".join(names[row]) for row in yes.to_numpy() > 0.5], yes.index, dtype=str)
-    return pd.DataFrame({"label": label, "probability": np.maximum(yes, 1 - yes).prod(axis=1)})
+def joined_labels(probabilities: pd.DataFrame) -> pd.Series:
+    """Return each task's probable classes as one text, such as "cat|dog"."""
+    names = probabilities.columns.astype(str).to_numpy()
+    joined = ["|".join(names[row]) for row in probabilities.to_numpy() > 0.5]
+    return pd.Series(joined, probabilities.index, dtype=str)
