@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import ddcrowd as dd
+from ddcrowd.fitting.preparing import prepare
 from tests.ddcrowd import designs
 from tests.ddcrowd.helpers import HASTY, accuracy, simulate, votes
 
@@ -70,3 +71,10 @@ def test_a_suggestion_that_is_as_good_as_the_workers_is_known_for_one():
     # They differ from the vote on about a tenth of 4,000 tasks, so the standard error is 0.005.
     assert np.mean(leads) > -0.01
     assert np.mean(stated) > 0.7
+
+
+def test_a_suggestion_that_is_no_class_counts_as_none_and_is_named():
+    labels = votes((0, "a", "cat"), (0, "b", "dog"), (1, "a", "dog"), (1, "b", "dog"))
+    crowd = prepare(labels.assign(suggestion=["Cat", "cow", None, "cow"]))
+    assert crowd.suggestion.tolist() == [0, -1, -1, -1]
+    assert any("the suggested labels 'cow', so" in note for note in crowd.notes)
