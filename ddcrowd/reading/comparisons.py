@@ -44,7 +44,7 @@ TICKS |= dict.fromkeys(["0", "false", "f", "no", "n"], 0)
 EVERYONE = "everyone"
 
 
-class Compared(NamedTuple):
+class ItemPairs(NamedTuple):
     """Each row's two items, by their places among the ``names``, which are the distinct cells."""
 
     left: np.ndarray
@@ -76,7 +76,7 @@ def read_comparisons(
     origins = {role: table.origin(column) for role, column in roles.items()}
     sides = [roles[x] for x in (("left", "right") if "left" in roles else ("winner", "loser"))]
 
-    items = _compared(table, sides)
+    items = _item_pairs(table, sides)
     verdicts = [x for x in ("winner", "swapped") if voted and x in roles]
     outcomes = [_outcomes(table, roles, x, items, missing, notes) for x in verdicts]
     alone = (items.left == items.right) & voted
@@ -158,14 +158,14 @@ def _ticked(table: Table, column: Any) -> np.ndarray:
     return (ticks == 1).to_numpy()
 
 
-def _compared(table: Table, sides: list[Any]) -> Compared:
+def _item_pairs(table: Table, sides: list[Any]) -> ItemPairs:
     (left, on_left), (right, on_right) = map(table.distinct, sides)
     number, names = pd.factorize(np.concatenate([on_left, on_right]))
-    return Compared(number[left], number[len(on_left) + right], names)
+    return ItemPairs(number[left], number[len(on_left) + right], names)
 
 
 def _outcomes(
-    table: Table, roles: Roles, role: str, items: Compared, missing: Missing, notes: list[str]
+    table: Table, roles: Roles, role: str, items: ItemPairs, missing: Missing, notes: list[str]
 ) -> np.ndarray:
     """Return each row's outcome for the item in the column "left", or NaN."""
     place, cells = table.distinct(roles[role])
@@ -185,7 +185,7 @@ def _outcomes(
 
 
 def _verdicts(
-    table: Table, roles: Roles, role: str, items: Compared, skipped: np.ndarray, notes: list[str]
+    table: Table, roles: Roles, role: str, items: ItemPairs, skipped: np.ndarray, notes: list[str]
 ) -> np.ndarray:
     """A column names items throughout, or sides throughout. When swapped, a side is the other."""
     column = roles[role]
@@ -212,7 +212,7 @@ def _verdicts(
     return found
 
 
-def _naming(place: np.ndarray, cells: pd.Series, items: Compared) -> list[np.ndarray]:
+def _naming(place: np.ndarray, cells: pd.Series, items: ItemPairs) -> list[np.ndarray]:
     """Return where a verdict names the left item, and where the right.
 
     A cell that is no item's name may differ as `_plain` allows, if it then fits only one side.

@@ -160,7 +160,7 @@ def details_section(fit: CrowdFit) -> Section:
         if fit.examples.shape[1] > 2:
             caption += " This is a slice: the other features are held at their means."
         section.append(page.picture(plots.boundary(fit), caption))
-    posterior = fit.idata["posterior"]
+    posterior = fit.idata["posterior"].to_dataset()
     if shared := [name for name, x in posterior.data_vars.items() if x.ndim == 2]:
         draws = np.column_stack([posterior[name].to_numpy()[0] for name in shared])
         summary = intervals(draws, "mean").set_axis(shared)
