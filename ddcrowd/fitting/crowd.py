@@ -16,7 +16,8 @@ from ddcrowd.fitting.preparing import prepare, prepare_questions
 from ddcrowd.fitting.sequence import fit_prepared, second_stage
 from ddcrowd.fitting.structure import find_structure
 from ddcrowd.reading.checks.labels import refuse_rows_of_ticks
-from ddcrowd.reading.labels import LabelTable, read_votes
+from ddcrowd.reading.label_table import LabelTable
+from ddcrowd.reading.labels import read_votes
 from ddcrowd.reading.tasks import Gold
 from ddcrowd.results.crowd import CrowdFit
 from ddcrowd.results.questions import QuestionFits
@@ -142,7 +143,7 @@ def fit_crowd(
             fit_prepared(crowd, settings, "Fitting the crowd", progressbar), ticks
         )
     if by is None:
-        if not isinstance(ordered, bool | np.bool_ | None):
+        if listed:
             raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
         with progress("Checking the labels", None, progressbar):
             read = read_votes(labels, **options)

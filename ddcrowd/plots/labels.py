@@ -14,6 +14,7 @@ from bayesconf._shared.interface.canvas import PALETTE, grid_axes, one_axes, pla
 from bayesconf._shared.interface.fonts import legible
 from ddcrowd.plots.style import class_style, legend, short
 from ddcrowd.results.crowd import CrowdFit, Gold
+from ddcrowd.results.intervals import ENDS
 
 
 def reliability(fit: CrowdFit, truth: Gold, ax: Axes | None = None) -> Axes:
@@ -27,7 +28,7 @@ def reliability(fit: CrowdFit, truth: Gold, ax: Axes | None = None) -> Axes:
     scored = fit.against(truth).rename(columns={"probability": "sure"})
     bins = scored.groupby(np.digitize(scored["sure"], [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98]))
     sure, right, count = bins["sure"].mean(), bins["right"].sum(), bins.size()
-    low, high = (betaincinv(right + 0.5, count - right + 0.5, level) for level in (0.05, 0.95))
+    low, high = (betaincinv(right + 0.5, count - right + 0.5, level) for level in ENDS)
     ax = one_axes(ax, (4.4, 4.0))
     start = min(sure.min(), 0.55) - 0.05
     ax.plot([start, 1], [start, 1], color="k", linewidth=0.8, label="calibrated")

@@ -12,6 +12,7 @@ from bayesconf._shared.interface.canvas import PALETTE, grid_axes, one_axes
 from bayesconf._shared.interface.fonts import legible
 from ddcrowd.plots.style import NAMED, SUSPECT, class_style, crowding, legend, short
 from ddcrowd.results.crowd import CrowdFit
+from ddcrowd.results.intervals import ENDS
 
 
 @legible
@@ -29,7 +30,7 @@ def accuracies(fit: CrowdFit, ax: Axes | None = None) -> Axes:
     entries = [short(label) for label in classes]
     if len(classes) > 2 or len(order) > NAMED:
         draws, entries = draws.mean(axis=2, keepdims=True), ["all"]
-    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+    low, high = np.quantile(draws, ENDS, axis=0)
     size, opacity = crowding(low.size)
     handles: list = []
     for k in range(len(entries)):
