@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files.tables import listing, without_rounding_error
+from bayesconf._shared.files.numerals import without_rounding_error
+from bayesconf._shared.files.tables import listing
 from bayesconf.data.design import FEW_STRENGTHS
 from bayesconf.data.formulas import Terms, orthonormal
 

@@ -7,13 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayesconf._shared.files.tables import (
-    Missing,
-    Table,
-    as_list,
-    listing,
-    without_rounding_error,
-)
+from bayesconf._shared.files.numerals import without_rounding_error
+from bayesconf._shared.files.tables import Missing, Table, as_list, listing
 from bayesconf.reading.checks.codes import find_midpoint, find_stray_codes, refuse_coded_strengths
 from bayesconf.reading.checks.strength import are_ranks
 from bayesconf.reading.tokens import token, tokens, unanswered

@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.files.numerals import as_float, find_decimal_mark
+
 type Source = pd.DataFrame | str | os.PathLike[str] | Sequence[Source]
 #: Codes for no answer: a list for every column, or a list for each of some roles or columns.
 type Missing = Iterable[Any] | Mapping[str, Any] | None
@@ -232,23 +234,23 @@ class Table:
         """
         values = self.frame[column]
         if pd.api.types.is_numeric_dtype(values):
-            numbers = values.astype(np.float64)
+            numbers = values.to_numpy(float, na_value=np.nan)
         elif len({part.separator for part in self.parts}) > 1:  # Each has its own decimal mark.
             ends = np.cumsum([len(part.frame) for part in self.parts])
             home = np.searchsorted(ends, values.index, side="right")
-            numbers = pd.Series(np.nan, values.index)
+            numbers = np.full(len(values), np.nan)
             for place, part in enumerate(self.parts):
                 own = replace(part, frame=self.frame.loc[home == place, [column]], parts=())
-                numbers[home == place] = own.numbers(column, strict=False).to_numpy()
+                numbers[home == place] = own.numbers(column, strict=False)
         else:
-            numbers = self.by_cell(column, lambda cells: self._as_floats(cells, column))
-        wrong = ~np.isfinite(numbers)
-        if strict and wrong.any() and (wrong := wrong & ~self.blank(column)).any():
+            numbers = self.by_cell(column, lambda cells: self._as_floats(cells, column)).to_numpy()
+        finite = np.isfinite(numbers)
+        if strict and not finite.all() and (wrong := ~finite & ~self.blank(column)).any():
             raise ValueError(
                 f"{self.locate(column, wrong)}, which is not a finite number. Correct it, or "
                 "leave the cell empty."
             )
-        return numbers.where(np.isfinite(numbers))
+        return pd.Series(np.where(finite, numbers, np.nan), values.index, name=column)
 
     def locate(self, column: Any, wrong: Any) -> str:
         """Begin a message about the first cell of a column that a mask marks."""
@@ -264,32 +266,10 @@ class Table:
             row -= len(part.frame)
         return f"{self.row_word} {row} of {self.name}"
 
-    def _as_floats(self, cells: pd.Series, column: Any) -> np.ndarray:
-        cells = cells.str.replace("\u2212", "-")
-        numeric = cells[cells.str.fullmatch(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")]
-        marked = {mark: numeric[numeric.str.contains(mark, regex=False)] for mark in ".,"}
-        used = [mark for mark in marked if len(marked[mark])]
-        decimal = self.decimal or (used[0] if used else ".")
-        grouping = "," if decimal == "." else "."
-
-        def in_thousands(mark: str) -> pd.Series:
-            return marked[mark].str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+")
-
-        # 1,234 is a thousand or about one. Only a semicolon file's habit is the decimal comma.
-        usual = "," if self.separator == ";" else "."
-        if self.decimal is None and (
-            len(used) == 2 or (used and decimal != usual and in_thousands(decimal).all())
-        ):
-            raise ValueError(
-                f"Column {column!r} of {self.name} holds {marked[used[-1]].iloc[0]!r}, whose "
-                "decimal mark is unclear. Give decimal='.' or decimal=','."
-            )
-        grouped = cells.str.fullmatch(
-            rf"[-+]?[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+(?:[{decimal}]\d*)?"
-        )
-        cells = cells.where(grouped | ~cells.str.contains(grouping, regex=False), "")
-        plain = (x.replace(grouping, "").replace(decimal, ".") for x in cells)
-        return np.fromiter(map(_to_float, plain), float)
+    def _as_floats(self, cells: pd.Series, column: Any) -> list[float]:
+        text, named = [x.replace("\u2212", "-") for x in cells], f"Column {column!r} of {self.name}"
+        decimal = self.decimal or find_decimal_mark(text, self.separator, named)
+        return [as_float(x, decimal) for x in text]
 
 
 def join(tables: Sequence[Table]) -> Table:
@@ -311,12 +291,6 @@ def join(tables: Sequence[Table]) -> Table:
     frame = pd.concat(frames, ignore_index=True)
     origins = {x: y for table in tables for x, y in table.origins.items()}
     return replace(first, frame=frame, name=name, parts=tuple(tables), origins=origins)
-
-
-def without_rounding_error(numbers: pd.Series) -> pd.Series:
-    """Round to twelve digits, so that 0.1 + 0.2 is 0.3, and their difference is 0."""
-    rounded = numbers.map({x: float(f"{x:.12g}") for x in numbers.dropna().unique()})
-    return rounded.astype(float).mask(numbers.abs() < 1e-10 * numbers.abs().max(), 0.0)
 
 
 def number_ids(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -347,10 +321,3 @@ def _spell(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip()
-
-
-def _to_float(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return np.nan
