@@ -7,6 +7,11 @@ import pandas as pd
 from scipy.special import bdtrc, chdtrc
 
 from bayesconf.reading.checks.common import chance_of_fall
+from bayesconf.reading.responses import (
+    is_right,
+    right_answers,
+    signed_responses,
+)
 
 BY_CHANCE = 0.05
 #: The level of the test for a reversed scale. Where several people have one, it is likelier than a
@@ -16,19 +21,19 @@ ANY_REVERSED, LIKELY_REVERSED = 0.005, 0.3
 
 def near_chance(trials: pd.DataFrame) -> bool:
     """Tell whether the accuracy could be that of guessing."""
-    informative = trials[trials["strength"] > 0]
-    right = int((informative["target"] == informative["choice"]).sum())
-    return bool(bdtrc(right - 1, len(informative), 0.5) > BY_CHANCE)
+    right = right_answers(trials)
+    return bool(bdtrc(right.sum() - 1, len(right), 0.5) > BY_CHANCE)
 
 
 def errs(trials: pd.DataFrame) -> bool:
     """Tell whether any trial with a signal was answered wrongly."""
-    return bool(((trials["target"] != trials["choice"]) & (trials["strength"] > 0)).any())
+    return not right_answers(trials).all()
 
 
 def nothing_to_learn(trials: pd.DataFrame) -> str | None:
     """Return the kind of doubt, if these trials cannot show how confidence follows accuracy."""
-    if trials.groupby("choice")["confidence"].nunique().max() == 1:
+    responses = np.unique(signed_responses(trials))
+    if max(np.sum(responses < 0), np.sum(responses > 0)) == 1:
         return "one_rating"
     if "rt" in trials and _rates_at_random(trials):
         return "random_ratings"
@@ -67,7 +72,7 @@ def reversed_scales(sessions: Sequence[pd.DataFrame]) -> np.ndarray:
 def _rates_at_random(trials: pd.DataFrame) -> bool:
     """Tell whether the ratings could be noise, which only the most flexible timed observer fits."""
     causes = trials[["strength", "rt"]].rank(pct=True).fillna(0.5)
-    causes["right"] = (trials["target"] == trials["choice"]) * 1.0
+    causes["right"] = is_right(trials) * 1.0
     ratings = trials["confidence"] - trials["confidence"].mean()
     centred = (causes - causes.mean()).to_numpy()
     slopes, _, rank, _ = np.linalg.lstsq(centred, ratings)

@@ -8,6 +8,9 @@ import pandas as pd
 from bayesconf._shared.files.tables import NO_VALUE, Table, listing
 from bayesconf.data.sequence import trial_order
 from bayesconf.reading.checks.columns import refuse_response_as_condition
+from bayesconf.reading.responses import (
+    person_numbers,
+)
 
 #: The name under which time is a column.
 QUARTER = "trial_quarter"
@@ -27,7 +30,7 @@ def split_conditions(
         check_predictor(column, trials[column], trials["subject"])
         refuse_response_as_condition(column, trials[column], trials)
     if by_time:
-        person = pd.factorize(trials["subject"])[0]
+        person = person_numbers(trials)
         for rows in trials.groupby([person, *columns], observed=True).groups.values():
             trials.loc[rows, QUARTER] = quarters(trials.loc[rows])
     grouped = trials.groupby(columns, observed=True)

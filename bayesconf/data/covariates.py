@@ -18,6 +18,11 @@ from bayesconf.reading.checks.covariates import (
     refuse_response_among_terms,
     refuse_response_as_covariate,
 )
+from bayesconf.reading.responses import (
+    has_signal,
+    is_right,
+    signed_responses,
+)
 from bayesconf.reading.scale import VALUE, rating_values
 from bayesconf.reading.study import Study
 
@@ -34,7 +39,7 @@ _INNOCENT = (*RESPONSES, TRIALS_DONE, "target", "strength")
 
 def in_sequence(trials: pd.DataFrame, times: Any = None) -> tuple[pd.DataFrame, History]:
     """Return the trials in order, with the columns that any formula may use, and their history."""
-    right = np.where(trials["strength"] > 0, trials["choice"] == trials["target"], 0.5)
+    right = np.where(has_signal(trials), is_right(trials), 0.5)
     table = trials.assign(correct=right, **{"rt": times} if isinstance(times, pd.Series) else {})
     history = History.of(table)
     table = table.iloc[history.rows].reset_index(drop=True)
@@ -45,11 +50,11 @@ def with_context(study: Study, table: pd.DataFrame, history: History) -> Study:
     """Return the study with what checks and figures need: the last trial, and the ratings' unit."""
     columns, known = {}, history.known[history.person] & ("count" not in study.origins)
     if known.any():
-        signed = table["confidence"] * (2 * table["choice"] - 3)
-        own = {LAST_RESPONSE: signed} | ({LAST_TIME: table["rt"]} if "rt" in study.columns else {})
-        last = pd.DataFrame(own).groupby(history.stretch).shift()[known].reindex(table.index)
-        last = last.fillna({LAST_RESPONSE: 0}).iloc[np.argsort(history.rows)]
-        columns = {str(x): y.to_numpy() for x, y in last.items()}
+        follows = known & (np.diff(history.stretch, prepend=0) == 0)
+        last = {LAST_RESPONSE: np.where(follows, np.roll(signed_responses(table), 1), 0.0)}
+        if "rt" in study.columns:
+            last[LAST_TIME] = np.where(follows, np.roll(table["rt"], 1), np.nan)
+        columns = {x: y[history.places] for x, y in last.items()}
     if ((values := rating_values(study.trials)) != study.trials["confidence"]).any():
         columns[VALUE] = values.to_numpy()
     return replace(study, trials=study.trials.assign(**columns), columns=(*study.columns, *columns))
@@ -170,7 +175,7 @@ def with_covariates(
             f"covariates= has {len(columns) - 1} slopes, and the limit is {MOST_SLOPES}. For items "
             "or other labels of many values, build a hierarchy on bayesconf.distributions."
         )
-    rows = np.argsort(history.rows)
+    rows = history.places
     trials = study.trials.assign(**{x: y.to_numpy()[rows] for x, y in columns.items()})
     return replace(study, trials=trials, columns=(*study.columns, *columns)), between
 

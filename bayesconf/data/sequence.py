@@ -10,6 +10,9 @@ import pandas as pd
 from bayesconf._shared.files.tables import header_key
 from bayesconf.reading.checks.common import interleaved
 from bayesconf.reading.checks.rows import keeps_its_order
+from bayesconf.reading.responses import (
+    person_numbers,
+)
 
 _NUMBERED = r"(n|no|nr|num|number|idx|index|count)?"
 _COUNTER = f"trial(inblock)?{_NUMBERED}|(trials)?thisn"
@@ -40,9 +43,9 @@ class History:
     @classmethod
     def of(cls, trials: pd.DataFrame) -> Self:
         """Return the order that a table's trial numbers give, or else that of its rows."""
-        person = pd.factorize(trials["subject"])[0]
+        person = person_numbers(trials)
         timing = trials[[x for x in trials if re.fullmatch(f"{_COUNTER}|{_RUN}", header_key(x))]]
-        places = list(pd.Series(person).groupby(person).indices.values())
+        places = list(trials.groupby(person).indices.values())
         orders, *starts, numbered = zip(*(_in_order(timing.iloc[x]) for x in places), strict=True)
         rows = [own[order] for own, order in zip(places, orders, strict=True)]
         known = [
@@ -52,6 +55,11 @@ class History:
         joined = np.concatenate(rows)
         run, stretch = (np.concatenate(x).cumsum() for x in starts)
         return cls(joined, person[joined], run, stretch, np.array(known))
+
+    @property
+    def places(self) -> np.ndarray:
+        """The place in this order of each of the table's rows."""
+        return np.argsort(self.rows)
 
     @property
     def trials_done(self) -> np.ndarray:

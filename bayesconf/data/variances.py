@@ -14,6 +14,10 @@ from scipy.special import ndtri
 
 from bayesconf.data.covariates import fit_numbers
 from bayesconf.data.design import strength_groups
+from bayesconf.reading.responses import (
+    person_numbers,
+    signed_responses,
+)
 
 #: The variances are unequal if people's mean log s is beyond this margin, by a test of this level.
 #: Observers with equal variances tilt the zROC by about as much.
@@ -25,8 +29,8 @@ FEWEST_TRIALS, FEWEST_PEOPLE = 2, 3
 def _sums(trials: pd.DataFrame, condition: np.ndarray) -> np.ndarray:
     """Return `_slope`, summed over the strengths, by condition and person."""
     target, strength = trials["target"].to_numpy(), trials["strength"].to_numpy()
-    signed = (trials["confidence"] * (2 * trials["choice"] - 3)).to_numpy()
-    person = pd.factorize(trials["subject"])[0]
+    signed = signed_responses(trials)
+    person = person_numbers(trials)
     sums = np.zeros((condition.max() + 1, person.max() + 1, 2))
     for cell, rows in trials.groupby([condition, person]).indices.items():
         groups, blank = strength_groups(strength[rows]), rows[strength[rows] == 0]

@@ -87,7 +87,7 @@ def follow_covariates(
         columns: dict[str, np.ndarray] = {}
         for parameter, formula in parsed.items():
             refuse_own_response(formula, table)
-            terms = term_values(formula, table, history)[0].iloc[np.argsort(history.rows)]
+            terms = term_values(formula, table, history)[0].iloc[history.places]
             columns |= {slope_name(parameter, x): y.to_numpy() for x, y in terms.items()}
         if unknown := [name for name in given if name not in columns]:
             raise ValueError(

@@ -15,6 +15,9 @@ from bayesconf.data.conditions import QUARTER, quarters
 from bayesconf.data.design import response_categories, strength_groups
 from bayesconf.reading.checks.columns import is_outcome
 from bayesconf.reading.checks.rows import keeps_its_order
+from bayesconf.reading.responses import (
+    has_signal,
+)
 
 #: A column needs this many trials for each value on average, and a part needs as many.
 FEWEST_TRIALS = 15
@@ -44,7 +47,7 @@ def find_splits(trials: pd.DataFrame, others: pd.DataFrame, expected: np.ndarray
     levels = expected.shape[1] // 2
     choice, rating = np.divmod(np.arange(2 * levels), levels)
     category = response_categories(trials, levels)
-    side = ((2 * trials["target"] - 3) * (trials["strength"] > 0)).to_numpy()
+    side = (2 * trials["target"].to_numpy() - 3) * has_signal(trials)
     chose, rated = (score[category] - expected @ score for score in (choice, rating))
     residuals = _whitened(np.column_stack([chose, chose * side, rated, *_slowness(trials)]))
     stimuli = _whitened(np.column_stack([side, trials["strength"].rank()]))

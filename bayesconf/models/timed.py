@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.native import KernelOp
-from bayesconf.data.design import Design, response_categories, signed_confidence
+from bayesconf.data.design import Design
 from bayesconf.data.times import time_limits
 from bayesconf.distributions.timed import kernel_parameters
 from bayesconf.kernels.accumulation import PARAMETERS
@@ -18,6 +18,9 @@ from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabili
 from bayesconf.models.ops import MATRIX, POINTS, SCALAR, TRIALS, VECTOR
 from bayesconf.models.priors import Prior, SignedTimePrior, TimePrior
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
+from bayesconf.reading.responses import (
+    signed_responses,
+)
 
 #: The decision's parameters. Evidence has unit noise, so it grows as the root of time.
 DECISION = {
@@ -97,9 +100,8 @@ class TimedStructure(Structure):
     def data(
         self, design: Design, trials: pd.DataFrame, levels: int, rng: np.random.Generator
     ) -> dict[str, Any]:
-        response = signed_confidence(response_categories(trials, levels), levels)
         return super().data(design, trials, levels, rng) | {
-            "observed": np.column_stack([response, trials["rt"].fillna(0.0)]),
+            "observed": np.column_stack([signed_responses(trials), trials["rt"].fillna(0.0)]),
             "limits": time_limits(trials),
         }
 

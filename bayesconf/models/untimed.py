@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.program import Program
-from bayesconf.data.design import Design, response_categories, signed_confidence
+from bayesconf.data.design import Design
 from bayesconf.data.slopes import slope_parts
 from bayesconf.kernels.moving import FIRST_BENT, UNIFORMS
 from bayesconf.kernels.points import quasi_random_points
@@ -17,6 +17,9 @@ from bayesconf.models.moving import MovingDraws, moving_logp, moving_observer, n
 from bayesconf.models.priors import Prior, in_words
 from bayesconf.models.responses import Perceiver, response_dist, response_logp, response_table
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
+from bayesconf.reading.responses import (
+    signed_responses,
+)
 
 #: Points in all for a session of 480 trials. They leave an SD of about 0.15 in log likelihood.
 POINTS, POINTS_TRIALS = 32_768, 480
@@ -65,9 +68,8 @@ class UntimedStructure(Structure):
     def data(
         self, design: Design, trials: pd.DataFrame, levels: int, rng: np.random.Generator
     ) -> dict[str, Any]:
-        response = signed_confidence(response_categories(trials, levels), levels)
         data = super().data(design, trials, levels, rng) | {
-            "signed_confidence": response.astype(np.int64),
+            "signed_confidence": signed_responses(trials).astype(np.int64),
             "constants": np.array(self.mechanism.constants, dtype=float),
         }
         if self.slopes:

@@ -13,8 +13,11 @@ from bayesconf.reading.checks.codes import (
     refuse_ratings_out_of_line,
 )
 from bayesconf.reading.checks.columns import refuse_trial_numbers
-from bayesconf.reading.checks.common import LONGEST_SCALE, MOST_UNDECLARED
+from bayesconf.reading.checks.common import LONGEST_SCALE, MOST_UNDECLARED, centred
 from bayesconf.reading.checks.scale import is_finer_scale, refuse_two_ranges
+from bayesconf.reading.responses import (
+    person_numbers,
+)
 from bayesconf.reading.tokens import token
 
 type Levels = int | Sequence[Any] | None
@@ -54,7 +57,7 @@ def read_scale(
     refuse_ratings_out_of_line(table, column, ratings, trials)
     if not declared and len(values) <= MOST_UNDECLARED:
         return _place(table, column, ratings, _whole_scale(values))
-    subject = pd.factorize(trials["subject"])[0]
+    subject = person_numbers(trials)
     refuse_trial_numbers(column, "confidence", ratings, trials["subject"])
     bins = len(declared) or SLIDER_BINS
     by_subject = ratings.groupby(subject)
@@ -68,12 +71,13 @@ def rating_values(trials: pd.DataFrame) -> pd.Series:
 
     A slider's levels are each person's quantiles, and so have the same mean for everyone.
     """
-    levels = trials["confidence"]
-    values = pd.to_numeric(trials.get(ORIGINAL, levels), errors="coerce")
-    person = pd.factorize(trials["subject"])[0]
-    x, y = (one - one.groupby(person).transform("mean") for one in (values, levels))
+    levels = trials["confidence"].astype(float)
+    if ORIGINAL not in trials:
+        return levels
+    values = pd.to_numeric(trials[ORIGINAL], errors="coerce").astype(float)
+    x, y = (centred(one.to_numpy(), person_numbers(trials)) for one in (values, levels))
     behind = values.notna().all() and x @ y >= LEAST_CORRELATION * np.sqrt((x @ x) * (y @ y))
-    return (values if behind else levels).astype(float)
+    return values if behind else levels
 
 
 def certainty(ratings: pd.Series) -> float | None:

@@ -16,6 +16,9 @@ from bayesconf.data.accuracy import near_chance, nothing_to_learn, reversed_scal
 from bayesconf.data.slopes import slopes_among
 from bayesconf.data.times import find_deadline
 from bayesconf.reading.checks.common import chance_of_fall
+from bayesconf.reading.responses import (
+    right_answers,
+)
 from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
 from bayesconf.results.comparison import INTERVAL
 from bayesconf.results.misfits import misfit_table
@@ -226,8 +229,7 @@ class SubjectFit(Result):
             if (p_value := self.diagnostics[check][self.best]) < MISFIT:
                 yield Doubt(kind, None, self.best, p_value, MISFIT)
         if self.near_chance:
-            right = self.trials.query("strength > 0").eval("target == choice")
-            yield Doubt("near_chance", size=np.mean(right), against=0.5)
+            yield Doubt("near_chance", size=right_answers(self.trials).mean(), against=0.5)
         if self.timed:
             means = self.parameters["mean"][self.best]
             if (share := means["lapse"] + means["fast_guess"]) > MANY_LAPSES:

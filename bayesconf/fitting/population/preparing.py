@@ -13,7 +13,7 @@ from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source, as_list, listing, number_ids
 from bayesconf.data.accuracy import near_chance, reversed_scales
 from bayesconf.data.conditions import split_conditions
-from bayesconf.data.design import build_design, response_categories, signed_confidence
+from bayesconf.data.design import build_design
 from bayesconf.data.formulas import (
     Terms,
     evaluate_formula,
@@ -38,6 +38,9 @@ from bayesconf.models.population import Population
 from bayesconf.models.structure import Structure
 from bayesconf.reading.checks.scale import refuse_quantile_levels
 from bayesconf.reading.coding import ranking
+from bayesconf.reading.responses import (
+    signed_responses,
+)
 from bayesconf.reading.scale import VALUE, Levels, rating_values
 from bayesconf.reading.study import Reading, Study, checked_study
 from bayesconf.results.population import by_cell
@@ -317,8 +320,8 @@ def _at_chance(cells: list[Subject], condition: np.ndarray) -> Iterator[np.ndarr
 
 def _sessions(members: Sequence[Subject], fits: Sequence[CellFit]) -> xr.Dataset:
     """Return every cell's trials, with its real session first and its simulated ones after."""
-    trials, levels = pd.concat([one.trials for one in members]), members[0].levels
-    real = {"response": signed_confidence(response_categories(trials, levels), levels)}
+    trials = pd.concat([one.trials for one in members])
+    real = {"response": signed_responses(trials)}
     real |= {"rt": trials["rt"].to_numpy()} if "rt" in trials else {}
     kept = trials.filter(["target", "strength", VALUE, LAST_RESPONSE, LAST_TIME])
     variables: dict[Any, Any] = {x: ("trial", y.to_numpy()) for x, y in kept.items()}

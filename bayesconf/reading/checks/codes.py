@@ -19,6 +19,11 @@ from bayesconf.reading.checks.common import (
     USUAL_SCALE,
     WIDE_GAP,
 )
+from bayesconf.reading.responses import (
+    has_signal,
+    is_right,
+    right_answers,
+)
 from bayesconf.reading.tokens import tokens
 
 #: The usual codes for a missing number, with either sign.
@@ -165,7 +170,7 @@ def _beyond_a_gap(shares: pd.Series) -> pd.Series:
 
 def _are_surest(suspects: pd.Index, ratings: pd.Series, trials: pd.DataFrame) -> bool:
     """Tell whether these are the top of a short scale whose middle one person left unused."""
-    top, correct = ratings.isin(suspects), trials["target"] == trials["choice"]
+    top, correct = ratings.isin(suspects), is_right(trials)
     below = ratings[~top].max()
     return bool(
         trials["subject"].nunique() == 1
@@ -182,9 +187,9 @@ def refuse_ratings_out_of_line(
 
     Catches 16 of 21. False alarms: 0 of 1,208 tables.
     """
-    correct = (trials["target"] == trials["choice"])[trials["strength"] > 0]
-    by_rating = correct.groupby(ratings).agg(["mean", "size"])
-    values, (mean, size) = by_rating.index.to_numpy(), by_rating.to_numpy(float).T
+    values, place = np.unique(ratings.to_numpy()[has_signal(trials)], return_inverse=True)
+    correct, size = right_answers(trials), np.bincount(place)
+    mean = np.bincount(place, correct) / size
     if not 3 <= len(values) <= MOST_UNDECLARED:
         return
     ends = [(0, 1, 1, DOUBTED)] if values[:2].tolist() == [0, 1] else []

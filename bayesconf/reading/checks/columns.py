@@ -22,6 +22,10 @@ from bayesconf.reading.checks.common import (
     interleaved,
     number_rows,
 )
+from bayesconf.reading.responses import (
+    person_numbers,
+    right_answers,
+)
 from bayesconf.reading.tokens import tokens, unanswered
 
 _OUTCOME = (
@@ -54,8 +58,10 @@ def refuse_trial_numbers(column: Any, role: str, values: pd.Series, subject: pd.
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
+    if (values.to_numpy() % 1).any():
+        return
     steps = values.groupby(pd.factorize(subject)[0]).diff().dropna()
-    if len(steps) > MANY_ROWS and (steps > 0).all() and (values % 1 == 0).all():
+    if len(steps) > MANY_ROWS and (steps > 0).all():
         raise ValueError(
             f"Column {column!r} rises on every trial, like a trial number or an id. Name the "
             f"{role} with columns={{{role!r}: ...}}."
@@ -72,9 +78,10 @@ def is_outcome(column: Any, values: np.ndarray, trials: pd.DataFrame) -> bool:
     Catches 21 of 21. False alarms: 0 of 780 tables.
     """
     strength = np.ceil(STRENGTH_BINS * trials["strength"].rank(pct=True))
-    sources = trials[["target", "choice", "confidence"]], trials[["target"]].assign(bin=strength)
+    target = trials["target"]
+    sources = (target, trials["choice"], trials["confidence"]), (target, strength)
     unaided = len(values) - np.bincount(values).max()
-    restated = any(guessing_errors(values, keys) <= DETERMINED * unaided for keys in sources)
+    restated = any(guessing_errors(values, *keys) <= DETERMINED * unaided for keys in sources)
     return bool(re.search(_OUTCOME, header_key(column)) or (restated and interleaved(values)))
 
 
@@ -83,12 +90,12 @@ def refuse_response_as_condition(name: Any, values: pd.Series, trials: pd.DataFr
 
     Catches 21 of 21. False alarms: not counted, as it needs a named condition.
     """
-    code, person = pd.factorize(values)[0], pd.factorize(trials["subject"])[0]
-    keys = trials[["target", "choice", "confidence"]].assign(person=person)
-    enough = len(keys) >= TRIALS_A_RESPONSE * (number_rows(keys).max() + 1)
-    keys = keys if enough else keys.drop(columns="person")
-    unaided = guessing_errors(code, trials[["target"]].assign(person=person))
-    if unaided >= FEWEST_ERRORS and guessing_errors(code, keys) <= RESTATED * unaided:
+    code, person = pd.factorize(values)[0], person_numbers(trials)
+    keys: list[Any] = [trials["target"], trials["choice"], trials["confidence"]]
+    if len(trials) >= TRIALS_A_RESPONSE * (number_rows(*keys, person).max() + 1):
+        keys.append(person)
+    unaided = guessing_errors(code, trials["target"], person)
+    if unaided >= FEWEST_ERRORS and guessing_errors(code, *keys) <= RESTATED * unaided:
         raise ValueError(
             f"Column {name!r} restates the choice, the rating or being right, which the observer "
             "explains, so it cannot be an effect or a condition. Name what the experiment set."
@@ -100,8 +107,7 @@ def refuse_below_chance(trials: pd.DataFrame, target: str, choice: str) -> None:
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    informative = trials[trials["strength"] > 0]
-    correct = informative["target"] == informative["choice"]
+    correct = right_answers(trials)
     if len(correct) and bdtr(int(correct.sum()), len(correct), 0.5) < FALSE_ALARMS:
         raise ValueError(
             f"The choice matches the target on only {correct.mean():.0%} of trials, so "

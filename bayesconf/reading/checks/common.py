@@ -4,9 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from bayesconf._shared.files.tables import Table
+from bayesconf.reading.responses import (
+    has_signal,
+    person_numbers,
+    right_answers,
+)
 
 #: The level of the tests of accuracy. It is small because one study can hold 500 people.
 FALSE_ALARMS = 1e-4
@@ -43,17 +49,17 @@ def interleaved(values: np.ndarray) -> bool:
     return bool(np.mean(values[1:] != values[:-1]) >= DETERMINED * (1 - shares @ shares))
 
 
-def guessing_errors(values: np.ndarray, keys: pd.DataFrame) -> int:
+def guessing_errors(values: ArrayLike, *keys: ArrayLike) -> int:
     """Return how often a value is not the commonest one among the rows with the same keys."""
-    group, (value, distinct) = number_rows(keys), pd.factorize(values)
+    group, (value, distinct) = number_rows(*keys), pd.factorize(np.asarray(values))
     pairs, counts = np.unique(group * len(distinct) + value, return_counts=True)
     firsts = np.flatnonzero(np.diff(pairs // len(distinct), prepend=-1))
-    return len(values) - int(np.maximum.reduceat(counts, firsts).sum())
+    return len(value) - int(np.maximum.reduceat(counts, firsts).sum())
 
 
-def number_rows(keys: pd.DataFrame) -> np.ndarray:
+def number_rows(*keys: ArrayLike) -> np.ndarray:
     """Number the distinct rows of some columns of whole numbers."""
-    columns = keys.to_numpy(np.int64).T
+    columns = np.array([np.asarray(x, np.int64) for x in keys])
     return pd.factorize(np.ravel_multi_index(tuple(columns), columns.max(axis=1) + 1))[0]
 
 
@@ -74,20 +80,21 @@ DOUBTED, SET_APART = 0.01, 1.5
 RESTATED, TRIALS_A_RESPONSE, FEWEST_ERRORS = 0.05, 5, 10
 
 
-def centred_ranks(trials: pd.DataFrame, column: str) -> np.ndarray:
-    person = pd.factorize(trials["subject"])[0]
-    return _centred(trials[column].groupby(person).rank(pct=True).to_numpy(), person)
+def centred_ranks(values: ArrayLike, person: np.ndarray) -> np.ndarray:
+    """Return each value's rank as a share of its person's trials, less their mean."""
+    return centred(pd.Series(np.asarray(values)).groupby(person).rank(pct=True).to_numpy(), person)
 
 
-def _centred(values: np.ndarray, person: np.ndarray) -> np.ndarray:
+def centred(values: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """Return the values less their person's mean."""
     return values - (np.bincount(person, values) / np.bincount(person))[person]
 
 
 def chance_of_fall(trials: pd.DataFrame, column: str) -> float:
     """Return the one-sided p-value of accuracy falling with a column's rank, within people."""
-    trials = trials[trials["strength"] > 0]
-    person = pd.factorize(trials["subject"])[0]
-    rank, size = centred_ranks(trials, column), np.bincount(person)
-    correct = _centred((trials["target"] == trials["choice"]).to_numpy(float), person)
+    signal = has_signal(trials)
+    person = pd.factorize(person_numbers(trials)[signal])[0]
+    rank, size = centred_ranks(trials[column].to_numpy()[signal], person), np.bincount(person)
+    correct = centred(right_answers(trials), person)
     variance = (np.bincount(person, rank**2) * np.bincount(person, correct**2) / size).sum()
     return float(ndtr(rank @ correct / np.sqrt(variance))) if variance > 1e-12 else 0.5

@@ -6,6 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bayesconf.reading.checks.common import FEWEST_ERRORS
+from bayesconf.reading.responses import (
+    is_right,
+    person_numbers,
+)
 
 #: One thing gives another away if it leaves this share of its variance.
 GIVEN_AWAY = 0.1
@@ -24,7 +28,7 @@ def refuse_response_as_covariate(name: Any, values: pd.Series, trials: pd.DataFr
 
     Catches 21 of 21. False alarms: not counted, as it needs a named covariate.
     """
-    person, target = pd.factorize(trials["subject"])[0], trials["target"].to_numpy()
+    person, target = person_numbers(trials), trials["target"].to_numpy()
     numbers = values if values.dtype.kind in "iuf" else pd.factorize(values)[0]
     ranks = pd.Series(np.asarray(numbers, float)).groupby(person).rank(pct=True)
 
@@ -55,7 +59,7 @@ def refuse_response_among_terms(formula: str, terms: pd.DataFrame, trials: pd.Da
     Catches 21 of 21. False alarms: not counted, as it needs a named covariate.
     """
     trials, terms = trials[:MOST_ROWS], terms[:MOST_ROWS]
-    person = pd.factorize(trials["subject"])[0]
+    person = person_numbers(trials)
     earlier = int(np.clip(np.median(np.bincount(person)) / 6, *EARLIER))
     shifts = [*range(earlier + 1), *range(-(earlier // 4), 0)]
 
@@ -78,7 +82,7 @@ def refuse_response_among_terms(formula: str, terms: pd.DataFrame, trials: pd.Da
 
 
 def _responses(trials: pd.DataFrame) -> pd.DataFrame:
-    found = trials[["choice", "confidence"]].assign(accuracy=trials["choice"] == trials["target"])
+    found = trials[["choice", "confidence"]].assign(accuracy=is_right(trials))
     if "rt" in trials and trials["rt"].dtype.kind == "f":
         found["rt"] = trials["rt"].fillna(trials["rt"].median()).fillna(0.0)
     return found.astype(float)

@@ -10,6 +10,10 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import ID_NAME, Table, header_key, listing
 from bayesconf.reading.checks.common import MANY_ROWS, NO_STIMULUS, any_numbers, interleaved
+from bayesconf.reading.responses import (
+    is_right,
+    person_numbers,
+)
 from bayesconf.reading.tokens import token
 
 _STRETCH = r"block|sess|cond|task|phase|part|day|date|time|type|level|diff|stim"
@@ -148,7 +152,7 @@ def refuse_practice(others: Table, trials: pd.DataFrame) -> None:
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    person = pd.factorize(trials["subject"])[0]
+    person = person_numbers(trials)
     for column, cells in others.frame.items():
         name = header_key(column)
         looped = re.fullmatch(rf"{_PRACTICE}(this[a-z]*|ran)", name)  # PsychoPy's loop counters.
@@ -180,7 +184,7 @@ def keeps_its_order(trials: pd.DataFrame) -> bool:
 
     Catches 21 of 21. False alarms: 1 of 840 tables.
     """
-    outcomes = [trials["choice"], trials["confidence"], trials["choice"] == trials["target"]]
+    outcomes: list[Any] = [trials["choice"], trials["confidence"], is_right(trials)]
     if "rt" in trials and trials["rt"].dtype.kind == "f":
         outcomes.append(trials["rt"] > trials["rt"].median())
-    return all(interleaved(values.to_numpy()) for values in outcomes)
+    return all(interleaved(np.asarray(values)) for values in outcomes)

@@ -20,6 +20,10 @@ from bayesconf.reading.checks.common import (
     guessing_errors,
     number_rows,
 )
+from bayesconf.reading.responses import (
+    person_numbers,
+    right_answers,
+)
 
 _STRENGTH = (
     r"coh|contrast|diff(?!erent)|strength|intensit|^soa|snr|noise|signal|eviden|delta|level|morph"
@@ -78,7 +82,8 @@ def are_ranks(strength: pd.Series) -> bool:
 
     Catches 21 of 21. False alarms: 0 of 840 tables.
     """
-    if len(values := np.unique(strength[strength > 0])) < 2:
+    values = np.unique(strength)
+    if len(values := values[values > 0]) < 2:
         return False
     steps = values / np.diff(values, prepend=0).min()
     whole = np.allclose(steps, steps.round(), rtol=0, atol=EVEN_TO)
@@ -116,7 +121,7 @@ def refuse_unnamed_strength(others: Table, trials: pd.DataFrame) -> None:
         plausible = re.search(_STRENGTH, name) or words.isin(["easy", "hard", "difficult"]).any()
         sized = trials.assign(size=numbers.abs()).dropna(subset="size")
         # People who favour one answer are more accurate on that target, under whatever name.
-        is_target = not guessing_errors(words.to_numpy(), trials[["target"]])
+        is_target = not guessing_errors(words, trials["target"])
         if is_target or _restates_rating(sized, "size"):
             continue
         if not plausible and numbers.nunique() > 1:
@@ -144,13 +149,15 @@ def _restates_rating(trials: pd.DataFrame, column: str) -> bool:
 
     Someone who is never wrong may well rate by the stimulus alone, so they show nothing.
     """
-    wrong = (trials["target"] != trials["choice"]) & (trials["strength"] > 0)
-    if wrong.sum() < max(FEWEST_ERRORS, RESTATED * len(trials)) or trials[column].nunique() < 2:
+    values, errors = trials[column].to_numpy(), np.sum(~right_answers(trials))
+    if errors < max(FEWEST_ERRORS, RESTATED * len(trials)) or np.ptp(values) == 0:
         return False
-    keys = trials[["choice", "confidence"]].assign(person=pd.factorize(trials["subject"])[0])
-    if len(keys) < TRIALS_A_RESPONSE * (number_rows(keys).max() + 1):
+    person = person_numbers(trials)
+    keys = trials["choice"], trials["confidence"], person
+    if len(trials) < TRIALS_A_RESPONSE * (number_rows(*keys).max() + 1):
         return False
-    x, rating = (centred_ranks(trials, name) for name in (column, "confidence"))
+    x, rating = centred_ranks(values, person), centred_ranks(trials["confidence"], person)
     in_step = (x @ rating) ** 2 > (1 - RESTATED) * (x @ x) * (rating @ rating) > 0
-    errors = [guessing_errors(trials[column].to_numpy(), x) for x in (keys, keys[["person"]])]
-    return bool(in_step or errors[0] < RESTATED * errors[1])
+    return bool(
+        in_step or guessing_errors(values, *keys) < RESTATED * guessing_errors(values, person)
+    )

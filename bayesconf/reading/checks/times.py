@@ -7,6 +7,9 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import listing
 from bayesconf.reading.checks.common import MOST_CODES, SIGN_FOLLOWS
+from bayesconf.reading.responses import (
+    is_right,
+)
 
 #: Seconds and milliseconds, in a second.
 UNITS = {"s": 1.0, "ms": 1000.0}
@@ -60,6 +63,6 @@ def are_signed_times(times: pd.Series, trials: pd.DataFrame) -> bool:
     below, timed = (times < 0).to_numpy(), (times.abs() > 0).to_numpy()
     if times[below].nunique() <= MOST_CODES:
         return False
-    sides = (trials["choice"] == 1, trials["choice"] == trials["target"])
-    pairs = ((below[timed], x.to_numpy()[timed] == y) for x in sides for y in (True, False))
+    sides = (trials["choice"].to_numpy() == 1, is_right(trials))
+    pairs = ((below[timed], x[timed] == y) for x in sides for y in (True, False))
     return any(np.sum(x & y) > SIGN_FOLLOWS * np.sum(x | y) for x, y in pairs)
