@@ -14,6 +14,7 @@ from bayesconf._shared.files.numerals import without_rounding_error
 from bayesconf._shared.files.tables import listing
 from bayesconf.data.design import FEW_STRENGTHS
 from bayesconf.data.formulas import Terms, orthonormal
+from bayesconf.reading.responses import places_by
 
 #: The quantile of its strengths at which a cell's d′ is best known. With a few strengths it is the
 #: strongest, unless that is rare. With many it is the middle, where a wrong curve matters least.
@@ -57,7 +58,7 @@ def reference_strengths(
 
     lacking = (reference < least) | (reference > most)
     distinct = [np.unique(one[one > 0]) for one in strengths]
-    for cells in pd.Series(compared).groupby(compared).indices.values():
+    for cells in places_by(compared):
         known = _nearest_known(
             reference[cells[0]], [distinct[x] for x in cells if len(distinct[x])]
         )

@@ -12,6 +12,7 @@ from bayesconf.reading.checks.common import interleaved
 from bayesconf.reading.checks.rows import keeps_its_order
 from bayesconf.reading.responses import (
     person_numbers,
+    places_by,
 )
 
 _NUMBERED = r"(n|no|nr|num|number|idx|index|count)?"
@@ -45,7 +46,7 @@ class History:
         """Return the order that a table's trial numbers give, or else that of its rows."""
         person = person_numbers(trials)
         timing = trials[[x for x in trials if re.fullmatch(f"{_COUNTER}|{_RUN}", header_key(x))]]
-        places = list(trials.groupby(person).indices.values())
+        places = places_by(person)
         orders, *starts, numbered = zip(*(_in_order(timing.iloc[x]) for x in places), strict=True)
         rows = [own[order] for own, order in zip(places, orders, strict=True)]
         known = [

@@ -12,6 +12,7 @@ from bayesconf.data.times import check_times
 from bayesconf.reading.checks.scale import refuse_reversed_scale
 from bayesconf.reading.coding import ranking
 from bayesconf.reading.columns import COLUMNS
+from bayesconf.reading.responses import places_by
 from bayesconf.reading.study import Study, check_sense
 
 #: A fit then keeps its values for single trials at only 100 draws.
@@ -69,19 +70,20 @@ class Subject:
 def split_subjects(study: Study, trials: pd.DataFrame) -> list[Subject]:
     """Return each subject of some of a study's trials, in the order of their ids."""
     (person, ids), columns = number_ids(trials["subject"]), list(study.columns)
+    own, others = trials[columns], trials.drop(columns=columns)
     return [
         Subject(
             one,
-            rows[columns].reset_index(drop=True),
+            own.take(rows).reset_index(drop=True),
             study.levels,
             study.scale,
-            ranking(study.ranked, rows["strength"]),
+            ranking(study.ranked, own["strength"].take(rows)),
             left_out_table(study.left_out, [one]),
-            rows.drop(columns=columns).reset_index(drop=True),
+            others.take(rows).reset_index(drop=True),
             study.vouched,
             record=study.record,
         )
-        for one, (_, rows) in zip(ids.tolist(), trials.groupby(person), strict=True)
+        for one, rows in zip(ids.tolist(), places_by(person), strict=True)
     ]
 
 
@@ -102,4 +104,6 @@ def left_out_table(
         for reason, counts in left_out.items()
         if one in counts
     ]
-    return pd.DataFrame(rows, columns=["subject", "reason", "trials"]).astype({"trials": int})
+    table = pd.DataFrame(rows, columns=["subject", "reason", "trials"])
+    table["trials"] = table["trials"].astype(int)  # Even if there are no rows.
+    return table

@@ -59,7 +59,7 @@ def read_stimuli(
     strength = pd.Series(1.0, table.frame.index)
     if column is not None:
         strength = _strengths(table, column, ranked, missing)
-    signed = (strength < 0).any() and (strength > 0).any()
+    signed = strength.min() < 0 < strength.max()
     if roles.get("target", column) == column:
         if not signed:
             raise ValueError(
@@ -71,15 +71,14 @@ def read_stimuli(
         pair: list[Any] = []
     else:
         target, pair = _targets(table, roles, codes, missing, (strength != 0) | bool(ranked))
-        sides = (np.sign(strength) * (2 * target - 3))[strength != 0]
-        signed = signed and sides.nunique() == 1
+        signed = signed and (np.sign(strength) * (2 * target - 3))[strength != 0].nunique() == 1
     if signed:
         strength = strength.abs()
     if isinstance(ranked, str):  # Zero is a rank like any other, unless it has no target.
         blank = (strength == 0) & (signed or target[strength == 0].isna().all())
         order = strength.mask(blank).rank(method="dense", ascending=ranked != "higher-is-harder")
         strength = order.mask(blank, 0)
-    if (strength < 0).any():
+    if strength.min() < 0:
         raise ValueError(
             f"{table.locate(column, strength < 0)}, but strengths cannot be negative unless their "
             "sign is the target. Transform them so that 0 means no signal, declare them with "
@@ -197,7 +196,7 @@ def _complete(pair: list[Any]) -> list[Any]:
 
 def _decode(table: Table, column: Any, values: pd.Series, pair: list[Any], role: str) -> pd.Series:
     decoded = values.map(dict(zip(pair, (1, 2), strict=True))).astype(float)
-    if (unknown := decoded.isna() & values.notna()).any():
+    if decoded.hasnans and (unknown := decoded.isna() & values.notna()).any():
         raise ValueError(
             f"{table.locate(column, unknown)}, but the {role} must be one of the two codes "
             f"{listing(pair)}; the column holds {listing(_distinct(values))}. Check that it is the "

@@ -117,7 +117,8 @@ def _screens_hint(table: Table, role: str) -> str:
 
 def other_columns(table: Table, taken: list[Any], missing: NoAnswer) -> pd.DataFrame:
     """Return the remaining columns without their codes, as numbers where a file's text is that."""
-    for column in table.plain_columns(taken):
+    plain = table.plain_columns(taken)
+    for column in plain:
         if (own := missing.by_column.get(column, [])) or missing.bare:
             with suppress(ValueError):  # Its numbers cannot be read, so it holds none of the codes.
                 values = tokens(table, column, [*own, *missing.bare])
@@ -129,7 +130,7 @@ def other_columns(table: Table, taken: list[Any], missing: NoAnswer) -> pd.DataF
     columns = table.frame.columns
     others = table.frame.loc[:, ~columns.isin(taken) & ~columns.duplicated(keep=False)].copy()
     withdrawn = []
-    for column in Table(others).plain_columns():
+    for column in plain:
         worded = others[column].dtype.kind == "O" and others[column].dtype != "category"
         if worded and (empty := table.blank(column, EMPTY_CODES - {""}).to_numpy()).any():
             others[column] = others[column].mask(empty)

@@ -9,6 +9,12 @@ def person_numbers(trials: pd.DataFrame) -> np.ndarray:
     return pd.factorize(trials["subject"].to_numpy())[0]
 
 
+def places_by(numbers: np.ndarray) -> list[np.ndarray]:
+    """Return the places of each distinct number, such as a person's, from the lowest number up."""
+    order = np.argsort(numbers, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+
+
 def has_signal(trials: pd.DataFrame) -> np.ndarray:
     """Return which trials have a strength above zero, and so a right answer."""
     return trials["strength"].to_numpy() > 0

@@ -44,7 +44,7 @@ def read_scale(
             raise ValueError(f"levels={levels!r} must name each value of the scale once.")
         return _place(table, column, ratings, scale)
     declared = declared_ratings(levels)
-    if (words := ratings.map(lambda rating: isinstance(rating, str))).any():
+    if any(words := [isinstance(rating, str) for rating in ratings.tolist()]):
         raise ValueError(f"{table.locate(column, words)}, which is not a number. {SCALE_REMEDY}")
 
     ratings = ratings.astype(float)
@@ -82,8 +82,8 @@ def rating_values(trials: pd.DataFrame) -> pd.Series:
 
 def certainty(ratings: pd.Series) -> float | None:
     """Return 1 or 100 if the ratings could be probabilities or percentages, and else None."""
-    values = pd.to_numeric(pd.Series(ratings.unique()), errors="coerce")
-    if not values.between(0, 100).all():
+    values = pd.to_numeric(ratings.unique(), errors="coerce")
+    if not 0 <= values.min() <= values.max() <= 100:
         return None
     if values.max() <= 1:
         return 1.0 if (values % 1).any() else None

@@ -132,15 +132,14 @@ def read_study(
     timing = {"rt": columns.pop("rt")} if "rt" in columns else {}
     if screens:
         table, columns = join_screens(table, columns, screens)
-    wanted = selected(table, where)
+    wanted = selected(table, where).to_numpy()
     roles = find_roles(table.rows(wanted), columns, signed_confidence)
     if ranked and "strength" not in roles:
         table.require("strength", "Say which is ranked with columns={'strength': ...}.")
-    table = table.rows(np.any([table.text(column) != "" for column in roles.values()], axis=0))
-    wanted = wanted[table.frame.index]
+    filled = np.any([table.text(column).to_numpy() != "" for column in roles.values()], axis=0)
+    table, wanted = table.rows(filled), wanted[filled]
     counts = read_counts(table, roles)
-    everyone = table.ids(roles["subject"]) if "subject" in roles else pd.Series(1, wanted.index)
-    reasons = pd.Series(NOT_SELECTED, table.frame.index, dtype=object)
+    everyone = table.ids(roles["subject"]) if "subject" in roles else pd.Series(1, counts.index)
     table = table.rows(wanted)
     if table.frame.empty:
         raise ValueError(f"There are no trials in {table.name}. It needs one row for each trial.")
@@ -150,25 +149,33 @@ def read_study(
     choice, ratings = read_answers(
         table, roles, target, target_codes, codes, no_answer, levels, signed_confidence
     )
-    reasons[table.frame.index] = np.select(
+    reasons = np.full(len(wanted), NOT_SELECTED, object)
+    reasons[wanted] = np.select(
         [choice.isna(), ratings.isna(), target.isna() | strength.isna()],
         ["no choice", "no confidence", "no target or strength"],
         "",
     )
-    answered = ((reasons == "") & (counts > 0))[table.frame.index]
-    if not answered.any():
+    counted = counts.to_numpy() > 0
+    kept = counted & (reasons == "")
+    if not kept.any():
         raise ValueError(
             f"There are no trials left in {table.name}: all have "
-            f"{' or '.join(reasons[table.frame.index].unique())}. Check the columns "
+            f"{' or '.join(pd.unique(reasons[wanted]))}. Check the columns "
             f"{listing(roles.values())}."
         )
 
-    table = table.rows(answered)
-    cells = {"subject": everyone, "target": target, "strength": strength, "choice": choice}
-    trials = pd.DataFrame({name: x[table.frame.index] for name, x in cells.items()})
-    trials, ratings = trials.astype({"target": int, "choice": int}), ratings[answered]
+    answered = kept[wanted]
+    table, ratings = table.rows(answered), ratings[answered]
+    trials = pd.DataFrame(
+        {
+            "subject": everyone[kept],
+            "target": target.to_numpy()[answered].astype(int),
+            "strength": strength.to_numpy()[answered],
+            "choice": choice.to_numpy()[answered].astype(int),
+        }
+    )
     if "count" in roles:
-        order = trial_order(counts[table.frame.index], trials["subject"])
+        order = trial_order(counts[kept], trials["subject"])
         table = replace(table, frame=table.frame.iloc[order])
         trials, ratings = (x.iloc[order].reset_index(drop=True) for x in (trials, ratings))
     taken = [column for role, column in roles.items() if role != "correct"]
@@ -219,7 +226,7 @@ def read_study(
         vouched=rises(levels),
         left_out={
             str(reason): counts[reasons == reason].groupby(everyone, sort=False).sum().to_dict()
-            for reason in reasons[(reasons != "") & (counts > 0)].unique()
+            for reason in pd.unique(reasons[counted & ~kept])
         },
     )
 

@@ -27,7 +27,7 @@ def token(value: Any) -> float | str:
 def tokens(table: Table, column: Any, declared: Iterable[Any] = ()) -> pd.Series:
     """Return a column as tokens, with NaN where it is blank and not a ``declared`` token."""
     numbers = table.numbers(column, strict=False)
-    if numbers.notna().all():
+    if not numbers.hasnans:
         return numbers.astype(object)
     text = table.text(column)
     words = text.map({cell: token(cell) for cell in text[numbers.isna()].unique()}).astype(object)

@@ -7,13 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bayesconf._shared.files.tables import Missing, Source, listing
-from bayesconf.reading.coding import (
-    Codes,
-    Ranked,
-)
-from bayesconf.reading.rows import (
-    Screens,
-)
+from bayesconf.reading.coding import Codes, Ranked
+from bayesconf.reading.rows import Screens
 from bayesconf.reading.scale import Levels
 from bayesconf.reading.study import NOT_SELECTED, read_study
 

@@ -11,6 +11,7 @@ import xarray as xr
 
 from bayesconf.data.design import MOST_GROUPS, strength_groups
 from bayesconf.data.sequence import LAST_RESPONSE, LAST_TIME
+from bayesconf.reading.responses import places_by
 from bayesconf.reading.scale import VALUE, as_probabilities
 
 #: A mean or a quantile of fewer trials than this is unknown.
@@ -143,7 +144,7 @@ class Replicates:
         by_trial: dict[str, Any] = {
             x: y for x, y in arrays.items() if isinstance(y, np.ndarray) and y.size
         }
-        for rows in pd.Series(self.cell).groupby(self.cell).indices.values():
+        for rows in places_by(self.cell):
             yield replace(self, **{x: y[..., rows] for x, y in by_trial.items()})
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from bayesconf._shared.files.numerals import as_float, find_decimal_mark
 
@@ -142,13 +143,9 @@ class Table:
 
     def plain_columns(self, used: Iterable[Any] = ()) -> list[Any]:
         """Return the unused columns that have a name of their own, and one value in each cell."""
-        frame, used = self.frame.loc[:, ~self.frame.columns.duplicated(keep=False)], list(used)
-        return [
-            column
-            for column, values in frame.items()
-            if column not in used
-            and (values.dtype != object or values.map(pd.api.types.is_hashable).all())
-        ]
+        frame, used = self.frame, list(used)
+        unused = (x for x in frame.columns.drop_duplicates(keep=False) if x not in used)
+        return [x for x in unused if frame[x].dtype != object or all(map(is_hashable, frame[x]))]
 
     def assign(self, columns: Mapping[Any, Any], origin: str | None = None) -> Self:
         """Return the table with these columns added or replaced."""
@@ -164,7 +161,8 @@ class Table:
 
     def rows(self, keep: Any) -> Self:
         """Return the table with only the rows that a boolean mask keeps."""
-        return replace(self, frame=self.frame[np.asarray(keep)])
+        keep = np.asarray(keep)
+        return self if keep.all() else replace(self, frame=self.frame[keep])
 
     def distinct(self, column: Any) -> tuple[np.ndarray, pd.Series]:
         """Return each row's place among a column's distinct cells, and those as `text`."""

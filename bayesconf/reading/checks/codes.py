@@ -45,7 +45,9 @@ def find_stray_codes(values: pd.Series, codes: Sequence[Any]) -> pd.Series:
 
     Catches 21 of 21. False alarms: 0 of 840 tables.
     """
-    coded, numbers = values.isin(codes), pd.to_numeric(values, errors="coerce")
+    if not (coded := values.isin(codes)).any():
+        return coded
+    numbers = pd.to_numeric(values, errors="coerce")
     rest, shares = numbers[~coded], numbers.value_counts(normalize=True)
     outside = (numbers.abs() > 2 * rest.abs().max()) | ((numbers < 0) & ~(rest < 0).any())
     designed = (len(shares) <= FEW_VALUES) & (numbers.map(shares) * len(shares) > COMMON)
@@ -61,9 +63,10 @@ def refuse_coded_strengths(table: Table, column: Any, strength: pd.Series) -> No
 
     Catches 21 of 21. False alarms: 0 of 840 tables.
     """
-    nines = strength.abs().isin(NINES)
-    largest = strength[~nines].abs().max()
-    if largest > 0 and (suspect := nines & (strength.abs() > FAR_BEYOND * largest)).any():
+    sizes = np.abs(strength.to_numpy())
+    nines = np.isin(sizes, NINES)
+    largest = np.nanmax(sizes[~nines], initial=0)
+    if largest > 0 and (suspect := nines & (sizes > FAR_BEYOND * largest)).any():
         raise ValueError(
             f"{table.locate(column, suspect)}, far beyond the other strengths. If it stands for a "
             "missing one, list it in missing=. If it is real, rescale the column."
@@ -75,9 +78,10 @@ def find_midpoint(answers: pd.Series, pair: Sequence[Any]) -> list[float]:
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    if not all(isinstance(code, float) and (answers == code).any() for code in pair):
+    given = answers.to_numpy()
+    if not all(isinstance(code, float) and code in given for code in pair):
         return []
-    return [sum(pair) / 2] if 0 < (answers == sum(pair) / 2).mean() <= RARE else []
+    return [sum(pair) / 2] if 0 < np.mean(given == sum(pair) / 2) <= RARE else []
 
 
 def refuse_shared_code(
@@ -87,6 +91,8 @@ def refuse_shared_code(
 
     Catches 21 of 21. False alarms: 0 of 1,174 tables.
     """
+    if not bare:
+        return
     unchosen = set(tokens(table, roles["choice"])[choice.isna()])
     numbers = pd.to_numeric(ratings[choice.notna()], errors="coerce")
     scale = numbers[~numbers.isin(bare)]

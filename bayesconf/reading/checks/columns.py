@@ -58,7 +58,7 @@ def refuse_trial_numbers(column: Any, role: str, values: pd.Series, subject: pd.
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    if (values.to_numpy() % 1).any():
+    if not (values % 1 == 0).all():
         return
     steps = values.groupby(pd.factorize(subject)[0]).diff().dropna()
     if len(steps) > MANY_ROWS and (steps > 0).all():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from bayesconf._shared.files.tables import ID_NAME, Table, header_key, listing
 from bayesconf.reading.checks.common import MANY_ROWS, NO_STIMULUS, any_numbers, interleaved
@@ -105,10 +106,11 @@ def find_counts(table: Table, roles: Mapping[str, Any]) -> Any:
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    rows = pd.DataFrame({role: table.text(x) for role, x in roles.items() if role != "correct"})
-    person = rows.get("subject", pd.Series(1, rows.index))
+    codes = {role: table.distinct(x)[0] for role, x in roles.items() if role != "correct"}
+    rows = pd.DataFrame(codes, table.frame.index)
+    person = rows.get("subject", pd.Series(0, rows.index))
     others = table.plain_columns(roles.values())
-    design = rows.groupby(person).nunique().prod(axis=1).sum()
+    design = np.prod([_kinds(x, person.to_numpy()) for x in codes.values()], axis=0).sum()
     telling = len(rows) >= SOME_OF_DESIGN * design
     full = len(rows) >= max(FEWEST_TALLIES, MOST_OF_DESIGN * design)
     dense = full and not rows.duplicated().any()
@@ -135,6 +137,11 @@ def find_counts(table: Table, roles: Mapping[str, Any]) -> Any:
     return None
 
 
+def _kinds(codes: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """Return how many distinct codes each person has. Both are numbered from 0."""
+    return np.bincount(pd.unique(person * len(codes) + codes) // len(codes))
+
+
 def _could_count(numbers: pd.Series, person: pd.Series) -> bool:
     """Tell whether numbers could be counts that matter, and are not the trials' own numbers."""
     by_person = numbers.groupby(person)
@@ -157,7 +164,8 @@ def refuse_practice(others: Table, trials: pd.DataFrame) -> None:
         name = header_key(column)
         looped = re.fullmatch(rf"{_PRACTICE}(this[a-z]*|ran)", name)  # PsychoPy's loop counters.
         flagged = re.fullmatch(_PRACTICE, name)
-        if not (looped or flagged or pd.api.types.is_string_dtype(cells.dropna().astype(object))):
+        worded = cells.dtype.kind in "OU" and is_string_dtype(cells.dropna().astype(object))
+        if not (looped or flagged or worded):
             continue
         text = others.text(column)
         names = text.unique()

@@ -61,13 +61,21 @@ def refuse_signed_ratings(column: Any, ratings: pd.Series, choice: pd.Series) ->
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    sign = np.sign(pd.to_numeric(ratings, errors="coerce")[choice.notna()]).replace(0, np.nan)
-    sides = (sign * (2 * choice - 3)).dropna()
-    if sign.nunique() == 2 and len(sides) >= FEWEST_SIGNED and abs(sides.mean()) > SIGN_FOLLOWS:
+    numbers, second = _answered(ratings, choice)
+    above, second = numbers[numbers != 0] > 0, second[numbers != 0]
+    both_signs = len(above) >= FEWEST_SIGNED and above.any() and not above.all()
+    if both_signs and abs(np.where(above == second, 1, -1).mean()) > SIGN_FOLLOWS:
         raise ValueError(
             f"The sign of column {column!r} follows the choice. If it is signed confidence, pass "
             "signed_confidence=True."
         )
+
+
+def _answered(ratings: pd.Series, choice: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ratings that are numbers and have a choice, and whether each choice is 2."""
+    numbers, choices = pd.to_numeric(ratings.to_numpy(), errors="coerce"), choice.to_numpy()
+    known = ~np.isnan(numbers + choices)
+    return numbers[known], choices[known] == 2
 
 
 #: The choices' ratings are apart if one's are the higher in this share of pairs of trials, with
@@ -80,11 +88,11 @@ def refuse_two_sided_scale(column: Any, ratings: pd.Series, choice: pd.Series) -
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
-    numbers = pd.to_numeric(ratings, errors="coerce")[choice.notna()].dropna()
-    second, ranks = choice[numbers.index] == 2, numbers.rank() / len(numbers)
+    numbers, second = _answered(ratings, choice)
+    ranks = pd.Series(numbers).rank(pct=True).to_numpy()
     enough = min(second.sum(), (~second).sum()) >= FEWEST_A_CHOICE
     apart = enough and abs(ranks[second].mean() - ranks[~second].mean()) > APART - 0.5
-    if apart and numbers.nunique() >= FEWEST_TWO_SIDED:
+    if apart and len(np.unique(numbers)) >= FEWEST_TWO_SIDED:
         raise ValueError(
             f"The two choices have hardly a rating in common in column {column!r}. If its "
             "scale runs from sure of one answer to sure of the other, subtract its middle so "
@@ -101,6 +109,8 @@ def refuse_two_ranges(column: Any, ratings: pd.Series, subject: pd.Series) -> No
 
     Catches 21 of 21. False alarms: 0 of 1,208 tables.
     """
+    if subject.nunique() < 2:
+        return
     own = ratings.groupby(subject, observed=True)
     highest = own.quantile(1 - RARE)
     highest = highest[(own.nunique() > MOST_CODES) & (highest > 0)].sort_values()
