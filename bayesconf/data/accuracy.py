@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, chdtrc
 
+from bayesconf.data.fisher import joined_chance
 from bayesconf.reading.checks.common import chance_of_fall
 from bayesconf.reading.responses import (
     is_right,
@@ -52,19 +53,11 @@ def reversed_scales(sessions: Sequence[pd.DataFrame]) -> np.ndarray:
     )
     falls = np.argsort(p_values)[: np.sum(p_values < 0.5)]
     p_values = p_values.clip(1e-300)
-    scores = -2 * np.log(2 * p_values[falls])
-
-    def chance(skipped: int) -> float:
-        return (
-            chdtrc(2 * (falls.size - skipped), scores[skipped:].sum())
-            if falls.size > skipped
-            else 1
-        )
-
+    logs = np.log(2 * p_values[falls])
     named = np.zeros(len(sessions), bool)
-    if chance(0) < ANY_REVERSED:
+    if joined_chance(logs) < ANY_REVERSED:
         named[falls[0]] = True
-        if chance(1) < ANY_REVERSED:
+        if joined_chance(logs[1:]) < ANY_REVERSED:
             named = p_values < LIKELY_REVERSED
     return np.where(named, p_values, np.nan)
 

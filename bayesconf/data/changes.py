@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, log_ndtr
+from scipy.special import log_ndtr
 
 from bayesconf.data.covariates import fit_numbers
 from bayesconf.data.design import strength_groups
+from bayesconf.data.fisher import joined_chance
 from bayesconf.data.sequence import History
 from bayesconf.data.slopes import TRIALS_DONE
 
@@ -67,8 +68,7 @@ def _chance(table: pd.DataFrame, history: History, by: Collection[Any], timed: b
     z = np.hstack([z, -z])
     if len(z) > 1:
         z += LEEWAY
-    people = np.isfinite(z).sum(axis=0)
-    chances = chdtrc(2 * people, -2 * np.nansum(log_ndtr(z), axis=0))[people > 0]
+    chances = joined_chance(log_ndtr(z))[np.isfinite(z).any(axis=0)]
     return float(len(chances) * chances.min()) if len(chances) else 1.0
 
 

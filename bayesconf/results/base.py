@@ -1,5 +1,6 @@
 """What every result can do."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,8 +81,11 @@ def prior_table(settings: dict[str, Any]) -> pd.Series:
 
 def unanswered(left_out: pd.DataFrame, fitted: Mapping[Any, int]) -> Iterator[Doubt]:
     """Yield the people many of whose trials had no answer, given how many of each were fitted."""
-    lost = left_out[left_out["reason"] != NOT_SELECTED]
-    for one, count in lost.groupby("subject", sort=False, observed=True)["trials"].sum().items():
+    lost = Counter[Any]()
+    for one, reason, count in left_out.to_numpy(object):
+        if reason != NOT_SELECTED:
+            lost[one] += count
+    for one, count in lost.items():
         share = count / (count + fitted.get(one, 0))
         if share > MANY_UNANSWERED:
             yield Doubt("unanswered" if one in fitted else "no_trials", one, size=share)

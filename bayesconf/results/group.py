@@ -112,8 +112,7 @@ class GroupFit(Result):
 
     @cached_property
     def _differing(self) -> list[str]:
-        tables = [fit.pooling for fit in self.subjects.values()]
-        return differing_columns(tables) if tables else []
+        return differing_columns([fit.pooling for fit in self.subjects.values()])
 
     @cached_property
     def _objections(self) -> list[Doubt]:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from bayesconf._shared.doubts import Doubt
 from bayesconf.data.conditions import QUARTER
+from bayesconf.data.fisher import joined_chance
 
 #: Responses are said to differ by a column below this p-value, combined over people.
 DIFFERS = 0.01
@@ -35,8 +35,12 @@ def unsteady(tables: Sequence[pd.DataFrame]) -> list[Doubt]:
 
 
 def _differing(tables: Sequence[pd.DataFrame]) -> list[str]:
-    """Join people's p-values by Fisher's method."""
-    p_values = pd.concat([x["p_value"].groupby("column").first() for x in tables])
-    logs = np.log(p_values.clip(lower=1e-300)).groupby("column").agg(["sum", "size"])
-    differs = chdtrc(2 * logs["size"], -2 * logs["sum"]) < DIFFERS
-    return (logs["sum"] + logs["size"])[differs].sort_values().index.tolist()
+    """Return the columns by which people's responses differ, the clearest first."""
+    logs: dict[str, list[float]] = {}
+    for table in tables:
+        # Every observer's row has the same p-value.
+        p_values = {column: p for (column, _), p in zip(table.index, table["p_value"], strict=True)}
+        for column, p in p_values.items():
+            logs.setdefault(column, []).append(np.log(max(p, 1e-300)))
+    differing = [column for column in sorted(logs) if joined_chance(logs[column]) < DIFFERS]
+    return sorted(differing, key=lambda column: sum(logs[column]) + len(logs[column]))

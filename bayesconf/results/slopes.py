@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import chdtrc
 
+from bayesconf.data.fisher import joined_chance
 from bayesconf.data.slopes import slope_parts, slopes_among
 from bayesconf.results.base import findable
 from bayesconf.results.estimates import signed_summary
@@ -56,4 +56,4 @@ def directions(slopes: pd.DataFrame, observer: str) -> pd.DataFrame:
     own = slopes["probability_positive"][slopes.index.get_level_values("observer") == observer]
     against = pd.DataFrame({"rises": 1 - own, "falls": own}).clip(lower=BY_CHANCE / 10)
     each = against.transform(np.log).groupby(["parameter", "term"], sort=False)
-    return chdtrc(2 * each.count(), -2 * each.sum()) < BY_CHANCE
+    return each.agg(joined_chance) < BY_CHANCE

@@ -213,10 +213,10 @@ class SubjectFit(Result):
         return [x._replace(who=self.subject) for x in (*self._sampling(), *self._checks())]
 
     def _sampling(self) -> Iterator[Doubt]:
-        table = self.evidence.join(self.diagnostics)
-        for name, row in table[~table["reliable"]].iterrows():
-            if row.standard_error > row.tolerance:
-                yield Doubt("standard_error", None, name, row.standard_error, row.tolerance)
+        for name in self.diagnostics.index[~self.diagnostics["reliable"].to_numpy()]:
+            row, tolerance = self.evidence.loc[name], self.diagnostics["tolerance"][name]
+            if row.standard_error > tolerance:
+                yield Doubt("standard_error", None, name, row.standard_error, tolerance)
             else:
                 yield Doubt("pareto_k", None, name, row.pareto_k)
 
