@@ -82,10 +82,10 @@ TRIALS = {
     ),
     "refuse_response_as_covariate": lambda x, d, r: Settings(
         covariates={"confidence": "reward"}
-    ).with_covariates(read_study(x.assign(reward=(2 * right(x) - 1) * x["confidence"]))),
+    ).modelled(read_study(x.assign(reward=(2 * right(x) - 1) * x["confidence"]))),
     "refuse_response_among_terms": lambda x, d, r: Settings(
         covariates={"confidence": "usual"}
-    ).with_covariates(read_study(x.assign(usual=x["confidence"].rolling(5, 1).mean()))),
+    ).modelled(read_study(x.assign(usual=x["confidence"].rolling(5, 1).mean()))),
     "refuse_correctness_as_choice": lambda x, d, r: read_study(
         x.assign(choice=right(x), target=x["target"] - 1)
     ),
