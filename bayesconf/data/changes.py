@@ -15,6 +15,7 @@ from bayesconf.data.design import strength_groups
 from bayesconf.data.fisher import joined_chance
 from bayesconf.data.sequence import History
 from bayesconf.data.slopes import TRIALS_DONE
+from bayesconf.reading.responses import places_by
 
 PRACTICE, LAST_CHOICE = f"sqrt({TRIALS_DONE})", "lag(choice)"
 LAST_RATING, RECENT_RATINGS = "lag(confidence)", "running_mean(confidence)"
@@ -61,7 +62,7 @@ def _chance(table: pd.DataFrame, history: History, by: Collection[Any], timed: b
     responses, covariates, own_past = (np.array(x).T for x in zip(*pairs, strict=True))
     scores = [
         _scores(table.iloc[rows], responses[rows], covariates[rows], own_past)
-        for rows in table.groupby(fit_numbers(table, by)).indices.values()
+        for rows in places_by(fit_numbers(table, by).to_numpy())
         if len(rows) >= FEWEST_TRIALS and history.known[history.person[rows[0]]]
     ]
     z = np.reshape(scores, (-1, len(pairs)))

@@ -11,7 +11,7 @@ from bayesconf._shared.files.tables import Table, listing
 from bayesconf._shared.formulas.syntax import LAG, RUNNING_MEAN, Formula
 from bayesconf._shared.formulas.terms import Meaning, evaluate_terms
 from bayesconf.data.conditions import check_predictor
-from bayesconf.data.formulas import as_used, orthonormal
+from bayesconf.data.formulas import as_used, orthonormal, refuse_infinite_terms
 from bayesconf.data.sequence import LAST_RESPONSE, LAST_TIME, History
 from bayesconf.data.slopes import TRIALS_DONE, slope_name
 from bayesconf.reading.checks.covariates import (
@@ -122,11 +122,7 @@ def term_values(
             f"The formula {formula.text!r} must name what a parameter follows, as in "
             "'lag(confidence) + pupil', and leave the intercept alone."
         )
-    for term in matrix.columns[~np.isfinite(matrix).all()]:
-        who = table["subject"][~np.isfinite(matrix[term])].unique()
-        raise ValueError(
-            f"{term} is not finite for subject {listing(who)}. Change {formula.text!r}."
-        )
+    refuse_infinite_terms(formula, matrix, table["subject"])
     return matrix.iloc[:, 1:], meanings[1:]
 
 

@@ -159,9 +159,7 @@ def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -
             f"so it has no effect to estimate. Remove it from {formula!r}."
         )
     matrix, meanings, _ = evaluate_terms(checked, cells)
-    for term in matrix.columns[~np.isfinite(matrix).all()]:
-        who = cells["subject"][~np.isfinite(matrix[term])].unique()
-        raise ValueError(f"{term} is not finite for subject {listing(who)}. Change {formula!r}.")
+    refuse_infinite_terms(checked, matrix, cells["subject"])
     if lost := list(matrix.columns.delete(orthonormal(matrix.to_numpy())[1])):
         raise ValueError(
             f"In {formula!r}, the effect of {listing(lost)} cannot be told from those before it: "
@@ -177,6 +175,13 @@ def evaluate_formula(formula: str, cells: pd.DataFrame, conditions: list[str]) -
             f"are {people} people. It needs more people than that. Is a trait being read as text?"
         )
     return Terms(matrix, meanings, within)
+
+
+def refuse_infinite_terms(formula: Formula, matrix: pd.DataFrame, subject: pd.Series) -> None:
+    """Refuse a term that is not finite on some row, such as the log of 0."""
+    for term in matrix.columns[~np.isfinite(matrix).all()]:
+        who = listing(subject[~np.isfinite(matrix[term])].unique())
+        raise ValueError(f"{term} is not finite for subject {who}. Change {formula.text!r}.")
 
 
 def as_used(formula: Formula, cells: pd.DataFrame) -> pd.DataFrame:

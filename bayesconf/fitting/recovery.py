@@ -81,10 +81,8 @@ def recover(
         raise ValueError(
             "recover simulates steady people. For others, call simulate and fit_group."
         )
-    settings, fixed = (
-        Settings.of(observers, {**options, "covariates": None}),
-        dict(parameters or {}),
-    )
+    settings = Settings.of(observers, {**options, "covariates": None})
+    fixed = dict(parameters or {})
     if settings.transducer == "auto":
         fixed.setdefault("exponent", 1.0)
     if (
@@ -99,8 +97,9 @@ def recover(
     levels = check_levels(checked_p(fixed.get("p"), levels).shape[1])
     stimuli = balanced_stimuli(strengths, trials)
     design = design_of(stimuli)
-    variances = {"unequal_variance": settings.unequal_variance is True}
-    structures = settings.structures(design, None, None, *variances.values())
+    unequal = settings.unequal_variance is True
+    structures = settings.structures(design, None, unequal_variance=unequal)
+    variances = {"unequal_variance": unequal}
     known = {"exponent", "p", *settings.kind.defaults}.union(*(one.scalars for one in structures))
     if unknown := fixed.keys() - known:
         raise ValueError(

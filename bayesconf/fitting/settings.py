@@ -7,7 +7,7 @@ from typing import Any, Self, TypedDict
 import numpy as np
 
 from bayesconf._shared.files.tables import listing
-from bayesconf.catalogue import OBSERVERS, SETS
+from bayesconf.catalogue import OBSERVERS
 from bayesconf.data.changes import usual_formulas
 from bayesconf.data.covariates import (
     Between,
@@ -284,7 +284,6 @@ class Settings:
         structures = {one.mechanism.name: one for one in fitted}
         return {
             "observers": list(structures),
-            "all_built_in": all(BUILT_IN[x] in self.mechanisms for x in SETS["all"]),
             "timed": self.mechanisms[0].timed,
             "twins": {x.name: x.twin for x in self.mechanisms if x.name not in structures},
             "families": {

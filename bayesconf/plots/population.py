@@ -93,11 +93,8 @@ def interaction(
     values = {x: as_list(at[x]) if x in at else one.grid.values(x) for x in columns}
     if curve:
         at[across] = _range(values[across] if across in at else study.cells[across])
-    means, people, ax = (
-        one.means(columns, at),
-        _people(study, one, columns, at),
-        one_axes(ax, (4.8, 3.8)),
-    )
+    means, people = one.means(columns, at), _people(study, one, columns, at)
+    ax = one_axes(ax, (4.8, 3.8))
     traces, joined = values[lines[0]] if lines else [None], across in study.settings["conditions"]
     for place, trace in enumerate(traces):
         own = means[means.index.get_level_values(1) == trace] if lines else means
@@ -141,10 +138,8 @@ def people(
     By default it is the first parameter with a formula, against the first condition or trait. With
     neither, people are in the order of their estimates.
     """
-    one, columns = (
-        _estimates(study, parameter),
-        [*study.settings["conditions"], *study.settings["traits"]],
-    )
+    one = _estimates(study, parameter)
+    columns = [*study.settings["conditions"], *study.settings["traits"]]
     against = next(iter(columns), None) if against is None else against
     if against not in [*columns, None]:
         raise ValueError(f"This fit can draw people against {listing(columns) or 'no column'}.")

@@ -1,4 +1,4 @@
-"""What the figures share: each observer's colour, an axis, and a check of what they are given."""
+"""What the figures share: each observer's colour, and the axis of signed confidence."""
 
 from collections.abc import Iterable
 from typing import Any

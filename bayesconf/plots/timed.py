@@ -45,13 +45,12 @@ def times(
     """
     data = _timed(fit, observer, where)
     axes = grid_axes(ax, 1, 2, (3.6, 3.4), sharex=True, sharey=True).ravel()
-    places = np.array([*data.strengths.values()])
+    groups, places = list(data.strengths), np.array([*data.strengths.values()])
 
     def quantiles(share: float, right: bool, one: Replicates) -> np.ndarray:
         each = (one.answers(right) & (one.groups == x) for x in groups)
         return np.column_stack([one.quantile(share, here) for here in each])
 
-    groups = list(data.strengths)
     for panel, answers in zip(axes, ("Right", "Wrong"), strict=True):
         for share in QUANTILES:
             statistic = partial(quantiles, share, answers == "Right")

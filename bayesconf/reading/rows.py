@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import Table, as_list, listing
 from bayesconf.reading.columns import ALIASES
+from bayesconf.reading.responses import places_by
 from bayesconf.reading.tokens import token, tokens
 
 type Screens = Mapping[str, Sequence[Any]] | None
@@ -85,6 +86,6 @@ def trial_order(counts: pd.Series, subject: pd.Series) -> np.ndarray:
 
     Counts have no order in time, and in the table's order a person would seem to change.
     """
-    rows = pd.Series(np.repeat(np.arange(len(counts)), counts))
-    people = rows.groupby(pd.factorize(subject)[0][rows])
-    return np.concatenate([np.random.default_rng(0).permutation(own) for _, own in people])
+    rows = np.repeat(np.arange(len(counts)), counts)
+    people = places_by(pd.factorize(subject)[0][rows])
+    return np.concatenate([np.random.default_rng(0).permutation(rows[own]) for own in people])

@@ -65,11 +65,8 @@ def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
             sections, conclusion = condition_sections(result), result.conclusion.splitlines()
         case PopulationFit():
             title = "How confidence differs in this population"
-            sections, conclusion, assumed = (
-                population_sections(result),
-                result.findings,
-                ONE_OBSERVER,
-            )
+            sections = population_sections(result)
+            conclusion, assumed = result.findings, ONE_OBSERVER
         case _:
             title = "What this design can tell apart"
             sections, assumed = recovery_sections(result), []
@@ -86,7 +83,7 @@ def write_report(result: Any, path: PathLike, pseudonyms: bool) -> Path:
 def _priors(result: Any) -> list[Block]:
     """List each prior once, with the observers that had it."""
     if isinstance(result, ConditionFits):
-        result = next(group for group in result.values() if group.subjects)
+        result = next(iter(result._fitted.values()))
     priors = result.priors if hasattr(result, "priors") else prior_table(result.settings)
     if priors.empty:
         return []

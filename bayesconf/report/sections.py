@@ -8,10 +8,7 @@ import pandas as pd
 
 from bayesconf import plots
 from bayesconf._shared.interface.display import Block, Rows
-from bayesconf._shared.interface.page import (
-    Picture,
-    picture,
-)
+from bayesconf._shared.interface.page import Picture, picture
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.group import GroupFit
 from bayesconf.results.recovery import Recovery
@@ -193,8 +190,7 @@ def _overview(fit: SubjectFit) -> dict[str, Any]:
 def condition_sections(fits: ConditionFits) -> Sections:
     return {
         f"{fits.label(condition)}: {heading.lower()}": blocks
-        for condition, group in fits.items()
-        if group.subjects
+        for condition, group in fits._fitted.items()
         for heading, blocks in group_sections(group).items()
     }
 

@@ -50,6 +50,11 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         return len(self.groups)
 
     @property
+    def _fitted(self) -> dict[Any, GroupFit]:
+        """The conditions in which anyone could be fitted."""
+        return {condition: group for condition, group in self.items() if group.subjects}
+
+    @property
     def evidence(self) -> pd.DataFrame:
         """Every ``evidence``, indexed by (condition, subject, observer)."""
         return self._stacked(lambda group: group.evidence)
@@ -72,7 +77,7 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
     @property
     def comparison(self) -> dict[Any, GroupComparison]:
         """Each condition's comparison."""
-        return {condition: group.comparison for condition, group in self.items() if group.subjects}
+        return {condition: group.comparison for condition, group in self._fitted.items()}
 
     @cached_property
     def between(self) -> pd.DataFrame:
@@ -83,7 +88,7 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         ``same_shares`` is the probability that each observer is as common in both. With more than
         six conditions, each is compared with the first.
         """
-        evidence = {key: x.by_observer("log_evidence") for key, x in self.items() if x.subjects}
+        evidence = {key: x.by_observer("log_evidence") for key, x in self._fitted.items()}
         pairs = list(combinations(evidence, 2))
         pairs = pairs if len(evidence) <= MOST_PAIRED else pairs[: len(evidence) - 1]
         rows = []
@@ -114,11 +119,11 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
     @property
     def settings(self) -> dict[str, Any]:
         """The options as they were applied."""
-        return next(group for group in self.values() if group.subjects).settings | {"by": self.by}
+        return next(iter(self._fitted.values())).settings | {"by": self.by}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name, with the condition as first level."""
-        each = {condition: group.tables() for condition, group in self.items() if group.subjects}
+        each = {condition: group.tables() for condition, group in self._fitted.items()}
         joined = {
             name: pd.concat(
                 {key: tables[name] for key, tables in each.items() if name in tables},
@@ -143,7 +148,7 @@ class ConditionFits(Result, Mapping[Any, GroupFit]):
         return unanswered_in(self.values(), self.left_out)
 
     def _stacked(self, table: Callable[[GroupFit], pd.DataFrame]) -> pd.DataFrame:
-        tables = {condition: table(group) for condition, group in self.items() if group.subjects}
+        tables = {condition: table(group) for condition, group in self._fitted.items()}
         return pd.concat(tables, names=self.columns)
 
     def _nodes(self) -> dict[str, xr.Dataset]:

@@ -31,10 +31,8 @@ def by_covariate(fits: list[SubjectFit], data: Replicates) -> dict[tuple[str, st
     person, tables = trials["subject"].to_numpy(), {}
     for name in slopes_among(trials):
         parameter, term = slope_parts(name)
-        measure, x = (
-            SHOWN_BY.get(parameter, "resolution"),
-            TRIALS_DONE if term == PRACTICE else name,
-        )
+        measure = SHOWN_BY.get(parameter, "resolution")
+        x = TRIALS_DONE if term == PRACTICE else name
         tables[measure, term] = _means(data, measure, person, _binned(trials[x], person))
     return tables
 

@@ -41,32 +41,32 @@ class GroupFit(Result):
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """Every subject's ``evidence``, indexed by (subject, observer)."""
-        return _keyed({one: fit.evidence for one, fit in self._fits.items()})
+        return self._stacked(lambda fit: fit.evidence)
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
         """Every subject's ``diagnostics``, indexed by (subject, observer)."""
-        return _keyed({one: fit.diagnostics for one, fit in self._fits.items()})
+        return self._stacked(lambda fit: fit.diagnostics)
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """Every subject's ``parameters``, indexed by (subject, observer, parameter)."""
-        return findable(_keyed({one: fit.parameters for one, fit in self._fits.items()}))
+        return findable(self._stacked(lambda fit: fit.parameters))
 
     @cached_property
     def slopes(self) -> pd.DataFrame:
         """Every subject's ``slopes``, indexed by (subject, observer, parameter, term)."""
-        return findable(_keyed({one: fit.slopes for one, fit in self._fits.items()}))
+        return findable(self._stacked(lambda fit: fit.slopes))
 
     @cached_property
     def misfits(self) -> pd.DataFrame:
         """Every subject's ``misfits`` under their best observer, by (subject, statistic, among)."""
-        return _keyed({one: fit.misfits for one, fit in self._fits.items()})
+        return self._stacked(lambda fit: fit.misfits)
 
     @cached_property
     def pooling(self) -> pd.DataFrame:
         """Every subject's ``pooling``, indexed by (subject, column, observer)."""
-        return _keyed({one: fit.pooling for one, fit in self._fits.items()})
+        return self._stacked(lambda fit: fit.pooling)
 
     @property
     def priors(self) -> pd.Series:
@@ -147,6 +147,16 @@ class GroupFit(Result):
             raise ValueError("No subject of this condition could be fitted. See its failures.")
         return self.subjects
 
+    @property
+    def _ids(self) -> pd.Index:
+        """An index in which a tuple is one id, and not several levels."""
+        return pd.Index(list(self._fits), name="subject", tupleize_cols=False)
+
+    def _stacked(self, table: Callable[[SubjectFit], pd.DataFrame]) -> pd.DataFrame:
+        """Stack a table of each subject's, with their ids as the first level."""
+        stacked = pd.concat(dict(enumerate(map(table, self._fits.values()))), names=["subject"])
+        return stacked.set_axis(stacked.index.set_levels([self._ids], level=[0]))
+
     def by_observer(self, column: str) -> pd.DataFrame:
         """Return a column of ``evidence`` as a table of subjects by observers.
 
@@ -157,7 +167,7 @@ class GroupFit(Result):
     def _by_subject(self, values: Callable[[SubjectFit], pd.Series]) -> pd.DataFrame:
         names = pd.Index(self.settings["observers"], name="observer")
         rows = [values(x)[[*map(x.entered_as, names)]].to_numpy() for x in self._fits.values()]
-        return pd.DataFrame(rows, _ids(self._fits), names)
+        return pd.DataFrame(rows, self._ids, names)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name."""
@@ -218,14 +228,3 @@ def unanswered_in(groups: Iterable[GroupFit], left_out: pd.DataFrame) -> list[Do
         fitted.update({one: len(fit.trials) for one, fit in group.subjects.items()})
         failed.update(group.failures)
     return list(unanswered(left_out[~left_out["subject"].isin(list(failed))], fitted))
-
-
-def _ids(subjects: Iterable[Any]) -> pd.Index:
-    """Return an index in which a tuple is one id, and not several levels."""
-    return pd.Index(list(subjects), name="subject", tupleize_cols=False)
-
-
-def _keyed(tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
-    """Stack the subjects' tables, with their ids as the first level."""
-    stacked = pd.concat(dict(enumerate(tables.values())), names=["subject"])
-    return stacked.set_axis(stacked.index.set_levels([_ids(tables)], level=[0]))

@@ -14,7 +14,7 @@ from bayesconf.results.stacking import Nodes
 
 def recovery_settings(saved: dict[str, Any]) -> dict[str, Any]:
     """Add the models' settings that formats 1 and 2 lacked."""
-    lacked = {"priors": {}, "all_built_in": False, "twins": {}, "families": {}, "timed": False}
+    lacked = {"priors": {}, "twins": {}, "families": {}, "timed": False}
     return _with_defaults(saved, lacked)
 
 
@@ -45,15 +45,9 @@ def population_checks(
 
 
 def _unread(saved: dict[str, Any]) -> dict[str, Any]:
+    read = {"origins": {}, "choices": [], "vouched": False, "has_times": False, "replaced": []}
     steady = {"covariates": None, "automatic": False, "unequal_variance": False}
-    steady["several_strengths"] = saved["transducer"] != "linear"
-    return {
-        "origins": {},
-        "choices": [],
-        "vouched": False,
-        "has_times": False,
-        "replaced": [],
-    } | steady
+    return read | steady | {"several_strengths": saved["transducer"] != "linear"}
 
 
 def _with_defaults(saved: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def protect(exceedance: np.ndarray, risk: np.ndarray) -> np.ndarray:
 
 
 def protected_exceedance(log_evidence: np.ndarray) -> np.ndarray:
-    """Return it for many studies at once, from an array of shape (studies, subjects, models)."""
+    """Return it for subjects by models, or for many such studies along a first axis."""
     _, _, risk, exceedance = random_effects(log_evidence)
     return protect(exceedance, risk)
 

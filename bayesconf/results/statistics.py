@@ -86,7 +86,7 @@ def _by_strength(data: Replicates, causes: Causes, among: Any = True, words: str
     return sets if len(sets) > 1 else {}
 
 
-def _by_choice(data: Replicates, causes: Causes, among: Any = True, words: str = "") -> Sets:
+def _by_choice(data: Replicates, causes: Causes, among: Any, words: str = "") -> Sets:
     return {f"{words}choice {x + 1}": (((data.responses > 0) == x) & among, causes) for x in (0, 1)}
 
 
@@ -115,11 +115,8 @@ def _of_times(data: Replicates) -> Iterator[Statistic]:
         return
     logs, signal, timed = np.log(data.times), data.strength > 0, data.timed
     low, high = np.nanquantile(logs[0], SPEEDS)
-    fast, slow, spread = (
-        timed & (logs <= low),
-        timed & (logs >= high),
-        (high - low) / np.ptp(ndtri(SPEEDS)),
-    )
+    fast, slow = timed & (logs <= low), timed & (logs >= high)
+    spread = (high - low) / np.ptp(ndtri(SPEEDS))
     yield from _shares(
         data, CHOICE, data.responses > 0, {FAST: (fast, Cause.BIAS), SLOW: (slow, Cause.BIAS)}
     )

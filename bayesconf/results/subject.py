@@ -20,7 +20,7 @@ from bayesconf.reading.responses import (
     right_answers,
 )
 from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
-from bayesconf.results.comparison import INTERVAL
+from bayesconf.results.estimates import summary
 from bayesconf.results.misfits import misfit_table
 from bayesconf.results.pooling import HOLDS, differing_columns, unsteady
 from bayesconf.results.sessions import Replicates, sessions_of
@@ -123,9 +123,8 @@ class SubjectFit(Result):
                 elif array.ndim == 2 and name not in RESTATED and not slopes_among([name]):
                     draws[observer, name] = array.to_numpy()
         values = np.array([array.ravel() for array in draws.values()])
-        lower, upper = np.quantile(values, INTERVAL, axis=1)
         index = pd.MultiIndex.from_tuples(list(draws), names=["observer", "parameter"])
-        return pd.DataFrame({"mean": values.mean(axis=1), "lower": lower, "upper": upper}, index)
+        return summary(values.T).set_axis(index)
 
     @cached_property
     def slopes(self) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.special import logsumexp, softmax
 
 from bayesconf.catalogue import OBSERVERS, SETS, TIME, VISIBILITY
-from bayesconf.results.selection import protect, random_effects
+from bayesconf.results.selection import protected_exceedance
 
 #: The observers whose confidence depends on each thing, besides the evidence for the choice.
 DEPENDS = {
@@ -43,11 +43,7 @@ def dependence(log_evidence: pd.DataFrame, shares: Sequence[pd.DataFrame]) -> pd
         does = np.array([one[thing][log_evidence.columns] for one in shares])
         weights = does / len(observers), (1 - does) / (log_evidence.shape[1] - len(observers))
         sides = np.column_stack([logsumexp(log_evidence, axis=1, b=x) for x in weights])
-        if len(sides) == 1:
-            found[thing] = softmax(sides[0])[0]
-        else:
-            _, _, risk, exceedance = random_effects(sides)
-            found[thing] = protect(exceedance, risk)[0]
+        found[thing] = (softmax(sides[0]) if len(sides) == 1 else protected_exceedance(sides))[0]
     return pd.Series(found, dtype=float)
 
 

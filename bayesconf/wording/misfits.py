@@ -74,10 +74,8 @@ def _advice(cause: str, settings: Mapping[str, Any]) -> str:
     free = "use transducer='free'" if several and settings["transducer"] != "free" else ""
     unequal = any(OBSERVERS[x].takes_sd_ratio for x in fitted if x in OBSERVERS)
     equal = "use unequal_variance=True" if unequal and not settings["unequal_variance"] else ""
-    bias, varying = (
-        "drift_bias" if timed else "criterion",
-        "name what varies between trials in covariates=",
-    )
+    bias = "drift_bias" if timed else "criterion"
+    varying = "name what varies between trials in covariates="
     options = {
         Cause.BIAS: [freed("drift_bias", "start", "choice_delay"), term(bias, "strength")],
         Cause.GROWTH: [
@@ -88,10 +86,7 @@ def _advice(cause: str, settings: Mapping[str, Any]) -> str:
         Cause.SLOW_ERRORS: [freed("collapse", "drift_sd"), varying],
         Cause.SHAPE: [freed("non_decision_range"), "fit instructions or blocks apart with by="],
         Cause.TIME_BY_STRENGTH: [term("non_decision", "strength") or term("boundary", "strength")],
-        Cause.RATING_TIME: [
-            freed("rating_delay", "middle_delay"),
-            others,
-        ],
+        Cause.RATING_TIME: [freed("rating_delay", "middle_delay"), others],
         Cause.INSIGHT: [others, noise],
         Cause.VISIBILITY: [others, term("confidence", "strength")],
         Cause.ASYMMETRY: [equal, others],

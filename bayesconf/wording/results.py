@@ -8,6 +8,7 @@ from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.evidence import Evidence
 from bayesconf.results.group import GroupFit
 from bayesconf.results.population import PopulationFit
+from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
 from bayesconf.wording.comparison import ComparisonWording
 from bayesconf.wording.evidence import EvidenceWording
@@ -15,20 +16,18 @@ from bayesconf.wording.observers import ConditionsWording, GroupWording, Subject
 from bayesconf.wording.population import PopulationWording
 from bayesconf.wording.recovery import RecoveryWording
 
+WORDINGS: dict[type, type[Wording[Any]]] = {
+    SubjectFit: SubjectWording,
+    GroupFit: GroupWording,
+    ConditionFits: ConditionsWording,
+    PopulationFit: PopulationWording,
+    GroupComparison: ComparisonWording,
+    Evidence: EvidenceWording,
+    Recovery: RecoveryWording,
+}
+
 
 def wording_of(result: Any) -> Wording[Any]:
     """Return a result's words."""
-    match result:
-        case SubjectFit():
-            return SubjectWording(result, result._doubts)
-        case GroupFit():
-            return GroupWording(result, result._doubts)
-        case ConditionFits():
-            return ConditionsWording(result, result._doubts)
-        case PopulationFit():
-            return PopulationWording(result, result._doubts)
-        case GroupComparison():
-            return ComparisonWording(result, result._doubts)
-        case Evidence():
-            return EvidenceWording(result, result._doubts)
-    return RecoveryWording(result, result._doubts)
+    wording = next(words for kind, words in WORDINGS.items() if isinstance(result, kind))
+    return wording(result, result._doubts)

@@ -342,18 +342,15 @@ def _record(
         x: f"{y.name} link on ({y.low:g}, {y.high:g}), centre {y.centre:.2f}, width {y.width:.2f}"
         for x, y in links.items()
     }
-    return (
-        record
-        | study.record
-        | {
-            "observer": name,
-            "heavy_tailed": True,
-            "timed": structure.mechanism.timed,
-            "ranked": study.ranked,
-            "levels": study.levels,
-            "scale": study.scale,
-            "ratings": list(settings.ratings),
-            "version": version("bayesconf"),
-            "priors": {name: priors},
-        }
-    )
+    applied = {
+        "observer": name,
+        "heavy_tailed": True,
+        "timed": structure.mechanism.timed,
+        "ranked": study.ranked,
+        "levels": study.levels,
+        "scale": study.scale,
+        "ratings": list(settings.ratings),
+        "version": version("bayesconf"),
+        "priors": {name: priors},
+    }
+    return record | study.record | applied
