@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
 
 from bayesconf._shared.graphs.native import KernelOp
@@ -118,6 +119,12 @@ def _knots(masses: Any, variance: Any, blur: Any, stretch: Any) -> tuple[Any, An
     clean = knots * pt.sqrt(1 + noise**2)
     above, span = chosen * pt.erfc(clean / 2**0.5) / 2, pt.abs(clean[:, -1] - clean[:, 0])
     return centred, noise / span[:, None], pt.concatenate([chosen, above], axis=1)
+
+
+def moving_dist(*arguments: Any) -> Any:
+    """Return a random signed confidence for each trial."""
+    *given, _ = arguments
+    return MovingDraws()(*given, pm.Uniform.dist(size=(moving.UNIFORMS, given[-1].shape[0])))
 
 
 def moving_logp(response: Any, *arguments: Any) -> Any:

@@ -1,7 +1,7 @@
 """What the PyMC model of one observer and one subject is, whatever the kind of response."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import count
@@ -296,23 +296,6 @@ class Draft:
     def moving_trials(self) -> tuple[Any, ...]:
         """The ``covariates``, ``stimuli`` and ``blend`` of the kernels for single trials."""
         return self.given["covariates"].T, self.given["trial_stimuli"], self.given["blend"]
-
-    def observe(
-        self,
-        name: str,
-        observer: Sequence[Any],
-        logp: Callable,
-        draw: Callable,
-        uniforms: int,
-        **options: Any,
-    ) -> None:
-        """Add the responses of a moving observer. A draw takes so many ``uniforms`` a trial."""
-
-        def dist(*arguments: Any) -> Any:
-            *given, _ = arguments
-            return draw(*given, pm.Uniform.dist(size=(uniforms, given[-1].shape[0])))
-
-        pm.CustomDist(name, *observer, *self.moving_trials, dist=dist, logp=logp, **options)
 
     def relative_signal(self, sensitivity: Any) -> Any:
         """Add the transducer, and return each strength's signal as a fraction of the reference's.

@@ -11,9 +11,9 @@ import pytensor.tensor as pt
 from bayesconf._shared.graphs.program import Program
 from bayesconf.data.design import Design
 from bayesconf.data.slopes import slope_parts
-from bayesconf.kernels.moving import FIRST_BENT, UNIFORMS
+from bayesconf.kernels.moving import FIRST_BENT
 from bayesconf.kernels.points import quasi_random_points
-from bayesconf.models.moving import MovingDraws, moving_logp, moving_observer, node_places
+from bayesconf.models.moving import moving_dist, moving_logp, moving_observer, node_places
 from bayesconf.models.priors import Prior, in_words
 from bayesconf.models.responses import Perceiver, response_dist, response_logp, response_table
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
@@ -117,7 +117,10 @@ class UntimedStructure(Structure):
                     covariates,
                     given["node_places"],
                 )
-                draft.observe("response", moving, moving_logp, MovingDraws(), UNIFORMS, **observed)
+                arguments = *moving, *draft.moving_trials
+                pm.CustomDist(
+                    "response", *arguments, dist=moving_dist, logp=moving_logp, **observed
+                )
                 return draft.model, inner._replace(moving=moving)
             arguments = inner.table, given["trial_stimuli"], given["blend"]
             pm.CustomDist(

@@ -1,6 +1,6 @@
 """From the ratings that people gave to the levels 1 to K of a confidence scale."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeGuard, cast
 
 import numpy as np
@@ -132,11 +132,6 @@ def rises(levels: Levels) -> bool:
     return is_listed(levels) and all(isinstance(x, float) for x in scale) and scale == sorted(scale)
 
 
-def scale_rule(scale: Iterable[Any]) -> str:
-    """Return how a result records a scale of these values."""
-    return f"the ratings {listing(scale, MOST_LEVELS)}"
-
-
 def check_levels(count: int) -> int:
     """Return a number of confidence levels, if it is within the limits."""
     if not 2 <= count <= MOST_LEVELS:
@@ -156,7 +151,7 @@ def _place(
             f"{table.locate(column, level.isna())}, which is outside the confidence scale "
             f"{listing(scale, 12)}. {SCALE_REMEDY}"
         )
-    return level.astype(int), len(scale), scale_rule(scale)
+    return level.astype(int), len(scale), f"the ratings {listing(scale, MOST_LEVELS)}"
 
 
 def _whole_scale(values: np.ndarray) -> list[float]:
