@@ -1,6 +1,5 @@
 """Many subjects at once: in parallel, kept in a folder, and safe from each other's failures."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -11,6 +10,7 @@ from bayesconf._shared.files.storage import PathLike, to_json
 from bayesconf._shared.graphs.compiling import source_digest
 from bayesconf._shared.interface.interrupts import interruptible
 from bayesconf._shared.interface.waiting import progress
+from bayesconf._shared.interface.warning import warn
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.workers import in_parallel
@@ -62,10 +62,7 @@ def fit_each[Fit: Kept, Options: Settings](
             advance(1)
             yield place, fit
     if unsaved:
-        warnings.warn(
-            f"{len(unsaved)} subjects are in the result but not in the folder. {unsaved[0]}",
-            stacklevel=2,
-        )
+        warn(f"{len(unsaved)} subjects are in the result but not in the folder. {unsaved[0]}")
 
 
 def _attempt(subject: Subject, settings: Settings, work: Callable) -> Any:

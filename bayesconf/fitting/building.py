@@ -1,6 +1,5 @@
 """The PyMC models that the fits use, for PyMC's own tools."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,8 @@ import pymc as pm
 
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source
+from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.warning import warn
 from bayesconf.data.design import design_of
 from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
 from bayesconf.fitting.settings import Covariates, Noise, Settings
@@ -19,6 +20,7 @@ from bayesconf.models.population import population_model
 from bayesconf.reading.scale import Levels
 
 
+@waiting("Building the model")
 def build_model(
     trials: Source,
     observer: ObserverLike = "itg",
@@ -72,7 +74,7 @@ def build_model(
         )
         prepared = prepare(trials, cells, effects, by, levels, n_jobs=n_jobs, folder=folder)
         for one, *_, why in prepared.fields["failures"].itertuples(index=False):
-            warnings.warn(f"A cell of subject {one} was not fitted: {why}", stacklevel=2)
+            warn(f"A cell of subject {one} was not fitted: {why}")
         return population_model(prepared.population)[0]
     if folder is not None:
         raise ValueError("folder= keeps a population's cells. Give effects= too, or leave it out.")
@@ -87,7 +89,7 @@ def build_model(
         covariates=covariates,
         unequal_variance=False if spare else unequal_variance,
     )
-    subject = only_subject(trials, levels, settings=settings)
+    subject = only_subject(trials, settings, levels)
     design = design_of(subject.trials)
     (structure,) = settings.structures(design, *subject.particulars)
     rng = np.random.default_rng(random_seed)

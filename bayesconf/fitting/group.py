@@ -1,12 +1,13 @@
 """Fitting observers to every subject of a study."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source, as_list
+from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.warning import warn
 from bayesconf.data.conditions import split_conditions
 from bayesconf.data.subjects import Subject, left_out_table, split_subjects, without_trials
 from bayesconf.fitting.batch import fit_each
@@ -21,6 +22,7 @@ from bayesconf.results.loading import load
 from bayesconf.results.subject import SubjectFit
 
 
+@one_wait("Comparing the observers")
 def fit_group(
     trials: Source | Study,
     observers: Observers = "all",
@@ -79,10 +81,9 @@ def fit_group(
             "fit_subject, or add a constant 'subject' before reading them."
         )
     if by is None and not isinstance(trials, Study) and (study.trials["subject"] == 1).all():
-        warnings.warn(
+        warn(
             "Every trial is subject 1's, as in a table that was read without ids. If there are "
-            "several people, name their column, or read their files together as a list.",
-            stacklevel=2,
+            "several people, name their column, or read their files together as a list."
         )
     study = settings.within_people(study, asked)
     columns, parts = split_conditions(study.trials, asked)
@@ -100,7 +101,7 @@ def fit_group(
     groups = {condition: _group(study, pairs, columns) for condition, pairs in outcomes.items()}
     fits = ConditionFits.of(columns, groups) if columns else groups[()]
     for shortfall in fits.shortfalls:
-        warnings.warn(shortfall, stacklevel=2)
+        warn(shortfall)
     return fits
 
 

@@ -1,7 +1,6 @@
 """The evidence, or marginal likelihood, of any PyMC model."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from bayesconf._shared.files.tables import listing
 from bayesconf._shared.graphs.internals import frozen, is_built_on
 from bayesconf._shared.graphs.program import Program
 from bayesconf._shared.interface.waiting import progress
+from bayesconf._shared.interface.warning import warn
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS
 from bayesconf.fitting.sampling import on_one_thread
 from bayesconf.inference.importance import LARGEST_PARETO_K, LEAST_MAX_DRAWS, MOST_DRAWS
@@ -82,7 +82,7 @@ def evidence(
     with progress("Estimating the evidence", None, progressbar), on_one_thread():
         found = _estimate(model, rng, tolerance, int(max_draws), starts)
     for shortfall in found.shortfalls:
-        warnings.warn(shortfall, stacklevel=2)
+        warn(shortfall)
     return found
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesconf.data.design import Design, response_categories, signed_confidence
+from bayesconf.data.design import Design
 from bayesconf.fitting.compiled import ModelValues
 from bayesconf.models.structure import Structure
+from bayesconf.reading.responses import signed_responses
 from bayesconf.results.base import CHAINS
 
 #: Draws are dealt into chains that come from separate importance draws, so R-hat compares these.
@@ -70,7 +71,7 @@ def posterior_tree(
         x: ([f"{x}_place"] * np.ndim(value), value) for x, value in draws.prior_data.items()
     }
     stimuli = dataset({x: (trials[x].to_numpy(), by_trial) for x in ("target", "strength")})
-    signed = signed_confidence(response_categories(trials, levels), levels).astype(np.int8)
+    signed = signed_responses(trials).astype(np.int8)
     observed = {x: signed if x == "response" else trials[x].to_numpy() for x in drawn}
     tree = {
         "posterior": by_draw({name: draws.variables[name] for name in names}),

@@ -1,11 +1,11 @@
 """Fitting observers to one subject."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from bayesconf._shared.files.tables import Source, listing
-from bayesconf._shared.interface.waiting import progress
+from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.warning import warn
 from bayesconf.data.subjects import Subject, split_subjects
 from bayesconf.fitting.evidence import fit_one
 from bayesconf.fitting.settings import Covariates, Noise, Settings
@@ -15,6 +15,7 @@ from bayesconf.reading.study import Reading, Study, checked_study
 from bayesconf.results.subject import SubjectFit
 
 
+@one_wait("Fitting the subject")
 def fit_subject(
     trials: Source,
     observers: Observers = "all",
@@ -100,21 +101,16 @@ def fit_subject(
     'max'
     """
     settings = Settings.among(locals())
-    with progress("Fitting the subject", None, progressbar):
-        fit = fit_one(only_subject(trials, levels, reading, settings), settings)
+    fit = fit_one(only_subject(trials, settings, levels, reading), settings)
     for shortfall in fit.shortfalls:
-        warnings.warn(shortfall, stacklevel=2)
+        warn(shortfall)
     return fit
 
 
 def only_subject(
-    source: Source | Study,
-    levels: Levels,
-    reading: Reading = None,
-    settings: Settings | None = None,
+    source: Source | Study, settings: Settings, levels: Levels, reading: Reading = None
 ) -> Subject:
     """Return the one subject of a table, with what a fit of these settings needs."""
-    settings = settings or Settings(covariates=None)
     study = settings.kind.prepare(checked_study(source, levels, reading))
     if len(ids := study.trials["subject"].unique()) > 1:
         raise ValueError(

@@ -1,12 +1,12 @@
 """``read_trials``: a lab's table in, one clean row for each answered trial out."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from bayesconf._shared.files.tables import Missing, Source, listing
+from bayesconf._shared.interface.warning import warn
 from bayesconf.reading.coding import Codes, Ranked
 from bayesconf.reading.rows import Screens
 from bayesconf.reading.scale import Levels
@@ -90,5 +90,5 @@ def read_trials(
         message = f"Trials left out: {', '.join(lost)}."
         if emptied:
             message += f" None is left for subject {listing(sorted(emptied, key=str))}."
-        warnings.warn(message, stacklevel=2)
+        warn(message)
     return study.trials

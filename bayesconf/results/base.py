@@ -39,6 +39,7 @@ class Result(Worded):
         @property
         def settings(self) -> dict[str, Any]: ...
 
+    @waiting("Saving the result")
     def save(self, path: PathLike) -> None:
         """Write the whole result to one netCDF file, which ``load`` and ArviZ open.
 

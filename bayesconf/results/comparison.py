@@ -1,6 +1,5 @@
 """Comparing models, and families of them, across a group, from each subject's log evidence."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +12,7 @@ from scipy import special
 
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import Source, as_list, listing
+from bayesconf._shared.interface.warning import warn
 from bayesconf.reading.evidence import read_evidence
 from bayesconf.results.base import Worded
 from bayesconf.results.evidence import Evidence
@@ -155,7 +155,7 @@ def compare_group(
     members = _checked_families(families, frame.columns)
     found = GroupComparison(table, float(risk), _t_tests(frame), frame, attributed, members, doubts)
     for shortfall in found.shortfalls if doubts else []:
-        warnings.warn(shortfall, stacklevel=2)
+        warn(shortfall)
     return found
 
 

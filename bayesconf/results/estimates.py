@@ -5,7 +5,6 @@ References
 Wagenmakers, Lodewyckx, Kuriyal and Grasman (2010), Cognitive Psychology 60, for the Bayes factor.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ import xarray as xr
 from scipy.special import logsumexp
 
 from bayesconf._shared.files.tables import as_list, listing
+from bayesconf._shared.interface.warning import warn
 from bayesconf.data.formulas import ROUNDING
 from bayesconf.data.links import Link
 from bayesconf.data.slopes import slopes_among
@@ -116,13 +116,12 @@ class Estimates:
             raise ValueError(f"{assumed}. {remedy}")
         if not free.all():
             held = listing([", ".join(map(str, x)) for x in keys[~free].to_numpy(object)])
-            warnings.warn(f"{assumed} for {held}, which the table omits. {remedy}", stacklevel=4)
+            warn(f"{assumed} for {held}, which the table omits. {remedy}")
         same = pd.DataFrame(weights).groupby([keys[x].to_numpy() for x in compared])
         if same.size().max() > 1 and (same.max() - same.min()).to_numpy().max() < ROUNDING:
-            warnings.warn(
+            warn(
                 f"The formula {self.grid.formula!r} assumes one effect on {self.name} for every "
-                f"{listing(by)}, so these rows say nothing of how it differs. {remedy}",
-                stacklevel=4,
+                f"{listing(by)}, so these rows say nothing of how it differs. {remedy}"
             )
         return free
 

@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 
 from bayesconf._shared.files.storage import PathLike, dataset_to_frame, from_json, load_tree
+from bayesconf._shared.interface.waiting import waiting
 from bayesconf.results import migration, population, subject
 from bayesconf.results.conditions import ConditionFits
 from bayesconf.results.group import GroupFit
@@ -14,6 +15,7 @@ from bayesconf.results.stacking import Nodes, unstack
 from bayesconf.results.subject import SubjectFit
 
 
+@waiting("Opening the result")
 def load(path: PathLike) -> SubjectFit | GroupFit | ConditionFits | PopulationFit | Recovery:
     """Return the result that ``save`` wrote to a file. It does all that the fresh one did."""
     tree, kind, settings = load_tree(path, "bayesconf")

@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 
 from bayesconf._shared.files.tables import Source, as_list
-from bayesconf._shared.interface.waiting import progress, waiting
+from bayesconf._shared.interface.waiting import one_wait, waiting
 from ddcrowd.data.ticks import pool_ticks
 from ddcrowd.fitting.methods import method_named
 from ddcrowd.fitting.multilabel import by_task_and_class, prepare_ticks
@@ -34,6 +34,7 @@ class Parts(TypedDict):
     workflow: bool
 
 
+@one_wait("Finding the labels")
 def fit_crowd(
     labels: Source | LabelTable,
     features: Source | None = None,
@@ -136,26 +137,23 @@ def fit_crowd(
                 "those, fit each class apart: fit_crowd(read_labels(..., multilabel=True), "
                 "by='question')."
             )
-        with progress("Checking the labels", None, progressbar):
-            ticks = pool_ticks(read_votes(labels, **options))
-            crowd = prepare_ticks(ticks, gold, gold_sample, reviewers)
+        ticks = pool_ticks(read_votes(labels, **options))
+        crowd = prepare_ticks(ticks, gold, gold_sample, reviewers)
         return by_task_and_class(
             fit_prepared(crowd, settings, "Fitting the crowd", progressbar), ticks
         )
     if by is None:
-        if listed:
+        if not isinstance(ordered, bool | np.bool_ | None):
             raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
-        with progress("Checking the labels", None, progressbar):
-            read = read_votes(labels, **options)
-            crowd = prepare(read, features, gold, ordered=ordered, **parts)
-            if multilabel is None and not crowd.ordered and crowd.weight.min() < 1:
-                refuse_rows_of_ticks(read.table)
+        read = read_votes(labels, **options)
+        crowd = prepare(read, features, gold, ordered=ordered, **parts)
+        if multilabel is None and not crowd.ordered and crowd.weight.min() < 1:
+            refuse_rows_of_ticks(read.table)
         return fit_workers(crowd, settings, "Fitting the crowd", progressbar)
     if by != "question":
         options["columns"] = {**options.get("columns", {}), "question": by}
-    with progress("Checking the labels", None, progressbar):
-        read = read_votes(labels, every_question=True, **options)
-        crowds = prepare_questions(read, features, gold, ordered=ordered, **parts)
+    read = read_votes(labels, every_question=True, **options)
+    crowds = prepare_questions(read, features, gold, ordered=ordered, **parts)
     fits = {x: fit_workers(y, settings, f"Fitting {x}", progressbar) for x, y in crowds.items()}
     return QuestionFits(fits)
 

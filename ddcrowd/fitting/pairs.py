@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.files.tables import Source, as_list, listing
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import one_wait, waiting
 from ddcrowd.data.pairs import CUES, Pairs, feature_scales
 from ddcrowd.fitting.scores import Fitted, fit_scores
 from ddcrowd.models.pairs import Guides
@@ -18,6 +18,7 @@ from ddcrowd.results.leaderboard import centred, leaderboard
 from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 
 
+@one_wait("Ranking the items")
 def fit_pairs(
     comparisons: Source,
     *,
@@ -68,9 +69,8 @@ def fit_pairs(
             own[place] = alone, fit_scores(alone, None, rng, max_steps)
     guided = is_judge.any() and not is_judge.all()
     voters = pairs.by(~is_judge) if guided else pairs
-    with waiting("Fitting the scores"):
-        guides = _guides(voters, list(own.values())) if guided else None
-        fit = fit_scores(voters, guides, rng, max_steps)
+    guides = _guides(voters, list(own.values())) if guided else None
+    fit = fit_scores(voters, guides, rng, max_steps)
 
     scores = centred(fit.draws["scores"], pairs.groups)
     panel = {pairs.workers[place]: x for place, x in own.items()}

@@ -1,12 +1,12 @@
 """From what a user gives a fit to a validated crowd, or to one for each question."""
 
-import warnings
 from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
 
 from bayesconf._shared.files.tables import Source
+from bayesconf._shared.interface.warning import warn
 from ddcrowd.data.building import build_crowd
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.columns import named_workers
@@ -45,7 +45,7 @@ def prepare(
 def warned(crowd: Crowd) -> Crowd:
     """Warn of what is wrong with the tables now, and not after a long fit."""
     if said := warning_of(crowd.doubts):
-        warnings.warn(said, stacklevel=4)
+        warn(said)
     return crowd
 
 

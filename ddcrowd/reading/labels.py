@@ -1,6 +1,5 @@
 """`read_labels`: one long table of votes, from any of the layouts."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +11,7 @@ from bayesconf._shared.files.durations import refuse_running_clock
 from bayesconf._shared.files.sources import is_several, own_names, read_tables
 from bayesconf._shared.files.tables import Missing, Source, Table, as_list, header_key, join
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.warning import warn
 from ddcrowd.reading.about import MARK, about_cells, read_about
 from ddcrowd.reading.answers import is_coded, read_answers, read_confidence
 from ddcrowd.reading.checks.ids import is_task_wording, refuse_shared_ids
@@ -95,7 +95,7 @@ def read_labels(
     with waiting("Reading the labels"):
         votes = read_votes(**locals())
     if votes.account:
-        warnings.warn(" ".join(votes.account), stacklevel=2)
+        warn(" ".join(votes.account))
     return votes.table
 
 

@@ -1,6 +1,5 @@
 """What a fit found, and all that a user does with it."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +14,7 @@ from bayesconf._shared.files.storage import PathLike, save_tree
 from bayesconf._shared.files.tables import Source
 from bayesconf._shared.interface.display import block_text
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.warning import warn
 from ddcrowd.data.crowd import grade_values
 from ddcrowd.data.groups import By
 from ddcrowd.data.matching import class_positions, positions
@@ -264,7 +264,7 @@ class CrowdFit(RatesOfTasks):
             new = self._matched(new_votes, features)
             probabilities = self._tabulated(new.truth, new.about.index)[0]
         if said := self._wording().of_scoring(new.notes, new.doubts):
-            warnings.warn(said, stacklevel=2)
+            warn(said)
         return probabilities
 
     @waiting("Scoring the new votes")

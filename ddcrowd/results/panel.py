@@ -1,6 +1,5 @@
 """The fit of people and judges together, in which the people define the truth."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import Source
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.warning import warn
 from ddcrowd.data.matching import positions
 from ddcrowd.reading.labels import read_votes
 from ddcrowd.results.batch import Batch, label_batch
@@ -57,7 +57,7 @@ class PanelFit(CrowdFit):
         """Return the probabilities of `next_batch`, and give its notes as a warning."""
         batch = self.next_batch(new_votes, features)
         if said := self._wording().of_scoring(batch.data_notes, batch._doubts):
-            warnings.warn(said, stacklevel=2)
+            warn(said)
         return batch.probabilities
 
     @waiting("Scoring the new votes")

@@ -1,6 +1,5 @@
 """What is asked of labels once they are fitted: rates, differences, and the gold that they need."""
 
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.warning import warn
 from ddcrowd.data.crowd import grade_values
 from ddcrowd.data.groups import By, Groups, find_groups, task_values
 from ddcrowd.data.sampling import find_sampling
@@ -175,7 +175,7 @@ class RatesOfTasks(Worded):
 
     def _warned(self, by: By, paired: By) -> RateDesign:
         if (design := self._design(by, paired)).doubts:
-            warnings.warn(self._wording().warning(design), stacklevel=3)
+            warn(self._wording().warning(design))
         return design
 
     @waiting("Estimating the rates")

@@ -62,7 +62,7 @@ class _Image(io.BytesIO):
         return str, (f"bayesconf-image-{id(self)}",)
 
 
-@waiting("Saving the result")
+@waiting("Writing the file")
 def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[str, Any]) -> None:
     """Write a tree, marked with its kind (such as "ddcrowd.CrowdFit") and its settings."""
     tree = tree.copy()
@@ -89,7 +89,7 @@ def save_tree(path: PathLike, tree: xr.DataTree, kind: str, settings: Mapping[st
         scratch.write_bytes(image.getvalue())
 
 
-@waiting("Opening the result")
+@waiting("Reading the file")
 def load_tree(path: PathLike, package: str) -> tuple[xr.DataTree, str, dict[str, Any]]:
     """Return the tree, kind and settings in a file that ``package`` saved."""
     path = Path(path).expanduser()

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from html import escape
 
 from bayesconf._shared.interface.interrupts import interruptible, repeating_lost_ctrl_c
@@ -68,6 +69,22 @@ def waiting(description: str) -> Iterator[None]:
     """Show what a block, or a function that this decorates, is doing if it takes long."""
     with progress(description, None, show=True):
         yield
+
+
+def one_wait[**Arguments, Result](
+    description: str,
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Make a fit one wait, since a run of short ones shows nothing. It heeds ``progressbar=``."""
+
+    def decorate(fit: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @wraps(fit)
+        def shown(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+            with progress(description, None, bool(options.get("progressbar", True))):
+                return fit(*arguments, **options)
+
+        return shown
+
+    return decorate
 
 
 def _paint(screen: _Screen, over: threading.Event) -> None:

@@ -1,6 +1,5 @@
 """Fitting one observer to a population, with effects of conditions, groups and traits."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +7,8 @@ import numpy as np
 
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source
+from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.warning import warn
 from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
 from bayesconf.fitting.population.sampling import sample_population
 from bayesconf.fitting.settings import Covariates
@@ -17,6 +18,7 @@ from bayesconf.reading.study import Reading
 from bayesconf.results.population import PopulationFit
 
 
+@one_wait("Fitting the population")
 def fit_population(
     trials: Source,
     observer: ObserverLike = "itg",
@@ -110,5 +112,5 @@ def fit_population(
     idata = sample_population(prepared.population, draws, seed, n_jobs, progressbar)
     fit = PopulationFit(idata=idata, **prepared.fields)
     for shortfall in fit.shortfalls:
-        warnings.warn(shortfall, stacklevel=2)
+        warn(shortfall)
     return fit

@@ -24,7 +24,7 @@ def probabilities(observer, covariates, **values):
     """Return the model's probability of each row of the grid, and its variables there."""
     settings = Settings([observer], "linear", covariates=covariates)
     sound = bc.simulate(trials=GRID[["x", "target", "strength"]], sigma=0.6, levels=4)
-    subject = only_subject(sound, 4, settings=settings)
+    subject = only_subject(sound, settings, 4)
     trials = subject.trials.assign(choice=GRID["choice"], confidence=GRID["confidence"])
     design, rng = design_of(trials), np.random.default_rng(0)
     (structure,) = settings.structures(design, *subject.particulars)

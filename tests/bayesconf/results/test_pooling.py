@@ -43,3 +43,17 @@ def test_a_difference_that_decides_nothing_is_only_a_note():
     trials = pd.concat(days, keys=[1, 2], names=["day"]).reset_index("day")
     fit = bc.fit_subject(trials, ["difference", "max"], **QUICK)
     assert "max explains" in fit.conclusion and "by='day'" in " ".join(fit.notes)
+
+
+def test_a_group_names_no_winner_if_a_pooled_column_could_decide_it():
+    design = {"subjects": 6, "trials": 400, "levels": 3}
+    trials = pd.concat(
+        bc.simulate("difference", sigma=sigma, random_seed=day, **design).assign(day=day)
+        for day, sigma in enumerate([0.03, 0.15])
+    ).sample(frac=1, random_state=0)
+    options = {"covariates": None, "n_jobs": 1, **QUICK}
+    pooled = bc.fit_group(trials, "paper", **options)
+    assert pooled.comparison.leader != "difference" and pooled.confounds == ["day"]
+    assert pooled.winner is None and "by='day'" in pooled.conclusion
+    apart = bc.fit_group(trials, "paper", by="day", **options)
+    assert apart.evidence["log_evidence"].groupby("observer").sum().idxmax() == "difference"

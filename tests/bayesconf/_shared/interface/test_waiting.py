@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import IPython.display
 import pytest
 
+import bayesconf as bc
 from bayesconf._shared.interface import waiting as module
-from bayesconf._shared.interface.waiting import progress, waiting
+from bayesconf._shared.interface.waiting import one_wait, progress, waiting
 
 
 class Terminal(io.StringIO):
@@ -66,3 +67,22 @@ def test_a_log_and_a_fit_without_a_bar_get_nothing(impatient, monkeypatch, strea
     with progress("Fitting", 2, show), waiting("Compiling"):
         time.sleep(0.05)
     assert screen.getvalue() == ""
+
+
+@pytest.mark.parametrize("options", [{}, {"progressbar": False}])
+def test_a_fit_is_one_wait_unless_its_bar_is_off(impatient, monkeypatch, options):
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+
+    @one_wait("Fitting")
+    def fit(progressbar=True):
+        with waiting("Compiling"):
+            time.sleep(0.05)
+            return until(lambda: "Compiling" in screen.getvalue() or not progressbar)
+
+    assert fit(**options) and ("Fitting" in screen.getvalue()) == (not options)
+
+
+def test_a_warning_names_the_line_that_called_the_fit():
+    with pytest.warns(UserWarning, match="Every trial is subject 1's") as caught:
+        bc.fit_group(bc.simulate(trials=80), "max", covariates=None)
+    assert {x.filename for x in caught} == {__file__}
