@@ -8,11 +8,7 @@ from scipy.special import bdtrc, chdtrc
 
 from bayesconf.data.fisher import joined_chance
 from bayesconf.reading.checks.common import chance_of_fall
-from bayesconf.reading.responses import (
-    is_right,
-    right_answers,
-    signed_responses,
-)
+from bayesconf.reading.responses import is_right, right_answers, signed_responses
 
 BY_CHANCE = 0.05
 #: The level of the test for a reversed scale. Where several people have one, it is likelier than a

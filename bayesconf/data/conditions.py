@@ -8,9 +8,7 @@ import pandas as pd
 from bayesconf._shared.files.tables import NO_VALUE, Table, listing
 from bayesconf.data.sequence import trial_order
 from bayesconf.reading.checks.columns import refuse_response_as_condition
-from bayesconf.reading.responses import (
-    person_numbers,
-)
+from bayesconf.reading.responses import person_numbers
 
 #: The name under which time is a column.
 QUARTER = "trial_quarter"

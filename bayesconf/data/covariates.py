@@ -18,11 +18,7 @@ from bayesconf.reading.checks.covariates import (
     refuse_response_among_terms,
     refuse_response_as_covariate,
 )
-from bayesconf.reading.responses import (
-    has_signal,
-    is_right,
-    signed_responses,
-)
+from bayesconf.reading.responses import has_signal, is_right, signed_responses
 from bayesconf.reading.scale import VALUE, rating_values
 from bayesconf.reading.study import Study
 

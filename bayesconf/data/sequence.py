@@ -10,10 +10,7 @@ import pandas as pd
 from bayesconf._shared.files.tables import header_key
 from bayesconf.reading.checks.common import interleaved
 from bayesconf.reading.checks.rows import keeps_its_order
-from bayesconf.reading.responses import (
-    person_numbers,
-    places_by,
-)
+from bayesconf.reading.responses import person_numbers, places_by
 
 _NUMBERED = r"(n|no|nr|num|number|idx|index|count)?"
 _COUNTER = f"trial(inblock)?{_NUMBERED}|(trials)?thisn"

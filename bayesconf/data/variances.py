@@ -14,10 +14,7 @@ from scipy.special import ndtri
 
 from bayesconf.data.covariates import fit_numbers
 from bayesconf.data.design import strength_groups
-from bayesconf.reading.responses import (
-    person_numbers,
-    signed_responses,
-)
+from bayesconf.reading.responses import person_numbers, signed_responses
 
 #: The variances are unequal if people's mean log s is beyond this margin, by a test of this level.
 #: Observers with equal variances tilt the zROC by about as much.

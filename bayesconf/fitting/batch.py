@@ -12,8 +12,8 @@ from bayesconf._shared.interface.interrupts import interruptible
 from bayesconf._shared.interface.waiting import progress
 from bayesconf._shared.interface.warning import warn
 from bayesconf.data.subjects import Subject
+from bayesconf.fitting.parallel import in_parallel
 from bayesconf.fitting.settings import Settings
-from bayesconf.fitting.workers import in_parallel
 
 
 class Kept(Protocol):

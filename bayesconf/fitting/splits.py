@@ -15,9 +15,7 @@ from bayesconf.data.conditions import QUARTER, quarters
 from bayesconf.data.design import response_categories, strength_groups
 from bayesconf.reading.checks.columns import is_outcome
 from bayesconf.reading.checks.rows import keeps_its_order
-from bayesconf.reading.responses import (
-    has_signal,
-)
+from bayesconf.reading.responses import has_signal
 
 #: A column needs this many trials for each value on average, and a part needs as many.
 FEWEST_TRIALS = 15

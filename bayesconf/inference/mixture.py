@@ -72,6 +72,7 @@ def _mixture(
     weighted, imagined = (powers * weights).T, IMAGINED_DRAWS * (weights @ weights) * whole
     centres = (whole[1 : size + 1] + rng.choice(points, COMPONENTS, replace=False, p=weights)) / 2
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T, aweights=weights))[None] / 2)
+    variances = variances.clip(1e-12)
     precisions = np.tile(axes / variances[:, None] @ axes.mT, (COMPONENTS, 1, 1))
     shares, squares = np.full(COMPONENTS, 1 / COMPONENTS), np.zeros(precisions.shape)
     for _ in range(ROUNDS):

@@ -18,9 +18,7 @@ from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabili
 from bayesconf.models.ops import MATRIX, POINTS, SCALAR, TRIALS, VECTOR
 from bayesconf.models.priors import Prior, SignedTimePrior, TimePrior
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
-from bayesconf.reading.responses import (
-    signed_responses,
-)
+from bayesconf.reading.responses import signed_responses
 
 #: The decision's parameters. Evidence has unit noise, so it grows as the root of time.
 DECISION = {

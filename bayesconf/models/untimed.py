@@ -17,9 +17,7 @@ from bayesconf.models.moving import moving_dist, moving_logp, moving_observer, n
 from bayesconf.models.priors import Prior, in_words
 from bayesconf.models.responses import Perceiver, response_dist, response_logp, response_table
 from bayesconf.models.structure import GROWTH, Draft, Inner, StickBreaking, Structure
-from bayesconf.reading.responses import (
-    signed_responses,
-)
+from bayesconf.reading.responses import signed_responses
 
 #: Points in all for a session of 480 trials. They leave an SD of about 0.15 in log likelihood.
 POINTS, POINTS_TRIALS = 32_768, 480

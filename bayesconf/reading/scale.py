@@ -15,9 +15,7 @@ from bayesconf.reading.checks.codes import (
 from bayesconf.reading.checks.columns import refuse_trial_numbers
 from bayesconf.reading.checks.common import LONGEST_SCALE, MOST_UNDECLARED, centred
 from bayesconf.reading.checks.scale import is_finer_scale, refuse_two_ranges
-from bayesconf.reading.responses import (
-    person_numbers,
-)
+from bayesconf.reading.responses import person_numbers
 from bayesconf.reading.tokens import token
 
 type Levels = int | Sequence[Any] | None

@@ -83,7 +83,9 @@ def prior_table(settings: dict[str, Any]) -> pd.Series:
 def unanswered(left_out: pd.DataFrame, fitted: Mapping[Any, int]) -> Iterator[Doubt]:
     """Yield the people many of whose trials had no answer, given how many of each were fitted."""
     lost = Counter[Any]()
-    for one, reason, count in left_out.to_numpy(object):
+    for one, reason, count in zip(
+        left_out["subject"], left_out["reason"], left_out["trials"], strict=True
+    ):
         if reason != NOT_SELECTED:
             lost[one] += count
     for one, count in lost.items():

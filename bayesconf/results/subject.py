@@ -16,9 +16,7 @@ from bayesconf.data.accuracy import near_chance, nothing_to_learn, reversed_scal
 from bayesconf.data.slopes import slopes_among
 from bayesconf.data.times import find_deadline
 from bayesconf.reading.checks.common import chance_of_fall
-from bayesconf.reading.responses import (
-    right_answers,
-)
+from bayesconf.reading.responses import right_answers
 from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
 from bayesconf.results.estimates import summary
 from bayesconf.results.misfits import misfit_table

@@ -55,7 +55,7 @@ if __name__ == "__main__":
     if STEADY:  # Not the last release.
         from bayesconf._shared.interface import waiting
         waiting._screen = screen
-    found, unsaved = [], {}
+    found, unsaved, shown = [], {}, []
     for size, path, saved in jobs:
         with contextlib.redirect_stdout(io.StringIO()):
             exec(setup)

@@ -38,9 +38,7 @@ from bayesconf.models.population import Population
 from bayesconf.models.structure import Structure
 from bayesconf.reading.checks.scale import refuse_quantile_levels
 from bayesconf.reading.coding import ranking
-from bayesconf.reading.responses import (
-    signed_responses,
-)
+from bayesconf.reading.responses import signed_responses
 from bayesconf.reading.scale import VALUE, Levels, rating_values
 from bayesconf.reading.study import Reading, Study, checked_study
 from bayesconf.results.population import by_cell

@@ -19,11 +19,7 @@ from bayesconf.reading.checks.common import (
     USUAL_SCALE,
     WIDE_GAP,
 )
-from bayesconf.reading.responses import (
-    has_signal,
-    is_right,
-    right_answers,
-)
+from bayesconf.reading.responses import has_signal, is_right, right_answers
 from bayesconf.reading.tokens import tokens
 
 #: The usual codes for a missing number, with either sign.

@@ -22,10 +22,7 @@ from bayesconf.reading.checks.common import (
     interleaved,
     number_rows,
 )
-from bayesconf.reading.responses import (
-    person_numbers,
-    right_answers,
-)
+from bayesconf.reading.responses import person_numbers, right_answers
 from bayesconf.reading.tokens import tokens, unanswered
 
 _OUTCOME = (

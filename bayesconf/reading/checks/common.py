@@ -8,11 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from bayesconf._shared.files.tables import Table
-from bayesconf.reading.responses import (
-    has_signal,
-    person_numbers,
-    right_answers,
-)
+from bayesconf.reading.responses import has_signal, person_numbers, right_answers
 
 #: The level of the tests of accuracy. It is small because one study can hold 500 people.
 FALSE_ALARMS = 1e-4

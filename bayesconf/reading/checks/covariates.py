@@ -6,10 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesconf.reading.checks.common import FEWEST_ERRORS
-from bayesconf.reading.responses import (
-    is_right,
-    person_numbers,
-)
+from bayesconf.reading.responses import is_right, person_numbers
 
 #: One thing gives another away if it leaves this share of its variance.
 GIVEN_AWAY = 0.1

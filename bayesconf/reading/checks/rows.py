@@ -11,10 +11,7 @@ from pandas.api.types import is_string_dtype
 
 from bayesconf._shared.files.tables import ID_NAME, Table, header_key, listing
 from bayesconf.reading.checks.common import MANY_ROWS, NO_STIMULUS, any_numbers, interleaved
-from bayesconf.reading.responses import (
-    is_right,
-    person_numbers,
-)
+from bayesconf.reading.responses import is_right, person_numbers
 from bayesconf.reading.tokens import token
 
 _STRETCH = r"block|sess|cond|task|phase|part|day|date|time|type|level|diff|stim"

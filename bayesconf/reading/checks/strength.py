@@ -20,10 +20,7 @@ from bayesconf.reading.checks.common import (
     guessing_errors,
     number_rows,
 )
-from bayesconf.reading.responses import (
-    person_numbers,
-    right_answers,
-)
+from bayesconf.reading.responses import person_numbers, right_answers
 
 _STRENGTH = (
     r"coh|contrast|diff(?!erent)|strength|intensit|^soa|snr|noise|signal|eviden|delta|level|morph"

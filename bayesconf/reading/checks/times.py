@@ -7,9 +7,7 @@ import pandas as pd
 
 from bayesconf._shared.files.tables import listing
 from bayesconf.reading.checks.common import MOST_CODES, SIGN_FOLLOWS
-from bayesconf.reading.responses import (
-    is_right,
-)
+from bayesconf.reading.responses import is_right
 
 #: Seconds and milliseconds, in a second.
 UNITS = {"s": 1.0, "ms": 1000.0}

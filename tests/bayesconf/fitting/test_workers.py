@@ -9,15 +9,16 @@ POSIX = pytest.mark.skipif(os.name == "nt", reason="there are no signal masks")
 
 def run(code, **environment):
     command = [sys.executable, "-c", code]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0 and "Interrupt" not in done.stderr, done.stderr
+    options = {"capture_output": True, "text": True, "timeout": 900}
+    done = subprocess.run(command, env=os.environ | environment, **options)
+    assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
 
 
 #: ``shared`` runs a function in two jobs, of which the first waits until a worker has begun one.
 SHARED = """
 import os, signal, tempfile, time
-from bayesconf.fitting.workers import in_parallel
+from bayesconf.fitting.parallel import in_parallel
 caller = os.getpid()
 def shared(function):
     def work(folder):
@@ -35,22 +36,33 @@ def test_workers_never_hear_ctrl_c_and_a_lost_one_is_an_error_and_then_replaced(
     code = """
 deaf = lambda: signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
 print(*shared(deaf), deaf())
-try:
-    shared(lambda: os.getpid() == caller or os._exit(1))
-except RuntimeError as error:
-    print(type(error).__name__)
+for fail in (lambda: os._exit(1), lambda: 1 / 0):
+    try:
+        shared(lambda: os.getpid() == caller or fail())
+    except (RuntimeError, ZeroDivisionError) as error:
+        print(str(error).split()[0])
 os.kill(shared(os.getpid)[1], signal.SIGKILL)
-time.sleep(1)
 print(*shared(deaf))
 """
-    assert run(SHARED + code) == [
-        "False",
-        "True",
-        "False",
-        "TerminatedWorkerError",
-        "False",
-        "True",
-    ]
+    assert " ".join(run(SHARED + code)) == "False True False A division False True"
+
+
+def test_ctrl_c_stops_a_busy_worker_and_one_that_is_starting_at_the_exit_prints_nothing():
+    code = """
+import multiprocessing
+def interrupted():
+    if os.getpid() == caller:
+        raise KeyboardInterrupt
+    time.sleep(10_000)
+try:
+    shared(interrupted)
+except KeyboardInterrupt:
+    print("heard")
+while multiprocessing.active_children():
+    time.sleep(0.01)
+print(*(x for _, x in in_parallel(lambda: time.sleep(0.05), {0: (), 1: ()}, 2)))
+"""
+    assert run(SHARED + code) == ["heard", "None", "None"]
 
 
 def test_a_worker_never_compiles_but_takes_what_the_caller_has_compiled(tmp_path):
@@ -117,8 +129,9 @@ except KeyboardInterrupt:
 def test_kernels_free_every_array_that_they_make():
     """A helper that counts no references would leak any array that it was handed back."""
     code = """
-import gc, bayesconf as bc
+import gc, warnings, bayesconf as bc
 from numba.core.runtime import rtsys
+warnings.simplefilter("ignore")
 trials = bc.simulate("2dsd", trials=80, post_decision=0.5)
 for name in ("bayes", "itg", "logn", "dynbayes"):
     for covariates in (None, {"confidence": "trials_done"}):
