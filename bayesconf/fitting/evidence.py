@@ -10,16 +10,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
+from bayesconf._shared.graphs.threads import on_one_thread
 from bayesconf._shared.interface.waiting import waiting
 from bayesconf.data.design import Design, category_of, design_of
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.compiled import evaluate, log_terms_of
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS, posterior_tree, thinning_for
-from bayesconf.fitting.sampling import (
-    on_one_thread,
-    sample_posterior,
-    subject_generator,
-)
+from bayesconf.fitting.sampling import sample_posterior, subject_generator
 from bayesconf.fitting.settings import Settings
 from bayesconf.fitting.splits import find_splits
 from bayesconf.inference.parts import Peak

@@ -11,10 +11,10 @@ from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.graphs.internals import frozen, is_built_on
 from bayesconf._shared.graphs.program import Program
+from bayesconf._shared.graphs.threads import on_one_thread
 from bayesconf._shared.interface.waiting import progress
 from bayesconf._shared.interface.warning import warn
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS
-from bayesconf.fitting.sampling import on_one_thread
 from bayesconf.inference.importance import LARGEST_PARETO_K, LEAST_MAX_DRAWS, MOST_DRAWS
 from bayesconf.inference.integration import Integral, integrate
 from bayesconf.inference.joint import Joint

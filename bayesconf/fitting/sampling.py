@@ -1,15 +1,11 @@
 """Running the importance sampler on one observer and one subject."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from hashlib import sha256
-from threading import Lock
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from bayesconf.data.design import Design, response_categories
 from bayesconf.data.subjects import Subject
@@ -21,17 +17,6 @@ from bayesconf.models.structure import Structure
 from bayesconf.models.untimed import simulation_points
 
 START_DRAWS = 1_500
-
-_threads = cache(ThreadpoolController)
-#: The limit on threads is the whole process's, and a Dask worker's threads would share it.
-_one_at_a_time = Lock()
-
-
-@contextmanager
-def on_one_thread() -> Iterator[None]:
-    """Run a fit alone. Its matrices are tiny, and sums then round alike in every process."""
-    with _one_at_a_time, _threads().limit(limits=1):
-        yield
 
 
 def subject_generator(

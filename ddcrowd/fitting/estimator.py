@@ -58,7 +58,7 @@ class DriftDiffusion:
     _: KW_ONLY
     method: str = "wiener"
     random_seed: int | None = 0
-    progressbar: bool = False
+    progressbar: bool = True
     labels_: pd.Series = field(init=False, repr=False)
     probas_: pd.DataFrame = field(init=False, repr=False)
     priors_: pd.Series = field(init=False, repr=False)

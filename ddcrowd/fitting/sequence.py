@@ -8,6 +8,7 @@ import pandas as pd
 import pymc as pm
 
 from bayesconf._shared.doubts import doubt_table
+from bayesconf._shared.graphs.threads import on_one_thread
 from bayesconf._shared.interface.waiting import progress
 from ddcrowd.data import timing
 from ddcrowd.data.crowd import Crowd
@@ -33,7 +34,7 @@ AMPLE_GOLD = 500
 def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
     """Fit with a ``method``, a ``random_seed`` and ``max_steps``, which are the settings."""
     rng = np.random.default_rng(settings["random_seed"])
-    with progress(title, 100, progressbar) as advance:
+    with progress(title, 100, progressbar) as advance, on_one_thread():
         return _fit(Run(crowd, rng, settings["max_steps"], advance), settings)
 
 
@@ -100,6 +101,7 @@ def _fit(run: Run, settings: dict[str, Any]) -> CrowdFit:
     return replace(fit, prevalence=fit._prevalence())
 
 
+@on_one_thread()
 def second_stage(crowd: Crowd, method: Method, rng: np.random.Generator) -> pm.Model:
     """Fit the first stage, and return the model of the times given its likeliest explanation."""
     best, *_ = _explain(Run(crowd, rng), method, find_structure(crowd, method))

@@ -12,13 +12,14 @@ import xarray as xr
 from scipy.special import softmax
 
 from bayesconf._shared.files.storage import PathLike, load_tree, save_tree
+from bayesconf._shared.graphs.threads import on_one_thread
 from bayesconf.data.accuracy import errs
 from bayesconf.data.design import Design, design_of
 from bayesconf.data.links import Link
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.compiled import evaluate
 from bayesconf.fitting.population.summaries import summary_links, summary_prior, summary_values
-from bayesconf.fitting.sampling import on_one_thread, sample_posterior, subject_generator
+from bayesconf.fitting.sampling import sample_posterior, subject_generator
 from bayesconf.fitting.settings import Settings
 from bayesconf.inference.importance import WeightedSample
 from bayesconf.inference.mixture import fit_mixture, reflected, without

@@ -11,10 +11,10 @@ import xarray as xr
 
 from bayesconf._shared.graphs.density import FlatDensity
 from bayesconf._shared.graphs.program import Program
+from bayesconf._shared.graphs.threads import on_one_thread
 from bayesconf._shared.interface.waiting import progress
 from bayesconf.fitting.parallel import in_parallel
 from bayesconf.fitting.population.draws import Chain, End, draw_cells, population_tree
-from bayesconf.fitting.sampling import on_one_thread
 from bayesconf.inference.nuts import LogDensity, Preconditioner, run_chain
 from bayesconf.models.population import Population, population_model
 from bayesconf.results.base import CHAINS

@@ -4,8 +4,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ddcrowd as dd
+from ddcrowd.fitting.stages import Run
 from tests.ddcrowd.helpers import HASTY, accuracy, log_loss, untimed, votes
 
 
@@ -125,3 +127,14 @@ def test_a_fit_loads_no_library_that_it_does_not_need_and_runs_no_c_compiler():
 def test_no_stage_takes_more_than_max_steps(crowd, most):
     fit = dd.fit_crowd(crowd.labels, max_steps=most)
     assert fit.diagnostics["steps"].between(0.7 * most, most).all() and not fit.converged
+
+
+def test_a_fit_keeps_to_one_thread_and_gives_the_others_back(monkeypatch):
+    def counts():
+        return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
+
+    seen = []
+    monkeypatch.setattr(Run, "_step", lambda _: seen.append(None if seen else counts()))
+    with threadpool_limits(2):
+        dd.fit_crowd(dd.simulate(40, 4, random_seed=0).labels.drop(columns="rt"))
+        assert seen[0] == {1} and counts() == {2}
