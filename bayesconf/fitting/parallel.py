@@ -81,5 +81,6 @@ def _beside_workers(work: Callable, jobs: Mapping[int, tuple], idle: list[Worker
                     yield place, outcome
     finally:
         left.clear()
-        for worker in busy.copy() if unfinished else ():
-            worker.stop()
+        if unfinished:
+            for worker in busy.copy():
+                worker.stop()

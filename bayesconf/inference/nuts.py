@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pymc as pm
@@ -47,6 +47,16 @@ class Preconditioner:
         return cls(mode, axes / np.sqrt(precisions.clip(1)))
 
 
+class Tuning(NamedTuple):
+    """How a chain finds its step size."""
+
+    steps: int
+    target_accept: float
+    #: A rough gradient costs acceptance that no step size wins back. Tuning would then shrink the
+    #: step until no path could cross the posterior, so it may be held above this.
+    least_step: float = 0.0
+
+
 @dataclass(frozen=True)
 class Paused:
     """Where a chain stopped, and what its sampler had learned."""
@@ -58,9 +68,8 @@ class Paused:
 def run_chain(
     log_density: LogDensity,
     preconditioner: Preconditioner,
-    tune: int,
+    tuning: Tuning,
     draws: int,
-    target_accept: float,
     rng: np.random.Generator,
     paused: Paused | None = None,
 ) -> tuple[np.ndarray, dict[str, np.ndarray], Paused]:
@@ -68,7 +77,7 @@ def run_chain(
 
     It goes on from where it ``paused``, or else starts at a draw from the preconditioner.
     """
-    evaluate = _Evaluate(log_density, preconditioner)
+    evaluate, tune = _Evaluate(log_density, preconditioner), 0 if paused else tuning.steps
     start = rng.normal(size=len(preconditioner.centre)) if paused is None else paused.point
     while not np.isfinite(evaluate.at(start)[0]) and np.abs(start).max() > 1e-3:
         start = start / 2
@@ -78,7 +87,8 @@ def run_chain(
     options = {"mode": Mode(linker="py", optimizer="fast_run")}
     step = pm.NUTS(
         model=model,
-        target_accept=target_accept,
+        target_accept=tuning.target_accept,
+        step_rand=lambda size, rng: max(size, tuning.least_step),
         max_treedepth=MAX_TREE_DEPTH,
         initial_point=point,
         rng=rng,

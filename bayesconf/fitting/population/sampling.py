@@ -15,13 +15,13 @@ from bayesconf._shared.graphs.threads import on_one_thread
 from bayesconf._shared.interface.waiting import progress
 from bayesconf.fitting.parallel import in_parallel
 from bayesconf.fitting.population.draws import Chain, End, draw_cells, population_tree
-from bayesconf.inference.nuts import LogDensity, Preconditioner, run_chain
+from bayesconf.inference.nuts import LogDensity, Preconditioner, Tuning, run_chain
 from bayesconf.models.population import Population, population_model
 from bayesconf.results.base import CHAINS
 from bayesconf.results.population_doubts import diagnostics, of_mixing
 
-#: Tuning steps, and the acceptance rate to aim at. A chain that diverges takes the next.
-ATTEMPTS = ((150, 0.8), (200, 0.92))
+#: Real studies tune their steps to between 0.25 and 0.6. A chain that diverges takes the next.
+ATTEMPTS = (Tuning(150, 0.8, least_step=0.2), Tuning(200, 0.92))
 #: Chains go on while they fail ArviZ's diagnostics, up to this multiple of the draws asked for.
 MOST_ROUNDS = 3
 
@@ -101,11 +101,10 @@ def _functions(named: _Named) -> _Functions:
 def _chain(
     named: _Named, preconditioner: Preconditioner, draws: int, rng: np.random.Generator, end: End
 ) -> Chain:
-    (tune, acceptance), paused = ATTEMPTS[end.attempt], end.paused
     with on_one_thread():
         model, log_density, _, variables_at = _functions(named)
         points, statistics, paused = run_chain(
-            log_density, preconditioner, 0 if paused else tune, draws, acceptance, rng, paused
+            log_density, preconditioner, ATTEMPTS[end.attempt], draws, rng, end.paused
         )
         values, names = model.value_vars, [x.name for x in model.deterministics]
         pieces = np.hsplit(points, np.cumsum([np.prod(x.type.shape) for x in values])[:-1])

@@ -210,12 +210,12 @@ def test_build_model_gives_the_model_that_was_sampled(population, trials, folder
 
 @pytest.mark.filterwarnings("ignore:The chains have not mixed")
 def test_only_a_chain_that_diverges_starts_again(trials, monkeypatch):
-    monkeypatch.setattr(sampling, "ATTEMPTS", [(20, 0.8), (30, 0.95)])
+    monkeypatch.setattr(sampling, "ATTEMPTS", [sampling.Tuning(20, 0.8), sampling.Tuning(30, 0.95)])
     run_chain, tunes = sampling.run_chain, []
 
-    def diverging_once(density, preconditioner, tune, *rest):
-        points, statistics, paused = run_chain(density, preconditioner, tune, *rest)
-        tunes.append(tune)
+    def diverging_once(density, preconditioner, tuning, *rest):
+        points, statistics, paused = run_chain(density, preconditioner, tuning, *rest)
+        tunes.append(0 if rest[-1] else tuning.steps)
         statistics["diverging"][:] = len(tunes) == 6  # The second chain's second part.
         return points, statistics, paused
 
