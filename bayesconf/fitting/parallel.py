@@ -1,6 +1,7 @@
 """Sharing jobs between this process and workers, or a backend that the user gave joblib."""
 
 import logging
+import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -18,6 +19,8 @@ from bayesconf.fitting.worker import Worker
 type Finished = Iterator[tuple[int, Any]]
 
 _workers: dict[int, Worker] = defaultdict(Worker)
+if hasattr(os, "register_at_fork"):  # A forked child must not talk to its parent's workers.
+    os.register_at_fork(after_in_child=_workers.clear)
 
 
 def in_parallel(work: Callable, jobs: Mapping[int, tuple], n_jobs: int) -> Finished:
@@ -50,6 +53,8 @@ def _beside_workers(work: Callable, jobs: Mapping[int, tuple], idle: list[Worker
 
     def serve(worker: Worker) -> None:
         with worker.lock:
+            if not left:  # They were done while it waited, and Python may be exiting.
+                return
             if failure := worker.wake():
                 logging.getLogger("bayesconf").info("A worker could not start: %r", failure)
                 return

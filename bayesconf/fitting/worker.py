@@ -5,11 +5,13 @@ traceback when it is stopped.
 """
 
 import gc
+import os
 import pickle
 import signal
+import sys
 import traceback
 from contextlib import suppress
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from threading import Lock
@@ -24,7 +26,6 @@ from bayesconf._shared.graphs.compiling import refuse_to_compile
 
 #: A worker waits so many seconds for another job.
 IDLE = 300
-_NOTHING = pickle.dumps((type(None), ()))
 
 
 class Worker:
@@ -36,38 +37,43 @@ class Worker:
 
     def wake(self) -> BaseException | None:
         """Start it unless it is running. Return when it is ready, or with why it will not be."""
-        if self._process and not self.run(_NOTHING):
-            return None
-        context, one_thread = get_context("loky"), LokyBackend.MAX_NUM_THREADS_VARS
         try:
-            _block_ctrl_c()
-            self._pipe, theirs = context.Pipe()
-            process = context.Process(
-                target=_serve, args=[theirs], env=dict.fromkeys(one_thread, "1"), daemon=True
-            )
-            with theirs:
-                process.start()
+            greeting = pickle.dumps((_follow, (os.getcwd(), sys.path)))
+            if self._process and not self.run(greeting):
+                return None
+            self._start()
         except OSError as error:
             return error
-        self._process = process
-        return self.run(_NOTHING)
+        return self.run(greeting)
 
     def run(self, job: bytes) -> Any:
         """Return what a pickled function makes of its arguments, or the error that came of it."""
         try:
             self._pipe.send_bytes(job)
-            return self._pipe.recv()
-        except (EOFError, ConnectionError):
+            reply = self._pipe.recv_bytes()
+        except (EOFError, OSError, MemoryError):
+            self._pipe.close()  # It may hold half of a reply.
             return RuntimeError(
                 "A worker process ended, perhaps for lack of memory. Give a lower n_jobs=, and a "
                 "folder= to keep the subjects that are finished."
             )
-        except Exception as error:  # Its result could not be unpickled.
+        try:
+            return pickle.loads(reply)
+        except Exception as error:
             return error
 
     def stop(self) -> None:
         """End it at once."""
         self._process.terminate()
+
+    def _start(self) -> None:
+        _block_ctrl_c()
+        loky, one_thread = get_context("loky"), dict.fromkeys(LokyBackend.MAX_NUM_THREADS_VARS, "1")
+        self._pipe, theirs = loky.Pipe()
+        process = loky.Process(target=_serve, args=[theirs], env=one_thread, daemon=True)
+        with theirs:
+            process.start()
+        self._process = process
 
 
 def _block_ctrl_c() -> None:
@@ -88,6 +94,13 @@ def _serve(pipe: Connection) -> None:
     with suppress(EOFError, ConnectionError):  # The caller has gone.
         while pipe.poll(IDLE):
             pipe.send_bytes(_outcome(pipe.recv_bytes()))
+
+
+def _follow(folder: str, path: list[str]) -> None:
+    """Find modules where the caller now does."""
+    os.chdir(folder)
+    sys.path[:] = path
+    invalidate_caches()
 
 
 def _outcome(job: bytes) -> bytes:

@@ -21,7 +21,7 @@ STATISTICS = {
     "energy": "energy",
     "depth": "tree_depth",
     "tree_size": "n_steps",
-    "step_size": "step_size",
+    "step_size_bar": "step_size",
     "model_logp": "lp",
 }
 
@@ -103,6 +103,7 @@ def run_chain(
         points.append(point["z"])
         records.append(record)
     statistics = {y: np.array([one[x] for one in records[tune:]]) for x, y in STATISTICS.items()}
+    statistics["step_size"] = statistics["step_size"].clip(tuning.least_step)
     drawn = preconditioner.centre + np.array(points[tune:]) @ preconditioner.root.T
     return drawn, statistics, Paused(points[-1], step.sampling_state)
 

@@ -7,14 +7,14 @@ five times as long. On one thread, sums also round alike in every process.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from threading import Lock
+from threading import RLock
 
 import scipy.linalg  # noqa: F401 (Its library must be loaded before the libraries are listed.)
 from threadpoolctl import ThreadpoolController
 
 _threads = cache(ThreadpoolController)
 #: The limit on threads is the whole process's, and a Dask worker's threads would share it.
-_one_at_a_time = Lock()
+_one_at_a_time = RLock()
 
 
 @contextmanager

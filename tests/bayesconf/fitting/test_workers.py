@@ -4,12 +4,15 @@ import sys
 
 import pytest
 
+from bayesconf.fitting.worker import IDLE
+
 POSIX = pytest.mark.skipif(os.name == "nt", reason="there are no signal masks")
 
 
 def run(code, **environment):
+    """It fails if the exit waits for a worker to grow idle."""
     command = [sys.executable, "-c", code]
-    options = {"capture_output": True, "text": True, "timeout": 900}
+    options = {"capture_output": True, "text": True, "timeout": IDLE - 20}
     done = subprocess.run(command, env=os.environ | environment, **options)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
@@ -63,6 +66,24 @@ while multiprocessing.active_children():
 print(*(x for _, x in in_parallel(lambda: time.sleep(0.05), {0: (), 1: ()}, 2)))
 """
     assert run(SHARED + code) == ["heard", "None", "None"]
+
+
+@POSIX
+def test_a_worker_follows_the_callers_path_and_a_forked_child_has_none_of_it(tmp_path):
+    (tmp_path / "later.py").write_text("def name(): return __name__")
+    code = """
+import warnings
+from bayesconf.fitting import parallel
+shared(int)
+os.chdir(os.environ["FOLDER"])
+import later
+print(*shared(later.name), flush=True)
+warnings.simplefilter("ignore", DeprecationWarning)
+if not os.fork():
+    os._exit(len(parallel._workers))
+print(os.wait()[1], len(parallel._workers))
+"""
+    assert run(SHARED + code, FOLDER=str(tmp_path)) == ["later", "later", "0", "1"]
 
 
 def test_a_worker_never_compiles_but_takes_what_the_caller_has_compiled(tmp_path):

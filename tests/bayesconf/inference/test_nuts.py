@@ -40,5 +40,7 @@ def test_a_least_step_keeps_a_rough_gradient_cheap_and_the_draws_right():
 
     (points, held, _), (_, free, _) = chain(0.2), chain(0.0)
     assert held["n_steps"].mean() < 20 < 40 < free["n_steps"].mean()
+    assert set(held["step_size"]) == {0.2} and free["step_size"].max() < 0.2
     for moment in (*points.T, *(points.T**2 - 1)):
+        assert array_stats.ess(moment[None]) > 50
         assert abs(moment.mean()) < 4 * array_stats.mcse(moment[None], method="mean")

@@ -133,6 +133,8 @@ def test_a_fit_keeps_to_one_thread_and_gives_the_others_back(monkeypatch):
     def counts():
         return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
 
+    if not counts():
+        pytest.skip("this BLAS does not show its threads")
     seen = []
     monkeypatch.setattr(Run, "_step", lambda _: seen.append(None if seen else counts()))
     with threadpool_limits(2):
