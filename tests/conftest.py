@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each of the two processes has one core.
+gc.set_threshold(100_000)  # Or a sixth of the time goes to looking through the libraries' objects.
 settings.register_profile(
     "seeded",
     derandomize=True,
