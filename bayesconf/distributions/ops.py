@@ -11,7 +11,8 @@ from pytensor.graph.traversal import graph_inputs
 from bayesconf._shared.graphs.native import KernelOp
 from bayesconf.kernels.alike import central_differences
 from bayesconf.kernels.cells import bayes_cells, direct_cell_slopes, direct_cells, simulated_cells
-from bayesconf.kernels.timed_trials import draw_stated, stated_densities
+from bayesconf.kernels.timed_draws import draw_stated
+from bayesconf.kernels.timed_trials import stated_densities
 
 VECTOR, MATRIX, CUBE = (("float64", ndim) for ndim in (1, 2, 3))
 INDICES = ("int64", 1)

@@ -12,7 +12,7 @@ from bayesconf.distributions.base import Given, Likelihood, around, belief_rows,
 from bayesconf.distributions.ops import DrawStated, exact_likelihood, tabled
 from bayesconf.kernels.accumulation import FIRST_DELAY, PARAMETERS
 from bayesconf.kernels.timed import LEAST_RANGE
-from bayesconf.kernels.timed_trials import UNIFORMS
+from bayesconf.kernels.timed_draws import UNIFORMS
 
 #: An observer that lacks one of the kernels' parameters has this in its place.
 ABSENT = 0.0

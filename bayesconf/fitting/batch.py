@@ -27,7 +27,6 @@ def fit_each[Fit: Kept, Options: Settings](
     settings: Options,
     n_jobs: int,
     folder: PathLike | None,
-    progressbar: bool,
     work: Callable[[Subject, Options], Fit],
     load: Callable[[Path], Any],
 ) -> Iterator[tuple[int, Fit | str]]:
@@ -41,7 +40,7 @@ def fit_each[Fit: Kept, Options: Settings](
         home.mkdir(parents=True, exist_ok=True)
         names = (_identity(one, settings, work.__name__) for one in subjects)
         files = {place: home / f"{name}.nc" for place, name in enumerate(names)}
-    with progress("Fitting subjects", len(subjects), progressbar) as advance:
+    with progress("Fitting subjects", len(subjects)) as advance:
         left = dict(enumerate(subjects))
         for place, file in files.items():
             kept = None

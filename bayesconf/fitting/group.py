@@ -89,9 +89,7 @@ def fit_group(
     columns, parts = split_conditions(study.trials, asked)
     members = {condition: split_subjects(study, part) for condition, part in parts.items()}
     jobs = [(condition, one) for condition, subjects in members.items() for one in subjects]
-    done = dict(
-        fit_each([one for _, one in jobs], settings, n_jobs, folder, progressbar, fit_one, load)
-    )
+    done = dict(fit_each([one for _, one in jobs], settings, n_jobs, folder, fit_one, load))
     outcomes: dict[Any, list[tuple[Subject, SubjectFit | str]]] = {key: [] for key in parts}
     for place, (condition, subject) in enumerate(jobs):
         outcomes[condition].append((subject, done[place]))
@@ -100,8 +98,7 @@ def fit_group(
 
     groups = {condition: _group(study, pairs, columns) for condition, pairs in outcomes.items()}
     fits = ConditionFits.of(columns, groups) if columns else groups[()]
-    for shortfall in fits.shortfalls:
-        warn(shortfall)
+    warn(*fits.shortfalls)
     return fits
 
 

@@ -12,7 +12,7 @@ from bayesconf._shared.files.tables import listing
 from bayesconf._shared.graphs.internals import frozen, is_built_on
 from bayesconf._shared.graphs.program import Program
 from bayesconf._shared.graphs.threads import on_one_thread
-from bayesconf._shared.interface.waiting import progress
+from bayesconf._shared.interface.waiting import one_wait
 from bayesconf._shared.interface.warning import warn
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS
 from bayesconf.inference.importance import LARGEST_PARETO_K, LEAST_MAX_DRAWS, MOST_DRAWS
@@ -31,6 +31,7 @@ SLIGHT = 0.01
 UNSURE_PRIOR = 0.05
 
 
+@one_wait("Estimating the evidence")
 def evidence(
     model: pm.Model | None = None,
     *,
@@ -79,10 +80,9 @@ def evidence(
             f"tolerance and starts must be positive, and max_draws at least {LEAST_MAX_DRAWS}."
         )
     rng = np.random.default_rng(random_seed)
-    with progress("Estimating the evidence", None, progressbar), on_one_thread():
+    with on_one_thread():
         found = _estimate(model, rng, tolerance, int(max_draws), starts)
-    for shortfall in found.shortfalls:
-        warn(shortfall)
+    warn(*found.shortfalls)
     return found
 
 

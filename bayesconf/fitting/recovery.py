@@ -10,6 +10,7 @@ import pandas as pd
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import listing
 from bayesconf._shared.interface.waiting import one_wait, progress
+from bayesconf._shared.intervals import ENDS
 from bayesconf.data.design import Design, design_of
 from bayesconf.data.subjects import MOST_TRIALS, Subject, left_out_table
 from bayesconf.fitting.batch import fit_each
@@ -29,7 +30,6 @@ from bayesconf.fitting.simulation import (
 from bayesconf.models.observers import Observers
 from bayesconf.models.structure import Structure
 from bayesconf.reading.scale import check_levels
-from bayesconf.results.comparison import INTERVAL
 from bayesconf.results.loading import load
 from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
@@ -109,7 +109,7 @@ def recover(
 
     people, truths = [], []
     none_left_out = left_out_table({}, [])
-    with progress("Simulating subjects", len(structures) * subjects, progressbar) as advance:
+    with progress("Simulating subjects", len(structures) * subjects) as advance:
         for (place, structure), number in product(enumerate(structures), range(1, subjects + 1)):
             # A seed each, so that a folder still serves when more subjects are asked for.
             rng = np.random.default_rng([settings.random_seed or 0, place, number])
@@ -123,7 +123,7 @@ def recover(
             advance(1)
 
     evidence, estimates, failures = {}, {}, {}
-    for place, fit in fit_each(people, settings, n_jobs, folder, progressbar, fit_one, load):
+    for place, fit in fit_each(people, settings, n_jobs, folder, fit_one, load):
         name, number, truth = truths[place]
         if isinstance(fit, str):
             failures[f"{name} {number}"] = fit
@@ -170,7 +170,7 @@ def _estimates(fit: SubjectFit, observer: str, truth: Mapping[str, Any]) -> pd.D
     for name, value in truth.items():
         if name != "p" and name in posterior:
             draws = posterior[name].to_numpy()
-            low, high = np.quantile(draws, INTERVAL)
+            low, high = np.quantile(draws, ENDS)
             rows[name] = (value, draws.mean(), low, high, np.mean(draws < value))
     columns = ["value", "estimate", "low", "high", "rank"]
     return pd.DataFrame.from_dict(rows, "index", float, columns).rename_axis("parameter")

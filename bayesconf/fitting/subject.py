@@ -102,8 +102,7 @@ def fit_subject(
     """
     settings = Settings.among(locals())
     fit = fit_one(only_subject(trials, settings, levels, reading), settings)
-    for shortfall in fit.shortfalls:
-        warn(shortfall)
+    warn(*fit.shortfalls)
     return fit
 
 

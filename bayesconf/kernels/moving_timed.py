@@ -12,7 +12,8 @@ import numpy as np
 from bayesconf.kernels.accumulation import BOUNDARY, DRIFT_BIAS, START, VISIBILITY
 from bayesconf.kernels.moving import CONFIDENCE, FIRST_BENT, SENSITIVITY, moves_of, trial_signals
 from bayesconf.kernels.special import exp, kernel
-from bayesconf.kernels.timed_trials import draw_moving, moving_densities
+from bayesconf.kernels.timed_draws import draw_moving
+from bayesconf.kernels.timed_trials import moving_densities
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Timed trials whose parameters move from one to the next: their densities, and draws.
+"""Timed trials whose parameters move from one to the next: their thresholds and densities.
 
 The first five arguments are those of ``timed``, for the person at their average. They fix the
 thresholds, the ideal observer's beliefs about the strengths, the shares that lapses follow, and the
@@ -44,15 +44,12 @@ from bayesconf.kernels.accumulation import (
 )
 from bayesconf.kernels.alike import columns, groups
 from bayesconf.kernels.passages import (
-    CHOICE,
     DRIFT,
     LONG,
     ROWS,
     SHORT,
-    TIME,
     WITHIN,
     by_deadline,
-    draw_decisions,
     in_time,
     masses,
     normal_between,
@@ -62,20 +59,14 @@ from bayesconf.kernels.passages import (
 from bayesconf.kernels.responses import places_of
 from bayesconf.kernels.special import helper, inlined, kernel
 from bayesconf.kernels.timed import (
-    GUESS_SD,
     LEAST_ANSWERED,
     LEAST_RANGE,
-    MOST_TRIES,
     late_delay,
     pooled,
-    stray_category,
     stray_density,
     strays,
 )
 
-#: A draw takes this many uniform numbers: three for the decision, and then these.
-UNIFORMS = 6
-KIND, RADIUS, ANGLE = range(3, UNIFORMS)
 #: The table of trials has these rows after those of ``passages``.
 SHIFT, RESPONSE = ROWS, ROWS + 1
 #: A stated table goes on with the time and the thresholds around the response. Then come the drifts
@@ -101,7 +92,7 @@ class Rater(NamedTuple):
 
 
 @helper
-def _table(
+def trial_table(
     drift: np.ndarray, moved: np.ndarray, shift: np.ndarray, target: np.ndarray, typical: float
 ) -> np.ndarray:
     table = np.empty((RESPONSE + 1, len(drift)))
@@ -116,7 +107,7 @@ def _table(
 
 
 @helper
-def _rater(
+def moving_rater(
     drifts: np.ndarray,
     weights: np.ndarray,
     shares: np.ndarray,
@@ -157,7 +148,7 @@ def _rater(
 
 
 @inlined
-def _cut(rater: Rater, choice: int, level: int, hindsight: float) -> float:
+def cut_at(rater: Rater, choice: int, level: int, hindsight: float) -> float:
     """Return the threshold under a rating. Only the ideal observer's has more than one node."""
     cuts, last = rater.cuts, rater.cuts.shape[2] - 1
     place = math.sqrt(hindsight) * rater.density
@@ -167,7 +158,7 @@ def _cut(rater: Rater, choice: int, level: int, hindsight: float) -> float:
 
 
 @helper
-def _stated_cuts(table: np.ndarray, thresholds: np.ndarray, hindsight: np.ndarray) -> np.ndarray:
+def stated_cuts(table: np.ndarray, thresholds: np.ndarray, hindsight: np.ndarray) -> np.ndarray:
     """Return each trial's threshold at each time. The ideal observer's go from odds to evidence."""
     cuts, strengths = np.empty(hindsight.shape), (len(table) - EXPECTED) // 2
     for node in range(len(cuts)):
@@ -200,15 +191,15 @@ def _bounds(
     _, edges, nodes = rater.cuts.shape
     hindsight = hindsight if nodes > 1 or len(table) > EXPECTED else hindsight[:1]
     if not nodes:
-        return _stated_cuts(table, table[LOWER], hindsight), _stated_cuts(
+        return stated_cuts(table, table[LOWER], hindsight), stated_cuts(
             table, table[UPPER], hindsight
         )
     low, high = np.empty(hindsight.shape), np.empty(hindsight.shape)
     for node in range(len(low)):
         for trial in range(table.shape[1]):
             side, level = places_of(int(table[RESPONSE, trial]), edges - 1)
-            low[node, trial] = _cut(rater, side, level, hindsight[node, trial])
-            high[node, trial] = _cut(rater, side, level + 1, hindsight[node, trial])
+            low[node, trial] = cut_at(rater, side, level, hindsight[node, trial])
+            high[node, trial] = cut_at(rater, side, level + 1, hindsight[node, trial])
     return low, high
 
 
@@ -250,10 +241,10 @@ def moving_densities(
     time: np.ndarray,
 ) -> np.ndarray:
     """Return each trial's density of its signed confidence and time, or of the former alone."""
-    table = _table(drift, moved, shift, target, limits[0])
+    table = trial_table(drift, moved, shift, target, limits[0])
     for trial in range(len(time)):
         table[RESPONSE, trial] = response[trial]
-    rater = _rater(drifts, weights, shares, parameters, table, blur)
+    rater = moving_rater(drifts, weights, shares, parameters, table, blur)
     later = late_delay(drifts, weights, shares, parameters, limits) if limits[1] < FAR else 0.0
     return _densities(rater, table, limits, time, later)
 
@@ -261,16 +252,16 @@ def moving_densities(
 @kernel
 def stated_densities(table: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Return what `moving_densities` does, given the thresholds."""
-    return _densities(_stated_rater(int(limits[3])), table.copy(), limits, table[RT], 0.0)
+    return _densities(stated_rater(int(limits[3])), table.copy(), limits, table[RT], 0.0)
 
 
 @helper
-def _stated_rater(levels: int) -> Rater:
+def stated_rater(levels: int) -> Rater:
     return Rater(np.empty((2, levels + 1, 0)), 0.0, 1.0, np.full(2 * levels, 0.5 / levels))
 
 
 @inlined
-def _category(response: float, levels: int) -> int:
+def category_of(response: float, levels: int) -> int:
     choice, level = places_of(int(response), levels)
     return choice * levels + level
 
@@ -283,7 +274,7 @@ def _densities(
     typical, deadline, latest, levels = limits[0], limits[1], limits[2], len(rater.p) // 2
     answered, shapes = in_time(table, deadline - later), delay_shapes(rater.p)
     for trial in range(len(time)):
-        category = _category(table[RESPONSE, trial], levels)
+        category = category_of(table[RESPONSE, trial], levels)
         table[NON_DECISION, trial] = least_time(table, trial, shapes, category)
     found = _integral(rater, table, *quadrature(table, time, WITHIN, SHORT))
     for trial in range(len(time)):
@@ -300,111 +291,5 @@ def _densities(
         found[trial] *= (1 - lapse - guess) / (answered[trial] + LEAST_ANSWERED)
         stray[trial] = stray_density(time[trial], lapse, guess, typical, latest)
     for trial in range(len(time)):
-        found[trial] += stray[trial] * rater.p[_category(table[RESPONSE, trial], levels)]
+        found[trial] += stray[trial] * rater.p[category_of(table[RESPONSE, trial], levels)]
     return found
-
-
-@kernel
-def draw_moving(
-    drifts: np.ndarray,
-    weights: np.ndarray,
-    shares: np.ndarray,
-    parameters: np.ndarray,
-    limits: np.ndarray,
-    drift: np.ndarray,
-    moved: np.ndarray,
-    shift: np.ndarray,
-    blur: float,
-    target: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each trial's signed confidence and time.
-
-    They are drawn under the latest deadline that any delay allows, and again if they prove late.
-    """
-    table, uniforms = (
-        _table(drift, moved, shift, target, limits[0]),
-        rng.random((UNIFORMS, len(drift))),
-    )
-    rater, lenient = _rater(drifts, weights, shares, parameters, table, blur), limits.copy()
-    shapes, column = delay_shapes(rater.p), parameters.reshape(-1, 1)
-    for category in range(len(rater.p)):
-        sooner = parameters[NON_DECISION] - least_time(column, 0, shapes, category)
-        lenient[1] = max(lenient[1], limits[1] + sooner)
-    responses, times = np.empty(len(drift), np.int64), np.empty(len(drift))
-    trials = np.arange(len(drift))
-    for _ in range(MOST_TRIES):
-        response, time, value, hindsight = _draw_unrated(rater, table, lenient, uniforms)
-        for trial in range(len(trials)):
-            side = int(response[trial] > 0)
-            for above in range(1, shares.shape[1]):
-                passed = value[trial] > _cut(rater, side, above, hindsight[0, trial])
-                response[trial] += (2 * side - 1) * passed
-        _add_delays(rater, table, response, value, time)
-        for trial, place in enumerate(trials):
-            latest = limits[1 if value[trial] > -np.inf else 2]
-            responses[place], times[place] = response[trial], min(time[trial], latest)
-        late = np.flatnonzero(time > times[trials])
-        if not len(late):
-            break
-        trials, table, uniforms = (
-            trials[late],
-            columns(table, late),
-            rng.random((UNIFORMS, len(late))),
-        )
-        uniforms[KIND] = 1  # These are no lapses.
-    return responses, times
-
-
-@helper
-def _add_delays(
-    rater: Rater, table: np.ndarray, response: np.ndarray, value: np.ndarray, time: np.ndarray
-) -> None:
-    shapes = delay_shapes(rater.p)
-    for trial in np.flatnonzero(value > -np.inf):
-        own = least_time(table, trial, shapes, _category(response[trial], len(rater.p) // 2))
-        time[trial] += own - table[NON_DECISION, trial]
-
-
-@kernel
-def draw_stated(
-    table: np.ndarray, limits: np.ndarray, thresholds: np.ndarray, uniforms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return what `draw_moving` does, given ``thresholds`` of shape (choice, K − 1, n)."""
-    rater = _stated_rater(int(limits[3]))
-    response, time, value, hindsight = _draw_unrated(rater, table, limits, uniforms)
-    for place in range(thresholds.shape[1]):
-        own = np.where(response > 0, thresholds[1, place], thresholds[0, place])
-        for trial, cut in enumerate(_stated_cuts(table, own, hindsight)[0]):
-            response[trial] += np.sign(response[trial]) * (value[trial] > cut)
-    _add_delays(rater, table, response, value, time)
-    return response, time
-
-
-@helper
-def _draw_unrated(
-    rater: Rater, table: np.ndarray, limits: np.ndarray, uniforms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return each trial's response below all thresholds, time, rating variable and hindsight.
-
-    A lapse has its rating already, and a variable of −inf.
-    """
-    typical, latest, levels, trials = limits[0], limits[2], len(rater.p) // 2, table.shape[1]
-    response, value = np.empty(trials, np.int64), np.full(trials, -np.inf)
-    choice, decided, time = draw_decisions(table, limits[1], uniforms)
-    mean, scale, hindsight = variables(table, choice, decided.reshape(1, trials))
-    for trial in range(trials):
-        # Box and Muller's normal number.
-        radius = math.sqrt(-2 * math.log1p(-uniforms[RADIUS, trial]))
-        normal = radius * math.cos(2 * math.pi * uniforms[ANGLE, trial])
-        lapse, guess = strays(table[LAPSE, trial], table[FAST_GUESS, trial])
-        if uniforms[KIND, trial] < lapse + guess:
-            side, level = divmod(stray_category(rater.p, uniforms[CHOICE, trial]), levels)
-            share = uniforms[TIME, trial] / (1 + typical / latest)
-            ratio = share / (1 - share) if uniforms[KIND, trial] < lapse else GUESS_SD * abs(normal)
-            time[trial] = min(typical * ratio, latest)
-        else:
-            score = mean[0, trial] + table[SHIFT, trial] + rater.noise * normal
-            side, level, value[trial] = int(choice[trial]), 0, score / scale[0, trial]
-        response[trial] = (2 * side - 1) * (level + 1)
-    return response, time, value, hindsight

@@ -13,6 +13,7 @@ from scipy import special
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import Source, as_list, listing
 from bayesconf._shared.interface.warning import warn
+from bayesconf._shared.intervals import ENDS
 from bayesconf.reading.evidence import read_evidence
 from bayesconf.results.base import Worded
 from bayesconf.results.evidence import Evidence
@@ -22,8 +23,6 @@ type Families = Mapping[Any, Sequence[Any]]
 
 #: A protected exceedance probability above this is called a finding.
 DECISIVE = 0.95
-#: Intervals hold 90%.
-INTERVAL = (0.05, 0.95)
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +76,7 @@ class GroupComparison(Worded):
         """By model: its ``frequency``, with the ``lower`` and ``upper`` ends of a 90% interval."""
         alpha = self.table["alpha"]
         rest = np.maximum(alpha.sum() - alpha, 1e-9)
-        lower, upper = (special.betaincinv(alpha, rest, level) for level in INTERVAL)
+        lower, upper = (special.betaincinv(alpha, rest, level) for level in ENDS)
         return self.table[["frequency"]].assign(lower=lower, upper=upper)
 
     @cached_property
@@ -91,7 +90,7 @@ class GroupComparison(Worded):
         exceedance = np.bincount(draws.argmax(axis=1), minlength=len(groups)) / len(draws)
         summed = [special.logsumexp(x.sum(axis=0), b=1 / x.shape[1]) for x in groups]
         each = [special.logsumexp(x, axis=1, b=1 / x.shape[1]) for x in groups]
-        lower, upper = np.quantile(draws, INTERVAL, axis=0)
+        lower, upper = np.quantile(draws, ENDS, axis=0)
         columns = {
             "probability": special.softmax(summed),
             "frequency": draws.mean(axis=0),
@@ -154,8 +153,8 @@ def compare_group(
     attributed = pd.DataFrame(attribution, frame.index, frame.columns)
     members = _checked_families(families, frame.columns)
     found = GroupComparison(table, float(risk), _t_tests(frame), frame, attributed, members, doubts)
-    for shortfall in found.shortfalls if doubts else []:
-        warn(shortfall)
+    if doubts:
+        warn(*found.shortfalls)
     return found
 
 

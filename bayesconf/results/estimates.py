@@ -18,11 +18,11 @@ from scipy.special import logsumexp
 
 from bayesconf._shared.files.tables import as_list, listing
 from bayesconf._shared.interface.warning import warn
+from bayesconf._shared.intervals import intervals
 from bayesconf.data.formulas import ROUNDING
 from bayesconf.data.links import Link
 from bayesconf.data.slopes import slopes_among
 from bayesconf.results.base import findable
-from bayesconf.results.comparison import INTERVAL
 from bayesconf.results.grid import At, Grid
 
 type Columns = str | Sequence[str] | None
@@ -67,7 +67,7 @@ class Estimates:
         """Do the work of ``PopulationFit.means``."""
         by = self.columns(self.grid.columns if by is None else by, at)
         keys, weights = self.grid.means(by, at)
-        return self._indexed(summary(self.link.inverse(self.linked(weights))), keys)
+        return self._indexed(intervals(self.link.inverse(self.linked(weights))), keys)
 
     def contrasts(
         self, column: Columns, by: Columns, at: At, scale: str, prior_sd: float | None
@@ -96,7 +96,7 @@ class Estimates:
                 linked @ np.abs(signs).T / np.abs(signs).sum(axis=1)
             )
         prior_sd = prior_sd or self.link.rival_sd
-        table = signed_summary(draws).assign(
+        table = signed_intervals(draws).assign(
             bayes_factor_01=self.evidence_for_none(stretched, signs @ weights, prior_sd),
             prior_sd=prior_sd,
         )
@@ -161,15 +161,9 @@ class Estimates:
         return findable(table) if keys.shape[1] > 1 else table
 
 
-def summary(draws: np.ndarray) -> pd.DataFrame:
-    """Return each column's mean and 90% interval."""
-    lower, upper = np.quantile(draws, INTERVAL, axis=0)
-    return pd.DataFrame({"mean": draws.mean(axis=0), "lower": lower, "upper": upper})
-
-
-def signed_summary(draws: np.ndarray) -> pd.DataFrame:
+def signed_intervals(draws: np.ndarray) -> pd.DataFrame:
     """Return each column's mean and 90% interval, and the probability that it is positive."""
-    return summary(draws).assign(probability_positive=(draws > 0).mean(axis=0))
+    return intervals(draws).assign(probability_positive=(draws > 0).mean(axis=0))
 
 
 def _differences(

@@ -12,11 +12,12 @@ import xarray as xr
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import frame_to_dataset
 from bayesconf._shared.files.tables import listing
+from bayesconf._shared.intervals import intervals
 from bayesconf.data.formulas import number_conditions
 from bayesconf.data.links import Link, spread_name
 from bayesconf.results import population_doubts
 from bayesconf.results.base import Result, findable, unanswered
-from bayesconf.results.estimates import Columns, Estimates, signed_summary, summary
+from bayesconf.results.estimates import Columns, Estimates, signed_intervals
 from bayesconf.results.grid import At, Grid
 from bayesconf.results.misfits import misfit_table
 from bayesconf.results.sessions import stored_replicates
@@ -230,13 +231,13 @@ class PopulationFit(Result):
     def _parameters(self) -> list[str]:
         return list(dict.fromkeys([*self.settings["effects"], *self.links]))
 
-    def _interval(self, variable: str, summarise: Any = summary) -> pd.DataFrame:
+    def _interval(self, variable: str, summarise: Any = intervals) -> pd.DataFrame:
         draws = self._posterior[variable]
         table = summarise(np.concatenate(draws.to_numpy()))
         return table.set_axis(draws[draws.dims[-1]].to_numpy().tolist())
 
     def _signed(self, variable: str) -> pd.DataFrame:
-        return self._interval(variable, signed_summary)
+        return self._interval(variable, signed_intervals)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that the command writes, by name."""

@@ -10,7 +10,7 @@ import xarray as xr
 from bayesconf.data.fisher import joined_chance
 from bayesconf.data.slopes import slope_parts, slopes_among
 from bayesconf.results.base import findable
-from bayesconf.results.estimates import signed_summary
+from bayesconf.results.estimates import signed_intervals
 
 COLUMNS = ["mean", "lower", "upper", "probability_positive"]
 #: A direction is stated if people without it would show it this seldom.
@@ -23,7 +23,7 @@ def slope_table(rows: Mapping[Any, np.ndarray], names: list[str]) -> pd.DataFram
     if not rows:
         return pd.DataFrame([], index, COLUMNS, float)
     return findable(
-        signed_summary(np.column_stack([*map(np.ravel, rows.values())])).set_axis(index)
+        signed_intervals(np.column_stack([*map(np.ravel, rows.values())])).set_axis(index)
     )
 
 

@@ -12,13 +12,13 @@ from scipy.special import softmax
 
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import frame_to_dataset, to_json
+from bayesconf._shared.intervals import intervals
 from bayesconf.data.accuracy import near_chance, nothing_to_learn, reversed_scales
 from bayesconf.data.slopes import slopes_among
 from bayesconf.data.times import find_deadline
 from bayesconf.reading.checks.common import chance_of_fall
 from bayesconf.reading.responses import right_answers
 from bayesconf.results.base import MISFIT, Result, prior_table, unanswered
-from bayesconf.results.estimates import summary
 from bayesconf.results.misfits import misfit_table
 from bayesconf.results.pooling import HOLDS, differing_columns, unsteady
 from bayesconf.results.sessions import Replicates, sessions_of
@@ -122,7 +122,7 @@ class SubjectFit(Result):
                     draws[observer, name] = array.to_numpy()
         values = np.array([array.ravel() for array in draws.values()])
         index = pd.MultiIndex.from_tuples(list(draws), names=["observer", "parameter"])
-        return summary(values.T).set_axis(index)
+        return intervals(values.T).set_axis(index)
 
     @cached_property
     def slopes(self) -> pd.DataFrame:

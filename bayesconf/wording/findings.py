@@ -8,10 +8,10 @@ import numpy as np
 
 from bayesconf._shared.formulas.terms import Meaning
 from bayesconf._shared.interface.wording import joined
+from bayesconf._shared.intervals import ENDS
 from bayesconf.data.formulas import ROUNDING
 from bayesconf.data.slopes import slope_parts, slopes_among
-from bayesconf.results.comparison import INTERVAL
-from bayesconf.results.estimates import Estimates, signed_summary
+from bayesconf.results.estimates import Estimates, signed_intervals
 from bayesconf.results.grid import unit_of
 from bayesconf.wording.names import as_title
 
@@ -63,7 +63,7 @@ def _sentences(one: Estimates, prior_only: list[str]) -> Iterator[Sentence]:
         leaning = weights @ one.grid.terms.matrix.to_numpy()[:, silent]
         unknown, draws = (np.abs(leaning) > ROUNDING).any(axis=1), one.linked(weights)
         whole, apart = _whole_term(one.name, meanings[places[0]], draws[:, ~unknown], averaged)
-        rows = signed_summary(draws)
+        rows = signed_intervals(draws)
         # Two levels may differ from each other, though neither does from the reference.
         hidden = apart and len(places) > 1 and (rows["lower"] * rows["upper"] <= 0).all()
         if hidden or len(places) > MOST_EFFECTS:
@@ -78,7 +78,7 @@ def _sentences(one: Estimates, prior_only: list[str]) -> Iterator[Sentence]:
 def _slope(one: Estimates) -> Sentence:
     """State a slope on a covariate, averaged over the cells."""
     (parameter, term), cells = slope_parts(one.name), len(one.grid.cells)
-    (row,) = signed_summary(one.linked(np.full((1, cells), 1 / cells))).itertuples()
+    (row,) = signed_intervals(one.linked(np.full((1, cells), 1 / cells))).itertuples()
     size = f"slope {row.mean:.2g}, 90% interval {row.lower:.2g} to {row.upper:.2g}"
     if row.lower <= 0 <= row.upper:
         return Sentence(f"The data do not settle whether {parameter} follows {term} ({size}).")
@@ -146,7 +146,7 @@ def _whole_term(name: str, meaning: Meaning, draws: np.ndarray, averaged: str) -
     distances = (centred @ np.linalg.pinv(np.atleast_2d(np.cov(draws.T))) * centred).sum(axis=1)
     # For a single effect, this would be the probability of its direction.
     probability = (1 + np.mean(distances[1:] < distances[0])) / 2
-    if probability < INTERVAL[1]:
+    if probability < ENDS[1]:
         return f"The data do not settle whether {claim}.", False
     return _stated(claim, name, probability), True
 

@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, xlogy
 
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.data.crowd import Crowd
 from ddcrowd.data.workflow.reviews import overruled
 from ddcrowd.inference.posterior import Draws
 from ddcrowd.models.parts import CrowdStructure
-from ddcrowd.results.intervals import ENDS
 
 # A worker is guessing within this much of chance, and inverted below that. One who has lost this
 # much accuracy is tiring.

@@ -139,9 +139,7 @@ def fit_crowd(
             )
         ticks = pool_ticks(read_votes(labels, **options))
         crowd = prepare_ticks(ticks, gold, gold_sample, reviewers)
-        return by_task_and_class(
-            fit_prepared(crowd, settings, "Fitting the crowd", progressbar), ticks
-        )
+        return by_task_and_class(fit_prepared(crowd, settings, "Fitting the crowd"), ticks)
     if by is None:
         if not isinstance(ordered, bool | np.bool_ | None):
             raise ValueError(f"ordered={ordered!r} must be True or False, unless there is a by=.")
@@ -149,12 +147,12 @@ def fit_crowd(
         crowd = prepare(read, features, gold, ordered=ordered, **parts)
         if multilabel is None and not crowd.ordered and crowd.weight.min() < 1:
             refuse_rows_of_ticks(read.table)
-        return fit_workers(crowd, settings, "Fitting the crowd", progressbar)
+        return fit_workers(crowd, settings, "Fitting the crowd")
     if by != "question":
         options["columns"] = {**options.get("columns", {}), "question": by}
     read = read_votes(labels, every_question=True, **options)
     crowds = prepare_questions(read, features, gold, ordered=ordered, **parts)
-    fits = {x: fit_workers(y, settings, f"Fitting {x}", progressbar) for x, y in crowds.items()}
+    fits = {x: fit_workers(y, settings, f"Fitting {x}") for x, y in crowds.items()}
     return QuestionFits(fits)
 
 

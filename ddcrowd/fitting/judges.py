@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.data.crowd import Crowd, grade_values
 from ddcrowd.data.sampling import find_sampling
 from ddcrowd.data.strata import sums
 from ddcrowd.results.crowd import JUDGE_COLUMNS
-from ddcrowd.results.intervals import ENDS
 from ddcrowd.results.rate_design import FEWEST_CHECKED
 
 #: A judge passes once it is 95% sure that their accuracy is within this much of a person's. So one

@@ -9,11 +9,11 @@ import xarray as xr
 
 from bayesconf._shared.files.tables import Source, as_list, listing
 from bayesconf._shared.interface.waiting import one_wait, waiting
+from bayesconf._shared.intervals import intervals
 from ddcrowd.data.pairs import CUES, Pairs, feature_scales
 from ddcrowd.fitting.scores import Fitted, fit_scores
 from ddcrowd.models.pairs import Guides
 from ddcrowd.reading.comparisons import TIE, read_comparisons
-from ddcrowd.results.intervals import intervals
 from ddcrowd.results.leaderboard import centred, leaderboard
 from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 

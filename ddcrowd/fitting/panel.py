@@ -23,13 +23,13 @@ from ddcrowd.results.panel import PanelFit, joined_tasks, peoples_answers, with_
 BY_WORKER = ("accuracy", "drift", "diffusion")
 
 
-def fit_workers(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
+def fit_workers(crowd: Crowd, settings: dict[str, Any], title: str) -> CrowdFit:
     """Fit a crowd as `fit_prepared` does, or as a panel if it has both people and judges."""
     if crowd.judge.all() or not crowd.judge.any():
-        return fit_prepared(crowd, settings, title, progressbar)
-    people = fit_prepared(crowd.of_workers(~crowd.judge), settings, f"{title}: people", progressbar)
+        return fit_prepared(crowd, settings, title)
+    people = fit_prepared(crowd.of_workers(~crowd.judge), settings, f"{title}: people")
     judges = _with_peoples_labels(crowd, peoples_answers(people), settings["gold_sample"])
-    models = fit_prepared(judges, settings, f"{title}: judges", progressbar)
+    models = fit_prepared(judges, settings, f"{title}: judges")
     fit = _joined(crowd, people, models)
     return replace(fit, prevalence=fit._prevalence())
 

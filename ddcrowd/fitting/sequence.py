@@ -31,10 +31,10 @@ from ddcrowd.results.crowd import CrowdFit
 AMPLE_GOLD = 500
 
 
-def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str, progressbar: bool) -> CrowdFit:
+def fit_prepared(crowd: Crowd, settings: dict[str, Any], title: str) -> CrowdFit:
     """Fit with a ``method``, a ``random_seed`` and ``max_steps``, which are the settings."""
     rng = np.random.default_rng(settings["random_seed"])
-    with progress(title, 100, progressbar) as advance, on_one_thread():
+    with progress(title, 100) as advance, on_one_thread():
         return _fit(Run(crowd, rng, settings["max_steps"], advance), settings)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, expit, logit
 
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.data.crowd import Crowd, grade_values
 from ddcrowd.fitting.explanations import Explanation, with_gold
 from ddcrowd.kernels.crowd import CrowdParameters, confusions
 from ddcrowd.kernels.votes import ARRAYS
-from ddcrowd.results.intervals import ENDS
 
 
 def error_rows(crowd: Crowd, explanations: Sequence[Explanation]) -> np.ndarray:

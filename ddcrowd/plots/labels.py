@@ -12,9 +12,9 @@ from scipy.special import betaincinv
 
 from bayesconf._shared.interface.canvas import PALETTE, grid_axes, one_axes, plain
 from bayesconf._shared.interface.fonts import legible
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.plots.style import class_style, legend, short
 from ddcrowd.results.crowd import CrowdFit, Gold
-from ddcrowd.results.intervals import ENDS
 
 
 def reliability(fit: CrowdFit, truth: Gold, ax: Axes | None = None) -> Axes:

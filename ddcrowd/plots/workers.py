@@ -10,9 +10,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from bayesconf._shared.interface.canvas import PALETTE, grid_axes, one_axes
 from bayesconf._shared.interface.fonts import legible
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.plots.style import NAMED, SUSPECT, class_style, crowding, legend, short
 from ddcrowd.results.crowd import CrowdFit
-from ddcrowd.results.intervals import ENDS
 
 
 @legible

@@ -8,10 +8,10 @@ import pandas as pd
 from bayesconf._shared.interface import page
 from bayesconf._shared.interface.display import Block, Rows
 from bayesconf._shared.interface.wording import count, sentences
+from bayesconf._shared.intervals import intervals
 from ddcrowd import plots
 from ddcrowd.plots.rates import draw_rates
 from ddcrowd.results.crowd import ACCURACY, FLAGS, By, CrowdFit, Gold
-from ddcrowd.results.intervals import intervals
 from ddcrowd.wording import accuracy, rates, tables
 from ddcrowd.wording.crowd import CrowdWording
 

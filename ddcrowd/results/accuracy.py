@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.data.strata import design_effects, error_correlation
-from ddcrowd.results.intervals import ENDS
 from ddcrowd.results.rate_design import RateDesign
 
 #: A label is sure above the first probability, and doubtful below the second.

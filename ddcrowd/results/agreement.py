@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.data.strata import sums
-from ddcrowd.results.intervals import ENDS
 
 #: The Bayesian bootstrap takes this many draws, of at most this many random blocks of tasks.
 DRAWS, BLOCKS = 2000, 2000

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesconf._shared.intervals import ENDS, intervals
 from ddcrowd.data.pairs import Pairs
-from ddcrowd.results.intervals import ENDS, intervals
 
 
 def centred(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.doubts import doubt_table
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.results.crowd import JUDGE_COLUMNS
-from ddcrowd.results.intervals import ENDS
 from ddcrowd.results.old_scorers import old_scorer
 
 type Tables = dict[str, pd.DataFrame]

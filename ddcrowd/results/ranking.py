@@ -16,11 +16,11 @@ from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import PathLike, frame_to_dataset, save_tree
 from bayesconf._shared.files.tables import Source, as_list, listing
 from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.intervals import intervals
 from ddcrowd.data.pairs import differences
 from ddcrowd.kernels.pairs import Tastes, outcome_table
 from ddcrowd.reading.comparisons import read_comparisons
 from ddcrowd.results.base import Worded
-from ddcrowd.results.intervals import intervals
 from ddcrowd.results.planning import best_pairs
 
 TABLES = ("scores", "workers", "effects", "judges", "favours", "information")

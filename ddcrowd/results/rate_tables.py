@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ddcrowd.results.intervals import ENDS
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.results.rate_design import RateDesign
 from ddcrowd.results.shares import Shares
 

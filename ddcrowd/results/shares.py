@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
+from bayesconf._shared.intervals import ENDS
 from ddcrowd.data.sampling import shared_prompts
 from ddcrowd.data.strata import CORRELATION, sums
-from ddcrowd.results.intervals import ENDS
 
 
 @dataclass(frozen=True)

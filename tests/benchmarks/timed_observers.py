@@ -19,7 +19,8 @@ from bayesconf.data.design import design_of, response_categories, signed_confide
 from bayesconf.data.times import time_limits
 from bayesconf.distributions.timed import kernel_parameters
 from bayesconf.kernels.timed import timed_densities
-from bayesconf.kernels.timed_trials import draw_moving, moving_densities
+from bayesconf.kernels.timed_draws import draw_moving
+from bayesconf.kernels.timed_trials import moving_densities
 from bayesconf.models.mechanisms import BUILT_IN
 from bayesconf.models.timed import DECISION
 from tests.bayesconf.timed_people import TIMED, varied_people

@@ -37,7 +37,9 @@ _waits: list[_Wait] = []
 
 
 @contextmanager
-def progress(description: str, total: int | None, show: bool) -> Iterator[Callable[[int], None]]:
+def progress(
+    description: str, total: int | None, show: bool = True
+) -> Iterator[Callable[[int], None]]:
     """Show a bar while the block runs, and yield the function that advances it by some steps.
 
     Without ``show``, the waits inside the block are not shown either.
@@ -67,7 +69,7 @@ def progress(description: str, total: int | None, show: bool) -> Iterator[Callab
 @contextmanager
 def waiting(description: str) -> Iterator[None]:
     """Show what a block, or a function that this decorates, is doing if it takes long."""
-    with progress(description, None, show=True):
+    with progress(description, None):
         yield
 
 

@@ -10,6 +10,7 @@ _ROOT = Path(__file__).parents[3]
 _OURS = (f"{_ROOT / 'bayesconf'}{os.sep}", f"{_ROOT / 'ddcrowd'}{os.sep}", contextlib.__file__[:-3])
 
 
-def warn(message: str) -> None:
-    """Issue a `UserWarning`."""
-    warnings.warn(message, skip_file_prefixes=_OURS)
+def warn(*messages: str) -> None:
+    """Issue a `UserWarning` for each."""
+    for message in messages:
+        warnings.warn(message, skip_file_prefixes=_OURS)

@@ -107,10 +107,9 @@ def fit_population(
     )
     if not isinstance(draws, int | np.integer) or draws < 10:
         raise ValueError(f"draws={draws!r} must be a whole number, and at least 10.")
-    prepared = prepare(trials, settings, effects, by, levels, reading, n_jobs, folder, progressbar)
+    prepared = prepare(trials, settings, effects, by, levels, reading, n_jobs, folder)
     seed = settings.random_seed or 0
-    idata = sample_population(prepared.population, draws, seed, n_jobs, progressbar)
+    idata = sample_population(prepared.population, draws, seed, n_jobs)
     fit = PopulationFit(idata=idata, **prepared.fields)
-    for shortfall in fit.shortfalls:
-        warn(shortfall)
+    warn(*fit.shortfalls)
     return fit

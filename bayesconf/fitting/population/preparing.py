@@ -78,7 +78,6 @@ def prepare(
     reading: Reading = None,
     n_jobs: int = -1,
     folder: PathLike | None = None,
-    progressbar: bool = True,
 ) -> Prepared:
     """Divide a study into cells, and fit each. The arguments are those of ``fit_population``."""
     own = list(settings.mechanisms[0].priors)
@@ -116,7 +115,7 @@ def prepare(
     reversed_p = _reversed(members, cells["subject"])
     everyone = [*dict.fromkeys(one.id for one in members), *without_trials(study)]
 
-    done = dict(fit_each(members, settings, n_jobs, folder, progressbar, fit_cell, CellFit.load))
+    done = dict(fit_each(members, settings, n_jobs, folder, fit_cell, CellFit.load))
     cells, fits, failures = _fitted(cells, [done[place] for place in cells.index], conditions)
     members, fits = [members[place] for place in cells.index], [x.without(unasked) for x in fits]
     fits = [one.with_d_prime() for one in fits] if sensitivity == "d_prime" else fits

@@ -19,7 +19,8 @@ from bayesconf.kernels.accumulation import (
     VISIBILITY,
 )
 from bayesconf.kernels.timed import draw_timed, timed_densities, timed_probabilities
-from bayesconf.kernels.timed_trials import draw_moving, moving_densities
+from bayesconf.kernels.timed_draws import draw_moving
+from bayesconf.kernels.timed_trials import moving_densities
 from tests.bayesconf.kernels.test_timed import random_observer
 
 RESPONSES = np.array([-1, -2, -3, 1, 2, 3])

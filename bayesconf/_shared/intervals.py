@@ -7,7 +7,7 @@ import pandas as pd
 ENDS = (0.05, 0.95)
 
 
-def intervals(draws: np.ndarray, name: str, prefix: str = "") -> pd.DataFrame:
+def intervals(draws: np.ndarray, name: str = "mean", prefix: str = "") -> pd.DataFrame:
     """Return each column's mean under a name, and its 90% interval."""
     lower, upper = np.quantile(draws, ENDS, axis=0)
     return pd.DataFrame(
