@@ -22,11 +22,13 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def without_a_c_compiler():
-    """Even PyTensor's interpreter would compile the inner graph of a draw, for half a minute."""
+def without_needless_work():
+    """Spare PyTensor half a minute of compiling draws in C, and as much of recording stacks."""
     import pytensor
 
     pytensor.config.cxx = ""
+    pytensor.config.traceback__limit = 0
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

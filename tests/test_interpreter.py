@@ -41,6 +41,7 @@ def test_a_crowd_is_the_same_on_the_interpreter(monkeypatch, caplog):
     np.testing.assert_allclose(interpreted.workers["drift"], translated.workers["drift"], rtol=1e-5)
 
 
+@pytest.mark.delivery
 def test_a_crowd_with_many_terms_and_a_population_run_on_the_interpreter(monkeypatch, caplog):
     crowd = dd.simulate(40, 4, n_classes=3, confidence=0.5, random_seed=0)
     labels = crowd.labels.drop(columns="rt").assign(queue=crowd.labels["task"] % 2)

@@ -84,7 +84,7 @@ def person(observer, free, observed=None):
     return family(observer)("response", observer, **trials, observed=observed)
 
 
-@pytest.mark.parametrize("observer", ["wev", "2dsd"])
+@pytest.mark.parametrize("observer", ["wev", pytest.param("2dsd", marks=pytest.mark.delivery)])
 def test_the_evidence_of_a_model_of_ones_own_is_its_integral(observer):
     gaps, gains = np.full((2, 2), 0.6), np.linspace(0.4, 1.8, 71)
     drawn = pm.draw(person(observer, {"gain": 1, "gaps": gaps}), mode=INTERPRETED, random_seed=0)

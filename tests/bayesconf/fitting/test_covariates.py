@@ -42,7 +42,12 @@ def test_a_slope_is_recovered_and_appears_in_no_other(name):
     ("observer", "own", "truth"),
     [
         ("itg", {"m_ratio": 0.8}, {"m_ratio": 0.4, "confidence": 0.3, "d_prime": 0}),
-        ("2dsd", {"post_decision": 0.5}, {"drift": 0.3, "boundary": 0, "confidence": -0.3}),
+        pytest.param(
+            "2dsd",
+            {"post_decision": 0.5},
+            {"drift": 0.3, "boundary": 0, "confidence": -0.3},
+            marks=pytest.mark.delivery,
+        ),
         ("2dsd", {"post_decision": 0.5}, {"start": 0.3, "non_decision": 0.2, "drift": 0}),
     ],
 )
@@ -77,6 +82,7 @@ def test_a_simulated_likelihood_gives_the_same_evidence(pupils):
     assert rough["log_evidence"] == pytest.approx(exact["log_evidence"], abs=0.4)
 
 
+@pytest.mark.delivery
 def test_the_evidence_is_that_of_the_pymc_model_and_needs_no_good_start(pupils, monkeypatch):
     options = {"covariates": {"confidence": "pupil"}, "transducer": "linear"}
     ours = bc.fit_subject(pupils, "difference", **options).evidence["log_evidence"].item()

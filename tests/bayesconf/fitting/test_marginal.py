@@ -148,6 +148,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:No safe default transform")
 @pytest.mark.parametrize("words", REFUSED)
 def test_a_model_without_an_evidence_is_refused(words):
     with pytest.raises(ValueError, match=words):

@@ -120,11 +120,14 @@ def walk(drift, moved, rng, step=0.002):
     a, z, eta, _, _, later, _, noise, varies = moved[:9]
     own, place, time = rng.normal(drift + moved[DRIFT_BIAS], eta), a * z, np.zeros(len(drift))
     going, margin = np.arange(len(drift)), 0.5826 * np.sqrt(step)  # A walk's mean overshoot.
+    now, state = 0.0, np.array([place, own * step, a, a * moved[COLLAPSE] / 2])
     while len(going):
-        place[going] += rng.normal(own[going] * step, np.sqrt(step))
-        time[going] += step
-        fallen = margin + (a * moved[COLLAPSE] * time)[going] / 2
-        going = going[(place[going] > fallen) & (place[going] < a[going] - fallen)]
+        now += step
+        here, gain, top, falls = state
+        here += gain + np.sqrt(step) * rng.standard_normal(len(going))
+        inside = np.abs(here - top / 2) < top / 2 - margin - falls * now
+        place[going[~inside]], time[going[~inside]] = here[~inside], now
+        going, state = going[inside], state.compress(inside, axis=1)
     upper, t = place > a / 2, time + later
     evidence = (2 * upper - 1) * (a * (upper - z) + rng.normal(own * later, np.sqrt(later)))
     evidence -= a * moved[COLLAPSE] * time / 2

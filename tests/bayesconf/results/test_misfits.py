@@ -48,6 +48,7 @@ def test_opposite_biases_do_not_cancel_in_a_group(opposed):
     assert min(gaps) < -0.1 and max(gaps) > 0.1
 
 
+@pytest.mark.delivery
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_largest_misfit_points_to_a_planted_fault(fault):
     make, lacking, cause = FAULTS[fault]
