@@ -91,7 +91,7 @@ def _serve(pipe: Connection) -> None:
     import_module("bayesconf.fitting.evidence")
     gc.freeze()
     gc.enable()
-    with suppress(EOFError, ConnectionError):  # The caller has gone.
+    with suppress(EOFError, OSError):  # The caller has gone, perhaps halfway through a job.
         while pipe.poll(IDLE):
             pipe.send_bytes(_outcome(pipe.recv_bytes()))
 

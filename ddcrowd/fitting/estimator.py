@@ -6,6 +6,7 @@ from typing import Any, Self
 import pandas as pd
 
 from bayesconf._shared.files.tables import number_ids
+from bayesconf._shared.interface.waiting import progress
 from ddcrowd.fitting.crowd import fit_crowd
 from ddcrowd.reading.label_table import LabelTable
 from ddcrowd.reading.labels import read_votes
@@ -85,7 +86,8 @@ class DriftDiffusion:
                 pd.Series(dtype=float, name=name) for name in ("agg_label", "prior", "skill")
             )
             return self
-        votes = _as_given(data)
+        with progress("Reading the labels", None, self.progressbar):
+            votes = _as_given(data)
         fit: Any = fit_crowd(
             votes,
             None,

@@ -86,6 +86,20 @@ print(os.wait()[1], len(parallel._workers))
     assert run(SHARED + code, FOLDER=str(tmp_path)) == ["later", "later", "0", "1"]
 
 
+@POSIX
+def test_a_worker_that_gets_half_a_job_ends_quietly():
+    code = """
+from bayesconf.fitting import parallel
+shared(int)
+with (worker := parallel._workers[0]).lock:
+    os.write(worker._pipe.fileno(), (100).to_bytes(4) + b"half")
+    worker._pipe.close()
+worker._process.join()
+print(worker._process.exitcode)
+"""
+    assert run(SHARED + code) == ["0"]
+
+
 def test_a_worker_never_compiles_but_takes_what_the_caller_has_compiled(tmp_path):
     code = """
 def compiled():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import ddcrowd as dd
+from bayesconf._shared.interface import waiting
 
 
 def test_has_crowd_kits_interface(crowd, plain_fit):
@@ -50,3 +51,11 @@ def test_a_start_that_cannot_be_honoured_is_refused(crowd):
         dd.DriftDiffusion().fit_predict(crowd.labels, initial_error=pd.DataFrame())
     with pytest.raises(ValueError, match="initial_error_strategy="):
         dd.DriftDiffusion(initial_error_strategy="assign").fit(crowd.labels)
+
+
+@pytest.mark.parametrize("progressbar", [True, False])
+def test_without_a_progressbar_not_even_the_reading_is_shown(crowd, monkeypatch, progressbar):
+    screens = []
+    monkeypatch.setattr(waiting, "_screen", lambda: screens.append("opened"))
+    dd.DriftDiffusion(progressbar=progressbar).fit(crowd.labels.drop(columns="rt"))
+    assert bool(screens) == progressbar
