@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from bayesconf._shared.files.storage import PathLike
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress
 from bayesconf.reading.trials import read_trials
 
 with warnings.catch_warnings():  # In Jupyter, tqdm asks for widgets when pooch imports it.
@@ -56,7 +56,7 @@ def bang2017(folder: PathLike | None = None) -> pd.DataFrame:
         env="BAYESCONF_DATA" if folder is None else None,
     )
     try:
-        with waiting(f"Downloading {name}"):
+        with progress(f"Downloading {name}"):
             path = store.fetch(name)
     except (OSError, ValueError) as error:  # No connection, or a wrong checksum.
         raise OSError(

@@ -11,7 +11,7 @@ import xarray as xr
 from scipy.special import softmax
 
 from bayesconf._shared.graphs.threads import on_one_thread
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 from bayesconf.data.design import Design, category_of, design_of
 from bayesconf.data.subjects import Subject
 from bayesconf.fitting.compiled import evaluate, log_terms_of
@@ -61,7 +61,7 @@ def fit_one(subject: Subject, settings: Settings) -> SubjectFit:
     with on_one_thread():
         for place, structure in enumerate(structures, 1):
             name = structure.mechanism.name
-            with waiting(f"Fitting {name}, observer {place} of {len(structures)}"):
+            with progress(f"Fitting {name}, observer {place} of {len(structures)}"):
                 fits[name] = _fit(structure, subject, design, settings)
         pooling = _pooling(fits, subject)
     table = pd.DataFrame.from_dict({name: fit.summary for name, fit in fits.items()}, "index")

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source, as_list
-from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.waiting import waiting
 from bayesconf._shared.interface.warning import warn
 from bayesconf.data.conditions import split_conditions
 from bayesconf.data.subjects import Subject, left_out_table, split_subjects, without_trials
@@ -22,7 +22,7 @@ from bayesconf.results.loading import load
 from bayesconf.results.subject import SubjectFit
 
 
-@one_wait("Comparing the observers")
+@waiting("Comparing the observers")
 def fit_group(
     trials: Source | Study,
     observers: Observers = "all",

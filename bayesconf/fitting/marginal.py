@@ -12,7 +12,7 @@ from bayesconf._shared.files.tables import listing
 from bayesconf._shared.graphs.internals import frozen, is_built_on
 from bayesconf._shared.graphs.program import Program
 from bayesconf._shared.graphs.threads import on_one_thread
-from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.waiting import waiting
 from bayesconf._shared.interface.warning import warn
 from bayesconf.fitting.posterior import POSTERIOR_DRAWS
 from bayesconf.inference.importance import LARGEST_PARETO_K, LEAST_MAX_DRAWS, MOST_DRAWS
@@ -31,7 +31,7 @@ SLIGHT = 0.01
 UNSURE_PRIOR = 0.05
 
 
-@one_wait("Estimating the evidence")
+@waiting("Estimating the evidence")
 def evidence(
     model: pm.Model | None = None,
     *,

@@ -14,6 +14,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
 
 from bayesconf._shared.graphs.compiling import NotCompiled
+from bayesconf._shared.stack import roomy
 from bayesconf.fitting.worker import Worker
 
 type Finished = Iterator[tuple[int, Any]]
@@ -32,6 +33,7 @@ def in_parallel(work: Callable, jobs: Mapping[int, tuple], n_jobs: int) -> Finis
     return run(delayed(_placed)(place, work, job) for place, job in jobs.items())
 
 
+@roomy
 def _placed(place: int, work: Callable, arguments: tuple) -> tuple[int, Any]:
     return place, work(*arguments)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import listing
-from bayesconf._shared.interface.waiting import one_wait, progress
+from bayesconf._shared.interface.waiting import progress, waiting
 from bayesconf._shared.intervals import ENDS
 from bayesconf.data.design import Design, design_of
 from bayesconf.data.subjects import MOST_TRIALS, Subject, left_out_table
@@ -35,7 +35,7 @@ from bayesconf.results.recovery import Recovery
 from bayesconf.results.subject import SubjectFit
 
 
-@one_wait("Trying the design")
+@waiting("Trying the design")
 def recover(
     observers: Observers = "paper",
     *,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayesconf._shared.files.tables import Source, listing
-from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.waiting import waiting
 from bayesconf._shared.interface.warning import warn
 from bayesconf.data.subjects import Subject, split_subjects
 from bayesconf.fitting.evidence import fit_one
@@ -15,7 +15,7 @@ from bayesconf.reading.study import Reading, Study, checked_study
 from bayesconf.results.subject import SubjectFit
 
 
-@one_wait("Fitting the subject")
+@waiting("Fitting the subject")
 def fit_subject(
     trials: Source,
     observers: Observers = "all",

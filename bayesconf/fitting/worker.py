@@ -23,6 +23,7 @@ from joblib.externals.loky.backend import resource_tracker as loky_tracker
 from joblib.parallel import LokyBackend
 
 from bayesconf._shared.graphs.compiling import refuse_to_compile
+from bayesconf._shared.stack import roomy
 
 #: A worker waits so many seconds for another job.
 IDLE = 300
@@ -84,6 +85,7 @@ def _block_ctrl_c() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
+@roomy
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     refuse_to_compile()

@@ -1,4 +1,4 @@
-"""From a timed observer's slopes to each trial's parameters, for the kernels of ``timed_trials``.
+"""From a timed observer's slopes to each trial's parameters, for its densities and draws.
 
 ``slopes`` has the two first rows of ``moving``'s, and then one for each of `PARAMETERS`. Those move
 the log of their parameter, or the log odds of a share. The drift's bias moves in units of one

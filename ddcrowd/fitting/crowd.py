@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 
 from bayesconf._shared.files.tables import Source, as_list
-from bayesconf._shared.interface.waiting import one_wait, waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 from ddcrowd.data.ticks import pool_ticks
 from ddcrowd.fitting.methods import method_named
 from ddcrowd.fitting.multilabel import by_task_and_class, prepare_ticks
@@ -34,7 +34,7 @@ class Parts(TypedDict):
     workflow: bool
 
 
-@one_wait("Finding the labels")
+@waiting("Finding the labels")
 def fit_crowd(
     labels: Source | LabelTable,
     features: Source | None = None,
@@ -188,7 +188,7 @@ def build_model(
     >>> "accuracy" in build_model(simulate(random_seed=0).labels).named_vars
     True
     """
-    with waiting("Building the model"):
+    with progress("Building the model"):
         chosen, votes = method_named(method), read_votes(labels, graded=bool(ordered))
         parts = Parts(
             gold_sample=gold_sample, reviewers=reviewers, judges=None, workflow=chosen.workflow
@@ -198,5 +198,5 @@ def build_model(
             return chosen.model(crowd, find_structure(crowd, chosen)).model
     if stage != "diffusion" or not chosen.second_stage or not crowd.timed:
         raise ValueError("stage must be 'labels', or 'diffusion' with method='wiener' and times.")
-    with waiting("Fitting the labels, which the diffusion model is given"):
+    with progress("Fitting the labels, which the diffusion model is given"):
         return second_stage(crowd, chosen, np.random.default_rng(random_seed))

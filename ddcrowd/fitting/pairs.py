@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesconf._shared.files.tables import Source, as_list, listing
-from bayesconf._shared.interface.waiting import one_wait, waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 from bayesconf._shared.intervals import intervals
 from ddcrowd.data.pairs import CUES, Pairs, feature_scales
 from ddcrowd.fitting.scores import Fitted, fit_scores
@@ -18,7 +18,7 @@ from ddcrowd.results.leaderboard import centred, leaderboard
 from ddcrowd.results.ranking import TOGETHER, TYING, Ranking
 
 
-@one_wait("Ranking the items")
+@waiting("Ranking the items")
 def fit_pairs(
     comparisons: Source,
     *,
@@ -57,14 +57,14 @@ def fit_pairs(
     {'a': 1, 'b': 2, 'c': 3}
     """
     controls = [] if control is None else list(dict.fromkeys(map(str, as_list(control))))
-    with waiting("Reading the comparisons"):
+    with progress("Reading the comparisons"):
         read = read_comparisons(comparisons, controls, **reading or {})
         scales = feature_scales(read.table, controls)
         pairs = Pairs.of(read.table, scales, "left" in read.origins)
     is_judge, rng = _judges(pairs.workers, judges), np.random.default_rng(random_seed)
     own = {}
     for place in np.flatnonzero(is_judge):
-        with waiting(f"Fitting the judge {pairs.workers[place]}"):
+        with progress(f"Fitting the judge {pairs.workers[place]}"):
             alone = pairs.by(np.arange(len(is_judge)) == place)
             own[place] = alone, fit_scores(alone, None, rng, max_steps)
     guided = is_judge.any() and not is_judge.all()

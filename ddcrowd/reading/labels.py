@@ -10,7 +10,7 @@ import pandas as pd
 from bayesconf._shared.files.durations import refuse_running_clock
 from bayesconf._shared.files.sources import is_several, own_names, read_tables
 from bayesconf._shared.files.tables import Missing, Source, Table, as_list, header_key, join
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress
 from bayesconf._shared.interface.warning import warn
 from ddcrowd.reading.about import MARK, about_cells, read_about
 from ddcrowd.reading.answers import is_coded, read_answers, read_confidence
@@ -92,7 +92,7 @@ def read_labels(
     >>> read_labels(wide).shape
     (3, 3)
     """
-    with waiting("Reading the labels"):
+    with progress("Reading the labels"):
         votes = read_votes(**locals())
     if votes.account:
         warn(" ".join(votes.account))

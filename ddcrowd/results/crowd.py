@@ -13,7 +13,7 @@ from bayesconf._shared.doubts import Doubt, doubt_list
 from bayesconf._shared.files.storage import PathLike, save_tree
 from bayesconf._shared.files.tables import Source
 from bayesconf._shared.interface.display import block_text
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 from bayesconf._shared.interface.warning import warn
 from ddcrowd.data.crowd import grade_values
 from ddcrowd.data.groups import By
@@ -260,7 +260,7 @@ class CrowdFit(RatesOfTasks):
         features : DataFrame or path, optional
             The new tasks' features, if the fit had them.
         """
-        with waiting("Scoring the new votes"):
+        with progress("Scoring the new votes"):
             new = self._matched(new_votes, features)
             probabilities = self._tabulated(new.truth, new.about.index)[0]
         if said := self._wording().of_scoring(new.notes, new.doubts):
@@ -290,7 +290,7 @@ class CrowdFit(RatesOfTasks):
 
         A table's columns are matched to the fitted features by name, and an array's by position.
         """
-        with waiting("Classifying the new items"):
+        with progress("Classifying the new items"):
             return new_tasks.predict_proba(self, features)
 
     def predict(self, features: Source | np.ndarray) -> pd.Series:

@@ -15,7 +15,7 @@ from scipy.special import expit, roots_hermitenorm
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.storage import PathLike, frame_to_dataset, save_tree
 from bayesconf._shared.files.tables import Source, as_list, listing
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 from bayesconf._shared.intervals import intervals
 from ddcrowd.data.pairs import differences
 from ddcrowd.kernels.pairs import Tastes, outcome_table
@@ -185,7 +185,7 @@ class Ranking(Worded):
             raise ValueError(f"count={count!r} must be a whole number from 1.")
         entries, items = self.information, self._by_place
         information = sparse.csr_array((entries["value"], (entries["row"], entries["column"])))
-        with waiting("Choosing the pairs"):
+        with progress("Choosing the pairs"):
             *sides, gains = best_pairs(information, items, count)
         left, right = np.random.default_rng(count).permuted(sides, axis=0)
         return pd.DataFrame({"left": items.index[left], "right": items.index[right], "gain": gains})

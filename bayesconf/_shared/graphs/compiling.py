@@ -16,7 +16,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 from bayesconf._shared.interface.interrupts import holding_ctrl_c
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress
 
 
 @cache
@@ -125,7 +125,7 @@ class _Announcer(event.Listener):
             self._heed()
         elif event.data["dispatcher"].py_func in self.kernels:
             self._outermost = event.data
-            self._wait.enter_context(waiting("Compiling for this computer, this once"))
+            self._wait.enter_context(progress("Compiling for this computer, this once"))
             self._heed = self._wait.enter_context(holding_ctrl_c())
 
     def on_end(self, event: Any) -> None:

@@ -14,6 +14,7 @@ from functools import wraps
 from html import escape
 
 from bayesconf._shared.interface.interrupts import interruptible, repeating_lost_ctrl_c
+from bayesconf._shared.stack import roomy
 
 #: Seconds before anything is shown, and between drawings.
 PATIENCE, PAUSE = 1.0, 0.15
@@ -38,7 +39,7 @@ _waits: list[_Wait] = []
 
 @contextmanager
 def progress(
-    description: str, total: int | None, show: bool = True
+    description: str, total: int | None = None, show: bool = True
 ) -> Iterator[Callable[[int], None]]:
     """Show a bar while the block runs, and yield the function that advances it by some steps.
 
@@ -66,23 +67,17 @@ def progress(
             painter.join()
 
 
-@contextmanager
-def waiting(description: str) -> Iterator[None]:
-    """Show what a block, or a function that this decorates, is doing if it takes long."""
-    with progress(description, None):
-        yield
-
-
-def one_wait[**Arguments, Result](
+def waiting[**Arguments, Result](
     description: str,
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
-    """Make a fit one wait, since a run of short ones shows nothing. It heeds ``progressbar=``."""
+    """Make a call one wait, since a run of short ones shows nothing. It heeds ``progressbar=``."""
 
-    def decorate(fit: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        @wraps(fit)
+    def decorate(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @roomy
+        @wraps(call)
         def shown(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
             with progress(description, None, bool(options.get("progressbar", True))):
-                return fit(*arguments, **options)
+                return call(*arguments, **options)
 
         return shown
 

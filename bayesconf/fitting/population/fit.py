@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesconf._shared.files.storage import PathLike
 from bayesconf._shared.files.tables import Source
-from bayesconf._shared.interface.waiting import one_wait
+from bayesconf._shared.interface.waiting import waiting
 from bayesconf._shared.interface.warning import warn
 from bayesconf.fitting.population.preparing import Effects, cell_settings, prepare
 from bayesconf.fitting.population.sampling import sample_population
@@ -18,7 +18,7 @@ from bayesconf.reading.study import Reading
 from bayesconf.results.population import PopulationFit
 
 
-@one_wait("Fitting the population")
+@waiting("Fitting the population")
 def fit_population(
     trials: Source,
     observer: ObserverLike = "itg",

@@ -12,7 +12,7 @@ import xarray as xr
 from bayesconf._shared.graphs.density import FlatDensity
 from bayesconf._shared.graphs.program import Program
 from bayesconf._shared.graphs.threads import on_one_thread
-from bayesconf._shared.interface.waiting import progress, waiting
+from bayesconf._shared.interface.waiting import progress
 from bayesconf.fitting.parallel import in_parallel
 from bayesconf.fitting.population.draws import Chain, End, draw_cells, population_tree
 from bayesconf.inference.nuts import LogDensity, Preconditioner, Tuning, run_chain
@@ -47,7 +47,7 @@ class _Functions(NamedTuple):
 def sample_population(population: Population, draws: int, seed: int, n_jobs: int) -> xr.DataTree:
     """Return this many draws a chain, or more if ArviZ's diagnostics call for them."""
     rng, named = np.random.default_rng(seed), _Named(joblib.hash(population), population)
-    with waiting("Finding the population's mode"), on_one_thread():
+    with progress("Finding the population's mode"), on_one_thread():
         model, log_density, start, _ = _functions(named)
         preconditioner = Preconditioner.at_mode(log_density, start)
     chains: list[list[Chain]] = [[] for _ in range(CHAINS)]

@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 import bayesconf as bc
 from bayesconf._shared.files.storage import load_tree
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress
 from bayesconf.fitting.evidence import fit_one
 
 QUICK = {"observers": ["max"], "n_jobs": 1}
@@ -113,7 +113,7 @@ def test_ctrl_c_inside_a_kernel_stops_any_fit(study, monkeypatch):
     try:
         with pytest.raises(SystemError):
             fit_one()
-        with pytest.raises(KeyboardInterrupt), waiting("Fitting"):
+        with pytest.raises(KeyboardInterrupt), progress("Fitting"):
             fit_one()
         monkeypatch.setattr("bayesconf.fitting.group.fit_one", fit_one)
         with pytest.raises(KeyboardInterrupt):

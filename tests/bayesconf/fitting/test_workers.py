@@ -144,13 +144,13 @@ print(kernel(*arguments).item())
 def test_ctrl_c_in_a_finaliser_is_not_lost():
     code = """
 import signal, time
-from bayesconf._shared.interface.waiting import waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 class Interrupted:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    with waiting("Saving"):
+    with progress("Saving"):
         Interrupted()
         for _ in range(1_000):
             time.sleep(0.01)

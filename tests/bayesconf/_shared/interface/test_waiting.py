@@ -9,7 +9,7 @@ import pytest
 
 import bayesconf as bc
 from bayesconf._shared.interface import waiting as module
-from bayesconf._shared.interface.waiting import one_wait, progress, waiting
+from bayesconf._shared.interface.waiting import progress, waiting
 
 
 class Terminal(io.StringIO):
@@ -34,8 +34,8 @@ def until(seen):
 
 def test_a_terminal_shows_nested_waits_as_text_but_not_those_that_are_off(impatient, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
-    with progress("Fitting [bold]x", 4, True) as advance, waiting("Compiling"):
-        with progress("Hidden", 1, False), waiting("Hidden too"):
+    with progress("Fitting [bold]x", 4, True) as advance, progress("Compiling"):
+        with progress("Hidden", 1, False), progress("Hidden too"):
             advance(3)
             assert until(lambda: "75%" in screen.getvalue())
         assert "Fitting [bold]x" in screen.getvalue() and "Compiling" in screen.getvalue()
@@ -47,7 +47,7 @@ def test_a_notebook_shows_a_wait_and_clears_it_after_an_error(impatient, monkeyp
     handle = SimpleNamespace(display=shown.append, update=shown.append)
     monkeypatch.setattr(IPython, "get_ipython", lambda: SimpleNamespace(kernel=None))
     monkeypatch.setattr(IPython.display, "DisplayHandle", lambda: handle)
-    with pytest.raises(KeyError), waiting("a < b"):
+    with pytest.raises(KeyError), progress("a < b"):
         assert until(lambda: any("a &lt; b <progress" in x.data for x in shown))
         raise KeyError
     assert shown[-1].data == ""
@@ -64,18 +64,18 @@ def test_a_short_wait_shows_nothing(monkeypatch):
 @pytest.mark.parametrize("stream, show", [(io.StringIO, True), (Terminal, False)])
 def test_a_log_and_a_fit_without_a_bar_get_nothing(impatient, monkeypatch, stream, show):
     monkeypatch.setattr(sys, "stderr", screen := stream())
-    with progress("Fitting", 2, show), waiting("Compiling"):
+    with progress("Fitting", 2, show), progress("Compiling"):
         time.sleep(0.05)
     assert screen.getvalue() == ""
 
 
 @pytest.mark.parametrize("options", [{}, {"progressbar": False}])
-def test_a_fit_is_one_wait_unless_its_bar_is_off(impatient, monkeypatch, options):
+def test_a_fit_is_waiting_unless_its_bar_is_off(impatient, monkeypatch, options):
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
 
-    @one_wait("Fitting")
+    @waiting("Fitting")
     def fit(progressbar=True):
-        with waiting("Compiling"):
+        with progress("Compiling"):
             time.sleep(0.05)
             return until(lambda: "Compiling" in screen.getvalue() or not progressbar)
 
