@@ -144,7 +144,7 @@ print(kernel(*arguments).item())
 def test_ctrl_c_in_a_finaliser_is_not_lost():
     code = """
 import signal, time
-from bayesconf._shared.interface.waiting import progress, waiting
+from bayesconf._shared.interface.waiting import progress
 class Interrupted:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)

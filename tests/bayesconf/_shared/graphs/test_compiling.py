@@ -23,7 +23,7 @@ def scaled(x):
 
 def test_a_kernel_compiles_once_says_so_and_again_when_a_neighbour_changes(tmp_path, monkeypatch):
     said = []
-    monkeypatch.setattr(compiling, "waiting", lambda text: nullcontext(said.append(text)))
+    monkeypatch.setattr(compiling, "progress", lambda text: nullcontext(said.append(text)))
     (tmp_path / "caller.py").write_text(CALLER)
 
     def run(gain):

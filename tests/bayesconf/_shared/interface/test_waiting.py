@@ -70,7 +70,7 @@ def test_a_log_and_a_fit_without_a_bar_get_nothing(impatient, monkeypatch, strea
 
 
 @pytest.mark.parametrize("options", [{}, {"progressbar": False}])
-def test_a_fit_is_waiting_unless_its_bar_is_off(impatient, monkeypatch, options):
+def test_a_fit_is_one_wait_unless_its_bar_is_off(impatient, monkeypatch, options):
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
 
     @waiting("Fitting")
