@@ -13,7 +13,7 @@ from scipy import special
 from bayesconf._shared.doubts import Doubt
 from bayesconf._shared.files.tables import Source, as_list, listing
 from bayesconf._shared.interface.warning import warn
-from bayesconf._shared.intervals import ENDS
+from bayesconf._shared.intervals import ENDS, intervals
 from bayesconf.reading.evidence import read_evidence
 from bayesconf.results.base import Worded
 from bayesconf.results.evidence import Evidence
@@ -90,12 +90,9 @@ class GroupComparison(Worded):
         exceedance = np.bincount(draws.argmax(axis=1), minlength=len(groups)) / len(draws)
         summed = [special.logsumexp(x.sum(axis=0), b=1 / x.shape[1]) for x in groups]
         each = [special.logsumexp(x, axis=1, b=1 / x.shape[1]) for x in groups]
-        lower, upper = np.quantile(draws, ENDS, axis=0)
         columns = {
             "probability": special.softmax(summed),
-            "frequency": draws.mean(axis=0),
-            "lower": lower,
-            "upper": upper,
+            **intervals(draws, "frequency").to_dict("list"),
             "exceedance": exceedance,
             "protected_exceedance": protect(exceedance, random_effects(np.column_stack(each))[2]),
         }

@@ -86,16 +86,12 @@ class DriftDiffusion:
                 pd.Series(dtype=float, name=name) for name in ("agg_label", "prior", "skill")
             )
             return self
-        with progress("Reading the labels", None, self.progressbar):
-            votes = _as_given(data)
-        fit: Any = fit_crowd(
-            votes,
-            None,
-            true_labels,
-            self.method,
-            self.random_seed,
-            progressbar=self.progressbar,
-        )
+        with progress("Aggregating", None, self.progressbar):
+            self._aggregate(_as_given(data), true_labels)
+        return self
+
+    def _aggregate(self, votes: LabelTable, gold: pd.Series | None) -> None:
+        fit: Any = fit_crowd(votes, None, gold, self.method, self.random_seed)
         self.result_ = fit
         order = number_ids(votes.table["task"].drop_duplicates())[0]  # As they first appear.
         self.labels_ = fit.labels.iloc[order].rename("agg_label")
@@ -106,7 +102,6 @@ class DriftDiffusion:
         self.skills_ = fit.annotators["accuracy"].rename("skill")
         elbo = fit.idata["elbo"]["labels"].to_numpy()
         self.loss_history_ = (elbo / fit.annotators["labels"].sum()).tolist()
-        return self
 
     def fit_predict(
         self,
