@@ -27,6 +27,7 @@ def fit_pairs(
     reading: Mapping[str, Any] | None = None,
     max_steps: int = 3000,
     random_seed: int | None = 0,
+    progressbar: bool = True,
 ) -> Ranking:
     """Rank items from votes on which of two is better.
 
@@ -49,6 +50,8 @@ def fit_pairs(
         The most steps of ADVI.
     random_seed
         The same seed and table give the same result.
+    progressbar
+        Show a progress bar in a terminal or a notebook.
 
     Examples
     --------

@@ -1,3 +1,4 @@
+import inspect
 import io
 import sys
 import threading
@@ -8,6 +9,7 @@ import IPython.display
 import pytest
 
 import bayesconf as bc
+import ddcrowd as dd
 from bayesconf._shared.interface import waiting as module
 from bayesconf._shared.interface.waiting import progress, waiting
 
@@ -80,6 +82,12 @@ def test_a_fit_is_one_wait_unless_its_bar_is_off(impatient, monkeypatch, options
             return until(lambda: "Compiling" in screen.getvalue() or not progressbar)
 
     assert fit(**options) and ("Fitting" in screen.getvalue()) == (not options)
+
+
+def test_every_fit_can_turn_its_bar_off():
+    fits = [getattr(x, name) for x in (bc, dd) for name in x.__all__ if name.startswith("fit_")]
+    assert dd.fit_pairs in fits
+    assert not [x for x in fits if "progressbar" not in inspect.signature(x).parameters]
 
 
 def test_a_warning_names_the_line_that_called_the_fit():
